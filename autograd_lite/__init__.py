@@ -1,0 +1,44 @@
+"""A small reverse-mode autodiff engine that shows its work: `import autograd_lite as ag`."""
+
+from autograd_lite.core import pickling  # noqa: F401  (teaches nodes to pickle)
+from autograd_lite.core.mode import TraceError, detect_anomaly, no_grad
+from autograd_lite.core.node import Tensor, Value
+from autograd_lite.core.transforms import grad, hessian, jacobian, jvp, value_and_grad, vjp
+from autograd_lite.ops.activations import elu, leaky_relu, relu, sigmoid, softplus, step
+from autograd_lite.ops.arithmetic import square
+from autograd_lite.ops.custom import define_op
+from autograd_lite.ops.elementary import (
+    arccos,
+    arcsin,
+    arctan,
+    arctan2,
+    cos,
+    cosh,
+    exp,
+    expm1,
+    log,
+    log1p,
+    sin,
+    sinh,
+    sqrt,
+    tan,
+    tanh,
+)  # fmt: skip
+from autograd_lite.ops.linalg import dot, matmul, outer
+from autograd_lite.ops.piecewise import abs, clip, maximum, minimum, where
+from autograd_lite.ops.probabilities import log_softmax, logsumexp, softmax
+from autograd_lite.ops.reductions import max, mean, min, norm, prod, std, sum, var
+from autograd_lite.ops.shapes import concatenate, reshape, stack, transpose
+
+__all__ = [
+    "Value", "Tensor", "no_grad", "detect_anomaly", "define_op",
+    "grad", "value_and_grad", "jacobian", "hessian", "vjp", "jvp",
+    "TraceError",
+    "exp", "log", "log1p", "expm1", "sqrt", "square", "abs",
+    "sin", "cos", "tan", "arcsin", "arccos", "arctan", "arctan2", "sinh", "cosh", "tanh",
+    "sigmoid", "softplus", "relu", "leaky_relu", "elu", "step",
+    "maximum", "minimum", "clip", "where",
+    "sum", "mean", "prod", "max", "min", "var", "std", "norm",
+    "logsumexp", "softmax", "log_softmax",
+    "matmul", "dot", "outer", "reshape", "transpose", "stack", "concatenate",
+]  # fmt: skip

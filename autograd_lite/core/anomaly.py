@@ -1,0 +1,45 @@
+"""The checks that `detect_anomaly` turns on."""
+
+from __future__ import annotations
+
+import traceback
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from autograd_lite.core.floats import abridged
+from autograd_lite.core.mode import mode
+from autograd_lite.core.node import Node
+
+_LIBRARIES = {"autograd_lite", "nn", "numpy", "contextlib"}
+
+
+def check_forward(node: Node, op_name: str, operands: Sequence[Any]) -> None:
+    assert mode.origins is not None
+    mode.origins[node] = _users_line()
+    _check(node.raw, op_name, operands, node)
+
+
+def check_backward(node: Node, share: Any) -> None:
+    assert node.op is not None
+    _check(share, f"The gradient of {node.op.name}", node.seen[1:], node)
+
+
+def _check(result: Any, what: str, operands: Sequence[Any], node: Node) -> None:
+    bad = ~np.isfinite(result)
+    if bad.any():
+        place = f" in entry {np.argwhere(bad)[0].tolist()}" if bad.ndim else ""
+        raise FloatingPointError(
+            f"{what} gave {np.asarray(result)[bad][0]}{place}, from the operand(s) "
+            f"{' and '.join(abridged(operand) for operand in operands[:4])}, at\n"
+            + ((mode.origins or {}).get(node) or _users_line())
+        )
+
+
+def _users_line() -> str:
+    for frame, line in traceback.walk_stack(None):
+        if frame.f_globals.get("__name__", "").partition(".")[0] not in _LIBRARIES:
+            summary = traceback.FrameSummary(frame.f_code.co_filename, line, frame.f_code.co_name)
+            return f'  File "{summary.filename}", line {line}\n    {summary.line}'
+    return ""

@@ -1,0 +1,166 @@
+"""Backpropagation: one loop, from the root to the leaves, that applies the chain rule."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from autograd_lite.core import anomaly
+from autograd_lite.core.floats import Operand, as_floats, form
+from autograd_lite.core.mode import mode, refuse_while_tracing
+from autograd_lite.core.node import NO_SETTINGS, Node, raw, record, topological_order
+from autograd_lite.core.op import CATALOGUE, Function, register
+
+
+class Watcher:
+    """Sees each step of the backward loop. The loop goes on with whatever a method returns."""
+
+    def gradient(self, node: Node, gradient: Operand) -> Operand:
+        """The whole gradient of `node`, once all the paths from it are summed."""
+        return gradient
+
+    def partial(self, node: Node, position: int, partial: Operand) -> Operand:
+        """An elementwise node's local derivative with respect to one operand."""
+        return partial
+
+    def share(self, node: Node, position: int, share: Operand) -> Operand:
+        """What `node` adds to the gradient of one operand."""
+        return share
+
+
+@np.errstate(all="ignore")
+def backpropagate(
+    order: Sequence[Node],
+    seeds: dict[Node, Operand],
+    symbolic: bool = False,
+    watcher: Watcher | None = None,
+) -> dict[Node, Any]:
+    """The gradient of each node of `order`, a topological order, that the seeds reach.
+
+    The rules are given the numbers that forward saw; or, if `symbolic`, the nodes themselves, and
+    then the gradients are nodes too. A seed has the shape and dtype of its node.
+    """
+    chain, unbroadcast = CATALOGUE["chain"], CATALOGUE["unbroadcast"]
+    watched = watcher is not None or mode.origins is not None
+    watcher = watcher or Watcher()
+    wanted = set(order)
+    gradients = dict(seeds)
+    for node in reversed(order):
+        gradient = gradients.get(node)
+        if gradient is None:
+            continue
+        if watched:
+            gradient = gradients[node] = watcher.gradient(node, gradient)
+        op = node.op
+        if op is None:
+            continue
+        values = _as_forward_saw(node) if symbolic else node.seen
+        rules: Any = op.rules
+        if op.variadic:
+            rules = rules[0](gradient, *values, **node.settings)
+
+        for position, (operand, rule) in enumerate(zip(node.operands, rules)):
+            if rule is None or not isinstance(operand, Node) or operand not in wanted:
+                continue
+            if op.elementwise:
+                try:
+                    partial = rule(*values)
+                except ArithmeticError:
+                    partial = _as_numpy_would(rule, values)
+                if watched:
+                    partial = watcher.partial(node, position, partial)
+                if type(partial) is float and partial == 1.0:
+                    share = gradient
+                elif type(partial) is type(gradient) is float:
+                    share = gradient * partial if gradient and partial else 0.0  # chain, inline
+                else:
+                    share = chain(gradient, partial)
+            else:
+                share = rule if op.variadic else rule(gradient, *values, **node.settings)
+
+            # Broadcasting is undone here, once for all ops.
+            like = node.seen[position + 1]
+            if not type(share) is type(like) is float and form(raw(share)) != form(like):
+                share = unbroadcast(share, values[position + 1])
+            if watched:
+                share = watcher.share(node, position, share)
+            # Where paths meet, their shares add. Never in place: one array may be in many sums.
+            earlier = gradients.get(operand)
+            gradients[operand] = share if earlier is None else earlier + share
+            if watched and mode.origins is not None:
+                anomaly.check_backward(node, raw(gradients[operand]))
+    return gradients
+
+
+def _as_numpy_would(rule: Function, values: Sequence[Any]) -> float:
+    """Python raises on 1 / 0.0 where NumPy gives infinity, which is the slope that we want."""
+    return float(rule(*map(np.float64, values)))
+
+
+def _as_forward_saw(node: Node) -> list[Operand]:
+    """The node and its operands, with a stand-in for any whose `.data` has changed since."""
+    values = [node, *node.operands]
+    for position, seen in enumerate(node.seen):
+        value = values[position]
+        if value is seen or value.raw is seen or np.array_equal(value.raw, seen, equal_nan=True):
+            continue
+        identity = CATALOGUE["identity"]
+        values[position] = record(identity, (value,), (seen, seen), NO_SETTINGS, True)
+    return values
+
+
+def differentiable(root: Node) -> list[Node]:
+    """The nodes under `root` that take a gradient, in topological order."""
+    return [node for node in topological_order([root]) if node.requires_grad]
+
+
+def between(inputs: Sequence[Node], outputs: Sequence[Operand]) -> list[Node]:
+    """The nodes under `outputs` that depend on `inputs`, in topological order."""
+    reached, order = set(inputs), []
+    for node in topological_order(outputs, min((x.serial for x in inputs), default=0)):
+        if node in reached:
+            order.append(node)
+        elif node.requires_grad:
+            for operand in node.operands:
+                if isinstance(operand, Node) and operand in reached:
+                    reached.add(node)
+                    order.append(node)
+                    break
+    return order
+
+
+def filled(node: Node, fill: Any) -> Any:
+    """A constant with the shape and dtype of `node`."""
+    return float(fill) if type(node.raw) is float else np.full(node.shape, fill, node.dtype)
+
+
+@register
+def backward(root: Node, seed: Any = None) -> None:
+    """`root.backward(seed)`: run the loop on numbers, and store the gradients in the nodes."""
+    refuse_while_tracing("Calling .backward()")
+    if not root.requires_grad:
+        raise RuntimeError(
+            "No gradient can flow from this node: it was computed inside no_grad(), or only "
+            "from constants. Compute it outside no_grad(), from nodes that require a gradient."
+        )
+    if seed is None and root.size != 1:
+        raise ValueError(
+            f"backward() needs a scalar, but this node has shape {root.shape}. Reduce it with "
+            ".sum() or .mean(), or pass a seed of that shape."
+        )
+    if seed is not None and (seed := as_floats(raw(seed), what="The seed")).shape != root.shape:
+        raise ValueError(f"The seed has shape {seed.shape}, but the node has shape {root.shape}.")
+
+    order = differentiable(root)
+    gradients = backpropagate(order, {root: filled(root, 1.0 if seed is None else seed)})
+    for node in order:
+        gradient = gradients.get(node)
+        if node.op is None and gradient is not None and node._grad is not None:
+            gradient = node._grad + gradient
+        elif node.op is None and gradient is None:
+            continue
+        if type(gradient) is not float and gradient is not None:
+            gradient = np.array(gradient)  # its own copy, which the user may change in place
+        node._grad = gradient

@@ -1,0 +1,57 @@
+"""Pickle and deep-copy a graph as a flat list, since following its operands would recurse."""
+
+from __future__ import annotations
+
+from typing import Any
+from weakref import WeakValueDictionary
+
+from autograd_lite.core.node import Node, serials, topological_order
+from autograd_lite.core.op import register
+
+_FIELDS = ("raw", "label", "requires_grad", "op", "settings", "seen", "_grad")
+
+
+class _Blank:
+    """Stands for a node in the list, and unpickles as an empty node of the same class."""
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _empty, (type(self.node),)
+
+
+# A pickler keeps what it has seen alive, so two roots in one pickle find the same blank for a
+# node that they share, and share it again when they are loaded.
+_blanks: WeakValueDictionary[int, _Blank] = WeakValueDictionary()
+
+
+@register
+def flat_pickle(root: Node) -> tuple[Any, ...]:
+    blanks = {
+        node: _blanks.setdefault(id(node), _Blank(node)) for node in topological_order([root])
+    }
+    rows = [
+        (
+            blank,
+            [blanks[x] if isinstance(x, Node) else x for x in node.operands],
+            [getattr(node, field) for field in _FIELDS],
+        )
+        for node, blank in blanks.items()
+    ]
+    return _fill, (rows,)
+
+
+def _empty(kind: type[Node]) -> Node:
+    return object.__new__(kind)
+
+
+def _fill(rows: list[tuple[Node, list[Any], list[Any]]]) -> Node:
+    for node, operands, fields in rows:
+        if not hasattr(node, "serial"):
+            node.serial, node.operands = next(serials), tuple(operands)
+            for field, value in zip(_FIELDS, fields):
+                setattr(node, field, value)
+            if node.op is not None and type(node.seen[0]) is not float:
+                node.seen[0].setflags(write=False)
+    return rows[-1][0]

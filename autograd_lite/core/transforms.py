@@ -1,0 +1,216 @@
+"""Functions that turn a function into its derivative. All are the one backward loop."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence, Sized
+from typing import Any
+
+import numpy as np
+
+from autograd_lite.core.backward import backpropagate, between, filled
+from autograd_lite.core.floats import Operand
+from autograd_lite.core.methods import FUNCTIONS
+from autograd_lite.core.mode import mode, switch
+from autograd_lite.core.node import Node, Tensor, Value, raw
+from autograd_lite.core.op import Function, as_operand
+from autograd_lite.core.trees import flatten, unflatten
+
+Argnums = int | Sequence[int]
+
+
+def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
+    """A function that returns the scalar `f(*args)` and its gradient for `args[argnums]`."""
+
+    @functools.wraps(f, updated=())
+    def value_and_gradient(*args: Any, **kwargs: Any) -> Any:
+        call = _Call(f, args, kwargs, argnums)
+        if call.output_layout is not None or call.outputs[0].size != 1:
+            came = "several values" if call.output_layout else f"shape {call.outputs[0].shape}"
+            raise ValueError(
+                f"A gradient needs a function that returns one number, but this returned {came}. "
+                "Reduce it with ag.sum or ag.mean, or use ag.jacobian."
+            )
+        gradients = call.pull([filled(call.outputs[0], 1.0)])
+        return call.like_output(call.outputs), call.like_input(gradients)
+
+    return value_and_gradient
+
+
+def grad(f: Function, argnums: Argnums = 0) -> Function:
+    """A function that returns the gradient of the scalar `f(*args)` for `args[argnums]`."""
+    both = value_and_grad(f, argnums)
+    return functools.wraps(f, updated=())(lambda *args, **kwargs: both(*args, **kwargs)[1])
+
+
+def vjp(f: Function, x: Any, v: Any) -> tuple[Any, Any]:
+    """`f(x)` and vᵀJ, the gradient of ⟨v, f(x)⟩. `v` is shaped like the output."""
+    call = _Call(f, (x,), {}, 0, also=v)
+    product = call.pull(_matched(v, call.outputs, call.output_layout, "f(x)"))
+    return call.like_output(call.outputs), call.like_input(product)
+
+
+def jvp(f: Function, x: Any, v: Any) -> tuple[Any, Any]:
+    """`f(x)` and Jv, the rate at which it changes as `x` moves along `v`."""
+    call = _Call(f, (x,), {}, 0, also=v)
+    product = call.push(_matched(v, call.inputs, call.input_layout, "x"))
+    return call.like_output(call.outputs), call.like_output(product)
+
+
+def jacobian(f: Function, argnums: Argnums = 0) -> Function:
+    """A function that returns every ∂output/∂input, with shape `output.shape + input.shape`."""
+
+    @functools.wraps(f, updated=())
+    def matrix(*args: Any, **kwargs: Any) -> Any:
+        call = _Call(f, args, kwargs, argnums)
+        inputs, outputs = call.inputs, call.outputs
+        # A pass gives one row, or one column: take whichever needs fewer.
+        if sum(y.size for y in outputs) <= 4 * sum(x.size for x in inputs):
+            blocks = [_blocks(call.pull, outputs, at, inputs, 0) for at in range(len(outputs))]
+        else:
+            columns = [_blocks(call.push, inputs, at, outputs, -1) for at in range(len(inputs))]
+            blocks = [[column[at] for column in columns] for at in range(len(outputs))]
+        is_vector = call.output_layout in [(s, None, (None,) * len(outputs)) for s in (list, tuple)]
+        if is_vector and call.input_layout is None and inputs[0].shape and _all_scalar(outputs):
+            return call.like_input([FUNCTIONS["stack"]([row[0] for row in blocks])])
+        return unflatten(call.output_layout, map(call.like_input, blocks))
+
+    return matrix
+
+
+def hessian(f: Function, argnums: Argnums = 0) -> Function:
+    """A function that returns the second derivatives of the scalar `f(*args)`."""
+    return jacobian(grad(f, argnums), argnums)
+
+
+def pull_back(
+    inputs: Sequence[Node], outputs: Sequence[Operand], seeds: Sequence[Operand], symbolic: bool
+) -> list[Operand]:
+    """The gradient of Σ seed · output for each input; a seed of None counts as zero."""
+    with switch(recording=True):
+        start: dict[Node, Operand] = {}
+        for output, seed in zip(outputs, seeds):
+            if seed is not None and isinstance(output, Node):
+                start[output] = start[output] + seed if output in start else seed
+        gradients = backpropagate(between(inputs, list(start)), start, symbolic)
+    return [gradients[x] if x in gradients else filled(x, 0.0) for x in inputs]
+
+
+class _Call:
+    """One recorded call of `f`, through which vectors can be pulled back or pushed forward."""
+
+    def __init__(
+        self, f: Function, args: Any, kwargs: Any, argnums: Argnums, also: Any = None
+    ) -> None:
+        positions = [argnums] if isinstance(argnums, int) else list(argnums)
+        if not all(-len(args) <= position < len(args) for position in positions):
+            raise TypeError(f"argnums is {argnums}, but {len(args)} came as positional arguments.")
+        if len({position % len(args) for position in positions}) < len(positions):
+            raise ValueError(f"argnums is {argnums}, which names an argument twice.")
+        given_nodes = any(isinstance(x, Node) for x in flatten((args, kwargs, also))[0])
+        self.symbolic = given_nodes or mode.nested or mode.tracing
+
+        chosen = tuple(args[position] for position in positions)
+        leaves, layout = flatten(chosen)
+        self.input_layout = flatten(chosen[0])[1] if isinstance(argnums, int) else layout
+        args = list(args)
+        with switch(recording=True, nested=True):
+            self.inputs = [_variable(leaf) for leaf in leaves]
+            for position, argument in zip(positions, unflatten(layout, self.inputs)):
+                args[position] = argument
+            results, self.output_layout = flatten(f(*args, **kwargs))
+        if any(result is None for result in results):
+            raise TypeError("The function returned None. Return the number to differentiate.")
+        self.outputs = [_as_node(as_operand(result)) for result in results]
+
+    def pull(self, seeds: Sequence[Operand]) -> list[Operand]:
+        return pull_back(self.inputs, self.outputs, seeds, self.symbolic)
+
+    def push(self, directions: Sequence[Operand]) -> list[Operand]:
+        # u ↦ Jᵀu is linear, so pulling v back through it gives Jv: no forward rules are needed.
+        probes, pulled = self._transposed
+        return pull_back(probes, pulled, directions, self.symbolic)
+
+    @functools.cached_property
+    def _transposed(self) -> tuple[list[Node], list[Operand]]:
+        probes = [_variable(filled(output, 1.0)) for output in self.outputs]
+        return probes, pull_back(self.inputs, self.outputs, probes, symbolic=True)
+
+    def like_input(self, leaves: Sequence[Operand]) -> Any:
+        return unflatten(self.input_layout, map(self._result, leaves))
+
+    def like_output(self, leaves: Sequence[Operand]) -> Any:
+        return unflatten(self.output_layout, map(self._result, leaves))
+
+    def _result(self, leaf: Operand) -> Any:
+        if not self.symbolic:
+            return plain(leaf)
+        return _as_node(leaf) if mode.recording else _as_node(leaf).detach()
+
+
+def plain(operand: Operand) -> Any:
+    """A float, a NumPy scalar, or an array that the caller owns."""
+    value = raw(operand)
+    return value if type(value) is float else np.array(value)[()]
+
+
+def _variable(leaf: Any) -> Node:
+    """A new node to differentiate by. Being new keeps nested derivatives by one node apart."""
+    leaf = as_operand(leaf)
+    node: Node = FUNCTIONS["identity"](leaf) if isinstance(leaf, Node) else _as_node(leaf)
+    node.requires_grad = True
+    return node
+
+
+def _as_node(operand: Operand) -> Node:
+    if isinstance(operand, Node):
+        return operand
+    node = Value(operand) if type(operand) is float else Tensor(operand)
+    node.requires_grad = False
+    return node
+
+
+def _all_scalar(nodes: Sequence[Node]) -> bool:
+    return bool(nodes) and not any(node.shape for node in nodes)
+
+
+def _matched(v: Any, nodes: Sequence[Node], layout: Any, name: str) -> list[Operand]:
+    """The parts of `v` that go with `nodes`, each in its node's dtype."""
+    vectors = [as_operand(part) for part in _parts(v, layout, name)]
+    for vector, node in zip(vectors, nodes):
+        if np.shape(raw(vector)) != node.shape:
+            raise ValueError(f"v has shape {np.shape(raw(vector))} where {name} has {node.shape}.")
+    with switch(recording=True):
+        return [FUNCTIONS["unbroadcast"](v, node.raw) for v, node in zip(vectors, nodes)]
+
+
+def _parts(v: Any, layout: Any, name: str) -> list[Any]:
+    if layout is None:
+        return [v]
+    _, keys, children = layout
+    if keys is not None and isinstance(v, dict) and set(v) == set(keys):
+        v = [v[key] for key in keys]
+    elif keys or isinstance(v, dict) or not isinstance(v, Sized) or len(v) != len(children):
+        raise ValueError(f"v must have the same keys and lengths as {name}.")
+    return [part for item, child in zip(v, children) for part in _parts(item, child, name)]
+
+
+def _blocks(
+    run: Function, starts: Sequence[Node], which: int, ends: Sequence[Node], axis: int
+) -> list[Operand]:
+    """Send each unit vector of one start through `run`, and stack what reaches each of `ends`."""
+    start, passes = starts[which], []
+    for entry in range(start.size):
+        unit = filled(start, (np.arange(start.size) == entry).reshape(start.shape))
+        passes.append(run([unit if at == which else None for at in range(len(starts))]))
+    blocks = []
+    for at, end in enumerate(ends):
+        shape = start.shape + end.shape if axis == 0 else end.shape + start.shape
+        parts = [one[at] for one in passes]
+        if not start.shape:
+            blocks.append(parts[0])
+        elif not parts:
+            blocks.append(np.zeros(shape, end.dtype))
+        else:
+            blocks.append(FUNCTIONS["reshape"](FUNCTIONS["stack"](parts, axis), shape))
+    return blocks

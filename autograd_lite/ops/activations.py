@@ -1,0 +1,74 @@
+"""The activations. Each has a definition in simpler ops, which generated code uses."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from autograd_lite.core.floats import Operand
+from autograd_lite.core.op import Function, Op, elementwise, register
+from autograd_lite.ops.arithmetic import multiply
+from autograd_lite.ops.elementary import exp, expm1, log1p
+from autograd_lite.ops.piecewise import abs, greater, greater_equal, maximum, not_equal, where
+
+
+def _activation(name: str, definition: Function, *partials: Function, **details: Any) -> Op:
+    scalar, array = details.pop("scalar", None), details.pop("array", definition)
+    return elementwise(
+        name, scalar, array, *partials, definition=definition, primed=True, **details
+    )
+
+
+# Far below zero the exponential overflows to infinity, which gives the right limit, 0.
+sigmoid = _activation(
+    "sigmoid",
+    lambda x: 1.0 / (1.0 + exp(-x)),
+    lambda y, x: y * (1.0 - y),
+    scalar=lambda x: 1.0 / (1.0 + math.exp(-x)),
+    array=lambda x: np.reciprocal(1.0 + np.exp(-x)),
+    symbol="σ",
+)
+softplus = _activation(
+    "softplus", lambda x: maximum(x, 0.0) + log1p(exp(-abs(x))), lambda y, x: sigmoid(x)
+)
+silu = _activation(
+    "silu", lambda x: multiply(x, sigmoid(x)), lambda y, x: sigmoid(x) + y * (1.0 - sigmoid(x))
+)
+relu = _activation(
+    "relu",
+    lambda x: maximum(x, 0.0),
+    lambda y, x: greater(x, 0.0),
+    scalar=lambda x: 0.0 if x <= 0.0 else x,
+)
+step = _activation(
+    "step",
+    lambda x: where(not_equal(x, x), x, greater_equal(x, 0.0)),
+    lambda y, x: 0.0,
+    textbook=lambda x: greater_equal(x, 0.0),
+)
+leaky_relu_op = _activation(
+    "leaky_relu",
+    lambda x, slope: where(greater(x, 0.0), x, slope * x),
+    lambda y, x, slope: where(greater(x, 0.0), 1.0, slope),
+    lambda y, x, slope: where(greater(x, 0.0), 0.0, x),
+)
+elu_op = _activation(
+    "elu",
+    lambda x, alpha: where(greater(x, 0.0), x, alpha * expm1(x)),
+    lambda y, x, alpha: where(greater(x, 0.0), 1.0, alpha * exp(x)),
+    lambda y, x, alpha: where(greater(x, 0.0), 0.0, expm1(x)),
+)
+
+
+@register
+def leaky_relu(x: Operand, negative_slope: Operand = 0.2) -> Operand:
+    """`x` above zero, and `negative_slope * x` elsewhere."""
+    return leaky_relu_op(x, negative_slope)
+
+
+@register
+def elu(x: Operand, alpha: Operand = 1.0) -> Operand:
+    """`x` above zero, and `alpha * (exp(x) - 1)` elsewhere."""
+    return elu_op(x, alpha)

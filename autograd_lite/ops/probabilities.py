@@ -1,0 +1,110 @@
+"""Softmax and the cross-entropies. They work on logits, so no probability rounds to 0 or 1."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from autograd_lite.core.floats import Operand
+from autograd_lite.core.op import Function, Op, as_operand, elementwise, register, structural
+from autograd_lite.ops.activations import sigmoid, softplus
+from autograd_lite.ops.arithmetic import chain
+from autograd_lite.ops.elementary import exp, log
+from autograd_lite.ops.piecewise import abs, less, where
+from autograd_lite.ops.reductions import max, reduce, sum, with_axes_kept
+from autograd_lite.ops.shapes import axes_of, shape_of
+
+
+def _defined(name: str, definition: Function, *pullbacks: Function, **details: Any) -> Op:
+    return structural(name, definition, *pullbacks, definition=definition, **details)
+
+
+def _peak(x: Operand, axis: Any) -> Operand:
+    """The largest logit. Taking it from all of them changes no probability, and tames exp."""
+    return max(x, axis, keepdims=True) if 0 not in shape_of(x) else 0.0
+
+
+def _softmax(x: Operand, axis: Any) -> Operand:
+    weights = exp(x - _peak(x, axis))
+    return weights / sum(weights, axis, keepdims=True)
+
+
+def _log_softmax(x: Operand, axis: Any) -> Operand:
+    shifted = x - _peak(x, axis)
+    return shifted - log(sum(exp(shifted), axis, keepdims=True))
+
+
+def _logsumexp(x: Operand, axis: Any, keepdims: bool) -> Operand:
+    peak = _peak(x, axis)
+    peak = where(less(abs(peak), math.inf), peak, 0.0)
+    total = peak + log(sum(exp(x - peak), axis, keepdims=True))
+    return total if keepdims else sum(total, axis)
+
+
+softmax_op = _defined(
+    "softmax",
+    _softmax,
+    lambda g, y, x, axis: chain(y, g - sum(chain(g, y), axis, keepdims=True)),
+)
+log_softmax_op = _defined(
+    "log_softmax",
+    _log_softmax,
+    lambda g, y, x, axis: g - chain(softmax(x, axis), sum(g, axis, keepdims=True)),
+    textbook=lambda x, axis: log(softmax(x, axis)),
+)
+logsumexp_op = _defined(
+    "logsumexp",
+    _logsumexp,
+    lambda g, y, x, **over: chain(with_axes_kept(g, x, **over), softmax(x, over["axis"])),
+)
+
+# One loss for each row, with the class axis kept. The sum is 1 for one-hot targets, but the rule
+# holds for any.
+softmax_cross_entropy = _defined(
+    "softmax_cross_entropy",
+    lambda logits, target: -sum(chain(target, log_softmax(logits)), -1, keepdims=True),
+    lambda g, y, logits, target: chain(
+        g, softmax(logits) * sum(target, -1, keepdims=True) - target
+    ),
+    lambda g, y, logits, target: chain(g, -log_softmax(logits)),
+)
+
+
+def _sigmoid_cross_entropy(logit: Operand, target: Operand) -> Operand:
+    return chain(target, softplus(-logit)) + chain(1.0 - target, softplus(logit))
+
+
+sigmoid_cross_entropy = elementwise(
+    "sigmoid_cross_entropy",
+    None,
+    _sigmoid_cross_entropy,
+    lambda y, logit, target: sigmoid(logit) - target,
+    lambda y, logit, target: -logit,
+    definition=_sigmoid_cross_entropy,
+    textbook=lambda logit, target: (
+        -(target * log(sigmoid(logit)) + (1.0 - target) * log(1.0 - sigmoid(logit)))
+    ),
+)
+
+
+def _along(op: Op, x: Operand, axis: Any) -> Operand:
+    x = as_operand(x)
+    return op(x, axis=axes_of(op.name, shape_of(x), axis if shape_of(x) else None))
+
+
+@register
+def softmax(x: Operand, axis: Any = -1) -> Operand:
+    """Probabilities in proportion to `exp(x)`."""
+    return _along(softmax_op, x, axis)
+
+
+@register
+def log_softmax(x: Operand, axis: Any = -1) -> Operand:
+    """`log(softmax(x))`, finite even where the probability rounds to 0."""
+    return _along(log_softmax_op, x, axis)
+
+
+@register
+def logsumexp(x: Operand, axis: Any = None, keepdims: bool = False) -> Operand:
+    """`log(sum(exp(x)))`, without overflow."""
+    return reduce(logsumexp_op, x, axis, keepdims)

@@ -1,0 +1,133 @@
+"""Ops that combine the entries along some axes, and the functions composed from them."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from autograd_lite.core.floats import Operand
+from autograd_lite.core.op import Op, as_operand, register, structural
+from autograd_lite.ops.arithmetic import chain, divide, multiply, pow, square
+from autograd_lite.ops.elementary import sqrt
+from autograd_lite.ops.indexing import getitem
+from autograd_lite.ops.piecewise import abs, equal, maximum, sign
+from autograd_lite.ops.shapes import axes_of, broadcast, concatenate, reshape, shape_of, transpose
+
+
+def with_axes_kept(reduced: Operand, x: Operand, axis: tuple[int, ...], keepdims: bool) -> Operand:
+    """A reduction of `x`, shaped so that it broadcasts against `x`."""
+    if keepdims or axis == tuple(range(len(axis))):
+        return reduced
+    return getitem(reduced, tuple(None if at in axis else slice(None) for at in range(x.ndim)))
+
+
+def _share_among_ties(g: Operand, y: Operand, x: Operand, **over: Any) -> Operand:
+    chosen = equal(x, with_axes_kept(y, x, **over))
+    return chain(with_axes_kept(g, x, **over), chosen / sum(chosen, over["axis"], keepdims=True))
+
+
+sum_op = structural(
+    "sum", np.add.reduce, lambda g, y, x, **over: broadcast(with_axes_kept(g, x, **over), x)
+)
+max_op = structural("max", np.maximum.reduce, _share_among_ties)
+min_op = structural("min", np.minimum.reduce, _share_among_ties)
+
+# How many entries a reduction combines. It is a node so that a formula can call it n.
+count = structural(
+    "count", lambda x, axis: float(math.prod(shape_of(x)[at] for at in axis)), None, like=0
+)
+
+
+def reduce(op: Op, x: Operand, axis: Any, keepdims: bool) -> Operand:
+    x = as_operand(x)
+    return op(x, axis=tuple(sorted(axes_of(op.name, shape_of(x), axis))), keepdims=bool(keepdims))
+
+
+@register
+def sum(x: Operand, axis: Any = None, keepdims: bool = False) -> Operand:
+    """The total along `axis`, or of everything."""
+    return reduce(sum_op, x, axis, keepdims)
+
+
+@register
+def max(x: Operand, axis: Any = None, keepdims: bool = False) -> Operand:
+    """The largest entry. Ties share the gradient equally."""
+    return reduce(max_op, x, axis, keepdims)
+
+
+@register
+def min(x: Operand, axis: Any = None, keepdims: bool = False) -> Operand:
+    """The smallest entry. Ties share the gradient equally."""
+    return reduce(min_op, x, axis, keepdims)
+
+
+@register
+def mean(x: Operand, axis: Any = None, keepdims: bool = False) -> Operand:
+    """The average along `axis`, or of everything."""
+    x = as_operand(x)
+    axes = axes_of("mean", shape_of(x), axis)
+    return divide(sum(x, axes, keepdims), count(x, axis=axes))
+
+
+@register
+def var(x: Operand, axis: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Operand:
+    """The variance, dividing by the count less `ddof`."""
+    x = as_operand(x)
+    axes = axes_of("var", shape_of(x), axis)
+    total = sum(square(x - mean(x, axes, keepdims=True)), axes, keepdims)
+    return divide(total, maximum(count(x, axis=axes) - ddof, 0.0) if ddof else count(x, axis=axes))
+
+
+@register
+def std(x: Operand, axis: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Operand:
+    """The standard deviation."""
+    return sqrt(var(x, axis, ddof=ddof, keepdims=keepdims))
+
+
+@register
+def prod(x: Operand, axis: Any = None, keepdims: bool = False) -> Operand:
+    """The product. It multiplies halves together, so zeros need no rule of their own."""
+    x = as_operand(x)
+    shape = shape_of(x)
+    axes = axes_of("prod", shape, axis)
+    others = [at for at in range(len(shape)) if at not in axes]
+    length = math.prod(shape[at] for at in axes)
+    if length == 0:
+        return sum(x, axes, keepdims) + 1.0
+    if not axes:
+        return x * 1.0
+    rest = [shape[at] for at in others]
+    factors = reshape(transpose(x, [*axes, *others]), [length, *rest])
+    while len(factors) > 1:
+        half = len(factors) // 2
+        paired = multiply(factors[:half], factors[half : 2 * half])
+        factors = concatenate([paired, factors[-1:]]) if len(factors) % 2 else paired
+    return getitem(factors, 0) if not keepdims else reshape(factors, _kept(shape, axes))
+
+
+def _kept(shape: tuple[int, ...], axes: tuple[int, ...]) -> list[int]:
+    return [1 if at in axes else length for at, length in enumerate(shape)]
+
+
+@register
+def norm(x: Operand, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Operand:
+    """`np.linalg.norm`, less the matrix norms that need singular values."""
+    x = as_operand(x)
+    axes = axes_of("norm", shape_of(x), axis)
+    if ord is None or (ord, len(axes)) in [(2, 1), ("fro", 2)]:
+        return sqrt(sum(square(x), axes, keepdims))
+    if len(axes) == 1 and not isinstance(ord, str):
+        if math.isinf(ord):
+            return (max if ord > 0 else min)(abs(x), axes, keepdims)
+        if ord in (0, 1):
+            return sum(abs(x if ord else sign(x)), axes, keepdims)
+        return pow(sum(pow(abs(x), ord), axes, keepdims), 1 / ord)
+    if len(axes) == 2 and ord in (1, -1, math.inf, -math.inf):
+        totals = sum(abs(x), axes[math.isinf(ord)], keepdims=True)
+        return (max if ord > 0 else min)(totals, axes, keepdims)
+    raise ValueError(
+        f"norm has no ord={ord!r} over {len(axes)} axes of shape {shape_of(x)}. It takes any "
+        "number for a vector, and 'fro', ±1 or ±inf for a matrix."
+    )
