@@ -1,5 +1,7 @@
 """A small reverse-mode autodiff engine that shows its work: `import autograd_lite as ag`."""
 
+from autograd_lite.compiler.export import to_c
+from autograd_lite.compiler.jit import jit
 from autograd_lite.core import pickling  # noqa: F401  (teaches nodes to pickle)
 from autograd_lite.core.mode import TraceError, detect_anomaly, no_grad
 from autograd_lite.core.node import Tensor, Value
@@ -33,7 +35,7 @@ from autograd_lite.ops.shapes import concatenate, reshape, stack, transpose
 __all__ = [
     "Value", "Tensor", "no_grad", "detect_anomaly", "define_op",
     "grad", "value_and_grad", "jacobian", "hessian", "vjp", "jvp",
-    "TraceError",
+    "jit", "to_c", "TraceError",
     "exp", "log", "log1p", "expm1", "sqrt", "square", "abs",
     "sin", "cos", "tan", "arcsin", "arccos", "arctan", "arctan2", "sinh", "cosh", "tanh",
     "sigmoid", "softplus", "relu", "leaky_relu", "elu", "step",

@@ -269,6 +269,10 @@ def raw(operand: Operand) -> Any:
     return operand.raw if isinstance(operand, Node) else operand
 
 
+def nodes_among(operands: Iterable[Operand]) -> list[Node]:
+    return [operand for operand in operands if isinstance(operand, Node)]
+
+
 def holds_nodes(data: Any) -> bool:
     if isinstance(data, list | tuple):
         return any(type(item) is not float and holds_nodes(item) for item in data)

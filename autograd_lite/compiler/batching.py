@@ -1,0 +1,219 @@
+"""Turn a large scalar graph into a small graph of vectors.
+
+Scalar steps with the same op at the same depth cannot depend on each other, so they run as one
+vector op whose operands are gathered from earlier vectors. A running total counts as one step.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from autograd_lite.core.floats import FLOAT64, Operand
+from autograd_lite.core.node import NO_SETTINGS, Node, record, topological_order
+from autograd_lite.core.op import Op
+from autograd_lite.ops.arithmetic import add, identity
+from autograd_lite.ops.indexing import ARRAY, Span, index, scatter
+from autograd_lite.ops.reductions import sum_op
+from autograd_lite.ops.shapes import cast, concatenate_op, reshape_op, stack_op
+
+# A NumPy call costs as much as some dozens of float operations, so narrower graphs stay scalar.
+MIN_WIDTH = 40
+
+
+def batch_scalars(outputs: list[Operand]) -> tuple[list[Node], list[Operand]]:
+    """The steps in order, and the outputs: batched if that pays, else as they came."""
+    order = topological_order(outputs)
+    if len(order) < 10 * MIN_WIDTH:
+        return order, outputs
+    plan = _Plan(order, outputs)
+    if sum(map(len, plan.groups.values())) + plan.absorbed < MIN_WIDTH * len(plan.groups):
+        return order, outputs
+    builder = _Builder()
+    for (_, op, _), nodes in sorted(plan.groups.items(), key=lambda group: group[0][0]):
+        builder.add_group(op, nodes, plan)
+    outputs = [builder.single(output) for output in outputs]
+    return topological_order(outputs), outputs
+
+
+def _is_scalar(x: Operand) -> bool:
+    value = x.raw if isinstance(x, Node) else x
+    return type(value) is float or (value.shape == () and value.dtype == FLOAT64)
+
+
+def _entry(array: Operand, key: tuple[Any, ...]) -> int | None:
+    """The flat position that `key` picks, if it picks one entry of a float64 array."""
+    if len(key) != array.ndim or array.dtype != FLOAT64 or any(type(k) is not int for k in key):
+        return None
+    return int(np.ravel_multi_index(key, array.shape, mode="wrap")) if key else None
+
+
+class _Plan:
+    """The steps grouped by (depth, op, operand count). An array step is a group with op None."""
+
+    def __init__(self, order: list[Node], outputs: list[Operand]) -> None:
+        uses = Counter([x for node in order for x in node.operands if isinstance(x, Node)])
+        uses.update(x for x in outputs if isinstance(x, Node))
+        self.terms: dict[Node, list[Operand]] = {}  # of each running total
+        self.scattered: dict[Node, list[Node]] = {}  # the one-entry scatters that an array sums
+        depths: dict[Node, int] = {}
+        keys: dict[Node, tuple[int, Op | None, int]] = {}
+        for node in order:
+            op, operands = node.op, node.operands
+            depth = 0
+            for x in operands:
+                if isinstance(x, Node) and depths[x] >= depth:
+                    depth = depths[x] + 1
+            if op is None:
+                depths[node] = 0
+                continue
+            if type(node.raw) is float and op.elementwise:
+                scalar = True
+            else:
+                scalar = (op.elementwise or op is cast) and all(map(_is_scalar, [node, *operands]))
+
+            if op is add and scalar:
+                left, right = operands
+                if isinstance(left, Node) and left in self.terms and uses[left] == 1:
+                    terms = self.terms.pop(left)
+                    depth = max(
+                        keys.pop(left)[0], depths[right] + 1 if isinstance(right, Node) else 0
+                    )
+                else:
+                    terms = [left]
+                terms.append(right)
+                self.terms[node] = terms
+                keys[node] = (depth, add, len(terms))
+            elif scalar:
+                keys[node] = (depth, identity if op is cast else op, len(operands))
+            elif op is index and _entry(operands[0], node.settings["key"]) is not None:
+                keys[node] = (depth, index, 1)
+            else:
+                if op is scatter and _entry(node, node.settings["key"]) is not None:
+                    self.scattered[node] = [node]
+                elif op is add and all(
+                    isinstance(x, Node)
+                    and x in self.scattered
+                    and uses[x] == 1
+                    and x.shape == node.shape
+                    for x in operands
+                ):
+                    left, right = operands
+                    self.scattered[node] = self.scattered.pop(left)
+                    self.scattered[node] += self.scattered.pop(right)
+                    del keys[left], keys[right]
+                keys[node] = (depth, None, node.serial)
+            depths[node] = depth
+
+        self.absorbed = sum(node.op is not None for node in order) - len(keys)
+        self.groups: dict[tuple[int, Op | None, int], list[Node]] = defaultdict(list)
+        for node, key in keys.items():
+            self.groups[key].append(node)
+
+
+class _Builder:
+    """Builds the new graph. All its vectors get stretches of one numbering, called slots."""
+
+    def __init__(self) -> None:
+        self.slots: dict[Node, int] = {}
+        self.vectors: list[Operand] = []
+        self.starts = [0]
+        self.flattened: dict[Node, int] = {}
+        self.rebuilt: dict[Node, Node] = {}
+
+    def add_group(self, op: Op | None, nodes: list[Node], plan: _Plan) -> None:
+        if op is None:
+            self.rebuilt[nodes[0]] = self._array_step(nodes[0], plan)
+        elif op is index:  # an entry of an array already has a place: no step is needed
+            for node in nodes:
+                array = node.operands[0]
+                if array not in self.flattened:
+                    self.flattened[array] = self._number(_reshaped(self.single(array), array.size))
+                self.slots[node] = self.flattened[array] + (
+                    _entry(array, node.settings["key"]) or 0
+                )
+        else:
+            rows = [plan.terms[x] for x in nodes] if op is add else [x.operands for x in nodes]
+            columns = list(zip(*rows))
+            if op is add and len(columns) > 2:
+                terms = self._gather([x for column in columns for x in column])
+                table = _reshaped(terms, len(columns), len(nodes))
+                vector = _node(sum_op, [table], len(nodes), axis=(0,), keepdims=False)
+            else:
+                vector = _node(op, [self._gather(column) for column in columns], len(nodes))
+            self._place(nodes, vector)
+
+    def single(self, x: Operand) -> Operand:
+        """What stands in the new graph for one operand of the old."""
+        if not isinstance(x, Node) or x.op is None:
+            return x
+        if x not in self.rebuilt:
+            source = int(np.searchsorted(self.starts, self.slots[x], "right")) - 1
+            key = (self.slots[x] - self.starts[source],)
+            entry = _node(index, [self.vectors[source]], key=key)
+            if type(x.raw) is float:
+                entry = record(cast, (entry,), (x.raw,), {"dtype": float}, False)
+            self.rebuilt[x] = entry
+        return self.rebuilt[x]
+
+    def _array_step(self, node: Node, plan: _Plan) -> Node:
+        if node in plan.scattered:
+            parts = plan.scattered[node]
+            places = np.array([_entry(part, part.settings["key"]) for part in parts], np.intp)
+            values = self._gather([part.operands[0] for part in parts])
+            flat = _node(scatter, [values, np.zeros(node.size), places], node.size, key=(ARRAY,))
+            return _reshaped(flat, *node.shape)
+        if node.op is stack_op and all(map(_is_scalar, node.operands)):
+            return _reshaped(self._gather(node.operands), *node.shape)
+        operands = tuple(map(self.single, node.operands))
+        return record(node.op, operands, (node.raw,), node.settings, False)
+
+    def _gather(self, items: Sequence[Operand]) -> Operand:
+        """One vector of these scalars."""
+        slots = np.array([self.slots.get(x, -1) if isinstance(x, Node) else -2 for x in items])
+        if constant := np.flatnonzero(slots == -2).tolist():
+            start = self._number(np.array([items[at] for at in constant], FLOAT64))
+            slots[constant] = start + np.arange(len(constant))
+        if loose := np.flatnonzero(slots == -1).tolist():
+            nodes = list(dict.fromkeys(items[at] for at in loose))
+            self._place(nodes, _node(stack_op, map(self.single, nodes), len(nodes), axis=0))
+            slots[loose] = [self.slots[items[at]] for at in loose]
+
+        starts = np.array(self.starts)
+        owners = np.searchsorted(starts, slots, "right") - 1
+        used, owner_ranks = np.unique(owners, return_inverse=True)
+        sizes = np.diff(starts)[used]
+        places = slots - starts[owners] + (np.cumsum(sizes) - sizes)[owner_ranks]
+        sources = [self.vectors[at] for at in used]
+        pool = (
+            sources[0] if len(sources) == 1 else _node(concatenate_op, sources, sizes.sum(), axis=0)
+        )
+        if (np.diff(places) != 1).any():
+            return _node(index, [pool, places], len(items), key=(ARRAY,))
+        span = Span(int(places[0]), int(places[-1]) + 1, None)
+        return pool if len(items) == pool.size else _node(index, [pool], len(items), key=(span,))
+
+    def _place(self, nodes: list[Node], vector: Operand) -> None:
+        start = self._number(vector)
+        self.slots.update(zip(nodes, range(start, start + len(nodes))))
+
+    def _number(self, vector: Operand) -> int:
+        self.vectors.append(vector)
+        self.starts.append(self.starts[-1] + vector.size)
+        return self.starts[-2]
+
+
+def _node(op: Op, operands: Any, *shape: int, **settings: Any) -> Node:
+    """A step of the new graph. Back ends read only the shape and dtype of its value."""
+    return record(op, tuple(operands), (np.empty(shape),), settings or NO_SETTINGS, False)
+
+
+def _reshaped(x: Operand, *shape: int) -> Node:
+    return (
+        x
+        if isinstance(x, Node) and x.shape == shape
+        else _node(reshape_op, [x], *shape, shape=shape)
+    )

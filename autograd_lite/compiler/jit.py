@@ -1,0 +1,165 @@
+"""`jit`: trace a function once for each kind of arguments, and run the generated code after."""
+
+from __future__ import annotations
+
+import functools
+import gc
+import inspect
+import threading
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from autograd_lite.compiler.program import Program, lower
+from autograd_lite.compiler.runner import Runner
+from autograd_lite.core.floats import as_floats
+from autograd_lite.core.mode import mode, switch
+from autograd_lite.core.node import Node, Tensor, Value, serials
+from autograd_lite.core.op import Function, as_operand
+from autograd_lite.core.transforms import plain
+from autograd_lite.core.trees import flatten, unflatten
+
+CACHE_SIZE = 32
+
+
+def jit(f: Function, backend: str = "numpy") -> Compiled:
+    """Compile `f`, which takes floats, arrays, or lists, tuples and dicts of them.
+
+    Floats and arrays are inputs. Ints, bools and strings are part of the signature: a new one
+    means a new trace. Nodes that `f` closes over are read at every call, while plain numbers and
+    arrays that it closes over are frozen. `.source` shows the latest generated code.
+    """
+    if backend not in ("numpy", "c"):
+        raise ValueError(f'backend must be "numpy" or "c", not {backend!r}.')
+    return Compiled(f, backend)
+
+
+class Compiled:
+    def __init__(self, f: Function, backend: str) -> None:
+        functools.update_wrapper(self, f, updated=())
+        self._f, self._backend = f, backend
+        self._cache: dict[Hashable, tuple[Trace, Runner]] = {}
+        self._lock = threading.Lock()
+        self.source = ""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        call = Arguments(args, kwargs)
+        if call.has_nodes or mode.nested or mode.tracing:
+            return self._f(*args, **kwargs)  # someone else needs the graph
+        if mode.origins is not None:  # only eager ops can name the first NaN
+            trace = Trace(self._f, call)
+            return trace.package(trace.values)
+        found = self._cache.get(call.signature)
+        if found is None or found[1].is_stale():
+            found = self._compile(call)
+        trace, runner = found
+        self.source = runner.quick.text
+        return trace.package(runner.once(call.inputs))
+
+    def _compile(self, call: Arguments) -> tuple[Trace, Runner]:
+        with collector_paused():
+            trace = Trace(self._f, call)
+            name = getattr(self._f, "__name__", "f")
+            found = trace, Runner(trace.program, self._backend, name, loop=False)
+        with self._lock:
+            if len(self._cache) >= CACHE_SIZE:
+                del self._cache[next(iter(self._cache))]
+            self._cache[call.signature] = found
+        return found
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        """As a method's decorator."""
+        return self if instance is None else functools.partial(self, instance)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Compiled, (self._f, self._backend)
+
+
+class Arguments:
+    """A call's arguments, split into the program's inputs and a signature."""
+
+    def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        self.leaves, self.layout = flatten((args, kwargs))
+        self.inputs: list[Any] = []
+        self.has_nodes = False
+        kinds: list[Hashable] = []
+        for leaf in self.leaves:
+            if isinstance(leaf, float):
+                self.inputs.append(float(leaf))
+                kinds.append(None)
+            elif isinstance(leaf, Node):
+                self.has_nodes = True
+            elif hasattr(leaf, "__array__") and not isinstance(leaf, np.integer | np.bool_ | str):
+                array = as_floats(leaf, what="An argument")
+                self.inputs.append(array)
+                kinds.append((array.shape, array.dtype, np.asarray(leaf).dtype == bool))
+            elif isinstance(leaf, Hashable):
+                kinds.append((type(leaf), leaf))  # with its type, since True == 1
+            else:
+                raise TypeError(
+                    f"A compiled function cannot take a {type(leaf).__name__}. Pass floats and "
+                    "arrays, in lists, tuples or dicts, or values that can be hashed."
+                )
+        self.kinds: list[Any] = kinds
+        self.signature = self.layout, tuple(kinds)
+
+
+class Trace:
+    """One run of `f` on nodes that stand for its inputs."""
+
+    def __init__(self, f: Function, call: Arguments) -> None:
+        first_serial, inputs = next(serials), iter(call.inputs)
+        arguments: list[Node] = []
+        leaves = list(call.leaves)
+        with switch(tracing=True, recording=True):
+            for at, (kind, label) in enumerate(zip(call.kinds, _labels(f, call))):
+                if kind is None or len(kind) == 3:
+                    node = (Value if kind is None else Tensor)(next(inputs), label)
+                    arguments.append(node)
+                    leaves[at] = node != 0 if kind and kind[2] else node  # a mask stays a mask
+            args, kwargs = unflatten(call.layout, leaves)
+            results, self.layout = flatten(f(*args, **kwargs))
+        # What is not a number, such as None or a string, is handed back as it is.
+        self.template = [x if x is None or isinstance(x, int | str) else _OUTPUT for x in results]
+        outputs = [as_operand(x) for x, kept in zip(results, self.template) if kept is _OUTPUT]
+        self.masks = [isinstance(x, Node) and bool(x.op and x.op.boolean) for x in outputs]
+        self.values = [plain(output) for output in outputs]
+        self.program: Program = lower(arguments, outputs, {}, first_serial)
+
+    def package(self, outputs: Any) -> Any:
+        """The program's outputs, laid out as `f` returned them."""
+        values = [x if type(x) is float or x.shape else x[()] for x in outputs]
+        if any(self.masks):
+            values = [x != 0 if mask else x for x, mask in zip(values, self.masks)]
+        if len(values) < len(self.template):
+            remaining = iter(values)
+            values = [next(remaining) if kept is _OUTPUT else kept for kept in self.template]
+        return unflatten(self.layout, values)
+
+
+_OUTPUT = object()
+
+
+def _labels(f: Function, call: Arguments) -> list[str]:
+    """For each leaf of the arguments, the name of the parameter that it belongs to."""
+    args, kwargs = unflatten(call.layout, call.leaves)
+    try:
+        names = list(inspect.signature(f).parameters)
+    except (TypeError, ValueError):  # built-ins have no signature
+        names = []
+    named = [*zip(names + ["x"] * len(args), args), *kwargs.items()]
+    return [name for name, argument in named for _ in flatten(argument)[0]]
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Graphs have no cycles, so the collector's walks over a growing one are wasted time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

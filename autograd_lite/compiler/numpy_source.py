@@ -1,0 +1,201 @@
+"""A program as Python source: one line a step, on floats or on NumPy arrays."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from autograd_lite.compiler.program import Program
+from autograd_lite.core.floats import Operand, common_dtype, form
+from autograd_lite.core.node import Node, nodes_among, raw
+from autograd_lite.core.op import Function, Op
+from autograd_lite.identifiers import Identifiers
+from autograd_lite.ops.arithmetic import chain, multiply
+from autograd_lite.ops.indexing import ARRAY, index, key_text
+from autograd_lite.ops.linalg import chain_matmul, matmul_op
+from autograd_lite.ops.piecewise import where
+from autograd_lite.ops.reductions import sum_op
+from autograd_lite.ops.shapes import cast, reshape_op, shape_of, transpose_op
+
+_UNGUARDED = {chain: multiply, chain_matmul: matmul_op}
+_VIEWS = {reshape_op, transpose_op, index, cast}  # their result may share its operand's memory
+_LARGE = 4096  # entries from which an array is worth a buffer of its own
+
+
+class NumpySource:
+    """Generates `function`, whose text is `text`.
+
+    It takes the program's arguments and held inputs, and returns its outputs. If `loop`, it takes
+    a sequence for each argument, and returns each run's outputs and the last updates.
+
+    Unless `careful`, it uses the plain product for the chain rule's, and Python's own arithmetic
+    for floats. Where either matters, it gives a NaN or raises, and the careful one must be run.
+    """
+
+    def __init__(self, program: Program, name: str, loop: bool, careful: bool) -> None:
+        self.careful = careful
+        self.identifiers = Identifiers()
+        self.namespace: dict[str, Any] = {"np": np, "math": math}
+        self.constants: dict[Any, str] = {}
+        name = self.identifiers.like(name)
+        inputs = [*program.arguments, *program.held]
+        self.names = {x: self.identifiers.like(x.label or "x") for x in inputs}
+        self.buffers: list[str] = []
+        body = self._body(program, loop)
+        results = self._owned([*program.outputs, *program.updates.values()])
+        outputs = "".join(f"{text}, " for text in results[: len(program.outputs)])
+
+        parameters = [self.names[x] for x in inputs]
+        if loop:
+            each = "".join(f"{self.names[x]}, " for x in program.arguments)
+            state = "".join(f"{self.names[x]}, " for x in program.updates)
+            streams = [self.identifiers.like(f"all_{self.names[x]}") for x in program.arguments]
+            runs = self.identifiers.like("runs")
+            parameters[: len(streams)] = streams
+            body.append(f"{runs}.append(({outputs}))")
+            if state:
+                body.append(f"{state}= {', '.join(results[len(program.outputs) :])},")
+            header = [f"{runs} = []", f"for {each}in zip({', '.join(streams)}):"]
+            body = [*header, *(f"    {line}" for line in body), f"return {runs}, ({state})"]
+        else:
+            body.append(f"return ({outputs})")
+        # With out=None NumPy allocates, so each buffer is made at its first use and reused after.
+        body[:0] = [f"{buffer} = None" for buffer in self.buffers]
+        self.text = f"def {name}({', '.join(parameters)}):\n" + "".join(f"    {x}\n" for x in body)
+        exec(compile(self.text, f"<compiled {name}>", "exec"), self.namespace)
+        self.function: Function = np.errstate(all="ignore")(self.namespace[name])
+
+    def _body(self, program: Program, loop: bool) -> list[str]:
+        owners: dict[Node, Node] = {}  # the node whose memory a view shares
+        last_use: dict[Node, float] = {}
+        for at, node in enumerate(program.steps):
+            for x in nodes_among(node.operands):
+                last_use[owners.get(x, x)] = at
+            if node.op in _VIEWS and isinstance(x := node.operands[0], Node):
+                owners[node] = owners.get(x, x)
+        for x in nodes_among([*program.outputs, *program.updates.values()]):
+            last_use[owners.get(x, x)] = math.inf
+        replaces = {new: old for old, new in program.updates.items() if isinstance(new, Node)}
+        guarded = program.guarded_steps()
+
+        lines = []
+        free: dict[Any, list[str]] = defaultdict(list)
+        lent: dict[Node, str] = {}
+        for at, node in enumerate(program.steps):
+            op: Any = node.op
+            op = op if self.careful or node in guarded else _UNGUARDED.get(op, op)
+            dying = {owners.get(x, x): None for x in nodes_among(node.operands)}
+            released = [x for x in dying if last_use[x] == at and x in lent]
+            is_ufunc = isinstance(op.array, np.ufunc)
+            if is_ufunc:  # it may write over an operand that is no longer needed
+                for x in released:
+                    free[form(x.raw)].append(lent.pop(x))
+
+            out = None
+            if node.size >= _LARGE and (is_ufunc or op is matmul_op):
+                if last_use[node] < math.inf:
+                    spare = free[form(node.raw)]
+                    out = lent[node] = spare.pop() if spare else self._new_buffer()
+                elif loop and node in replaces and last_use.get(replaces[node], 0) <= at:
+                    out = self.names[replaces[node]]
+            expression = self._expression(op, node, out)
+            self.names[node] = out or self.identifiers.numbered("t")
+            lines.append(f"{self.names[node]} = {expression}")
+            for x in released:
+                if x in lent:
+                    free[form(x.raw)].append(lent.pop(x))
+        return lines
+
+    def _new_buffer(self) -> str:
+        self.buffers.append(self.identifiers.numbered("buffer"))
+        return self.buffers[-1]
+
+    def _expression(self, op: Op, node: Node, out: str | None) -> str:
+        if op is cast:
+            x = self._text(node.operands[0])
+            return f"float({x})" if type(node.raw) is float else f"np.asarray({x}, np.{node.dtype})"
+        if type(node.raw) is float:
+            return self._on_floats(op, node)
+        # NumPy is quicker with a 0-d array of the right dtype than with a Python float.
+        arrays = [raw(x) for x in node.operands[op is where :]]
+        dtype = node.dtype if op is where or not op.elementwise else common_dtype(arrays)
+        texts = [self._text(x, dtype) for x in node.operands]
+        first, settings = node.operands[0], node.settings
+        if out is not None:
+            return f"np.{'matmul' if op is matmul_op else op.array.__name__}({', '.join(texts)}, {out})"
+        if op is matmul_op:
+            small = max(x.ndim for x in node.operands) <= 2
+            return f"{texts[0]}.dot({texts[1]})" if small else " @ ".join(texts)
+        if op is sum_op and (quick := self._sum_as_product(node, texts[0])):
+            return quick
+        if op is transpose_op and first.ndim == 2:
+            return f"{texts[0]}.T"
+        if op is index and not nodes_among(node.operands[1:]):
+            if settings["key"] == (ARRAY,):  # the indices were checked while tracing
+                return f"{texts[0]}.take({texts[1]}, 0, mode='wrap')"
+            return f"{texts[0]}[{key_text(settings['key'], texts[1:])}]"
+        if op.python:
+            text = op.python.format(*texts, **settings)
+            return f"({text}).astype(np.{node.dtype})" if op.boolean else text
+        if isinstance(op.array, np.ufunc):
+            return f"np.{op.array.__name__}({', '.join(texts)})"
+        return self._call(op, functools.partial(op.array, **settings), texts, node)
+
+    def _on_floats(self, op: Op, node: Node) -> str:
+        texts = [self._text(x) for x in node.operands]
+        if self.careful or op.scalar is None:
+            return self._call(op, lambda *values: op.compute(values, {}), texts, op)
+        if op is where:
+            return "{1} if {0} else {2}".format(*texts)
+        if op.python:
+            text = op.python.format(*texts)
+            return f"1.0 if {text} else 0.0" if op.boolean else text
+        if getattr(op.scalar, "__module__", None) == "math":
+            return f"math.{op.scalar.__name__}({', '.join(texts)})"
+        return self._call(op, op.scalar, texts, op)
+
+    def _sum_as_product(self, node: Node, x: str) -> str | None:
+        """On a small matrix, a product with ones takes a third of the time of NumPy's sum."""
+        shape, axis = shape_of(node.operands[0]), node.settings["axis"]
+        if len(shape) != 2 or not axis or (math.prod(shape) >= _LARGE and axis != (0,)):
+            return None
+        length, kept = math.prod(shape[at] for at in axis), node.settings["keepdims"]
+        if axis == (0, 1):
+            return None if kept else f"{x}.ravel().dot({self._text(np.ones(length, node.dtype))})"
+        ones_shape = [length] if not kept else [1, length] if axis == (0,) else [length, 1]
+        ones = self._text(np.ones(ones_shape, node.dtype))
+        return f"{ones}.dot({x})" if axis == (0,) else f"{x}.dot({ones})"
+
+    def _call(self, op: Op, kernel: Function, texts: list[str], key: Any) -> str:
+        return f"{self._constant(key, op.name, kernel)}({', '.join(texts)})"
+
+    def _text(self, x: Operand, dtype: Any = None) -> str:
+        if isinstance(x, Node):
+            return self.names[x]
+        if type(x) is not float:
+            return self._constant((id(x),), "constant", x)
+        if dtype is None and math.isfinite(x):
+            return repr(x) if math.copysign(1, x) > 0 else f"({x!r})"
+        with np.errstate(over="ignore"):
+            value = x if dtype is None else np.array(x, dtype)
+        return self._constant((x.hex(), str(dtype)), f"c_{x:g}".replace("-", "minus_"), value)
+
+    def _constant(self, key: Any, label: str, value: Any) -> str:
+        if key not in self.constants:
+            self.constants[key] = self.identifiers.like(label)
+            self.namespace[self.constants[key]] = value
+        return self.constants[key]
+
+    def _owned(self, results: list[Operand]) -> list[str]:
+        """Each result's text, copied if it might share memory with an input or another result."""
+        texts, seen = [], set()
+        for x in results:
+            text = self._text(x)
+            fresh = isinstance(x, Node) and x.op and x.op not in _VIEWS and text not in seen
+            texts.append(text if fresh or not shape_of(x) else f"{text}.copy()")
+            seen.add(text)
+        return texts
