@@ -1,11 +1,13 @@
 """A small reverse-mode autodiff engine that shows its work: `import autograd_lite as ag`."""
 
+from autograd_lite import testing
 from autograd_lite.compiler.export import to_c
 from autograd_lite.compiler.jit import jit
 from autograd_lite.core import pickling  # noqa: F401  (teaches nodes to pickle)
 from autograd_lite.core.mode import TraceError, detect_anomaly, no_grad
 from autograd_lite.core.node import Tensor, Value
 from autograd_lite.core.transforms import grad, hessian, jacobian, jvp, value_and_grad, vjp
+from autograd_lite.formulas import derive
 from autograd_lite.ops.activations import elu, leaky_relu, relu, sigmoid, softplus, step
 from autograd_lite.ops.arithmetic import square
 from autograd_lite.ops.custom import define_op
@@ -31,10 +33,13 @@ from autograd_lite.ops.piecewise import abs, clip, maximum, minimum, where
 from autograd_lite.ops.probabilities import log_softmax, logsumexp, softmax
 from autograd_lite.ops.reductions import max, mean, min, norm, prod, std, sum, var
 from autograd_lite.ops.shapes import concatenate, reshape, stack, transpose
+from autograd_lite.testing.checker import GradientError, gradcheck
+from autograd_lite.viz import animate, draw
 
 __all__ = [
     "Value", "Tensor", "no_grad", "detect_anomaly", "define_op",
     "grad", "value_and_grad", "jacobian", "hessian", "vjp", "jvp",
+    "derive", "draw", "animate", "gradcheck", "GradientError", "testing",
     "jit", "to_c", "TraceError",
     "exp", "log", "log1p", "expm1", "sqrt", "square", "abs",
     "sin", "cos", "tan", "arcsin", "arccos", "arctan", "arctan2", "sinh", "cosh", "tanh",

@@ -126,7 +126,8 @@ class NumpySource:
         texts = [self._text(x, dtype) for x in node.operands]
         first, settings = node.operands[0], node.settings
         if out is not None:
-            return f"np.{'matmul' if op is matmul_op else op.array.__name__}({', '.join(texts)}, {out})"
+            ufunc = "matmul" if op is matmul_op else op.array.__name__
+            return f"np.{ufunc}({', '.join(texts)}, {out})"
         if op is matmul_op:
             small = max(x.ndim for x in node.operands) <= 2
             return f"{texts[0]}.dot({texts[1]})" if small else " @ ".join(texts)

@@ -1,0 +1,123 @@
+"""One forward pass to the loss. Training, deriving, drawing and checking all start from it."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from autograd_lite.core.floats import Array, Operand
+from autograd_lite.core.mode import no_grad, switch
+from autograd_lite.core.node import Node, Tensor, serials, topological_order
+from nn import losses
+from nn.data import as_examples
+from nn.layers import Dense
+from nn.losses import Crossentropy, Loss
+from nn.module import Call, Module, within
+
+
+@dataclass
+class Pass:
+    x: Tensor
+    y: Tensor
+    calls: list[Call]  # of every module, in the order in which they started
+    prediction: Tensor
+    loss: Node  # with the penalties
+
+    @property
+    def dense_calls(self) -> list[Call]:
+        return [call for call in self.calls if call.before_activation is not None]
+
+
+def run_forward(model: Module, x: Array, y: Array, loss: Loss, training: bool = False) -> Pass:
+    """Record the graph from one batch, as `prepare` gives it, to its loss."""
+    dtype = model.dtype
+    return forward_from(
+        model, Tensor(x, "x", False, dtype), Tensor(y, "y", False, dtype), loss, training
+    )
+
+
+def forward_from(model: Module, x: Tensor, y: Tensor, loss: Loss, training: bool) -> Pass:
+    calls: list[Call] = []
+    first_serial = next(serials)
+    with switch(recording=True), within(training=training, calls=calls):
+        prediction = model(x)
+        total: Operand = loss(y, prediction)
+        if not isinstance(total, Node):
+            raise TypeError("The loss returned a plain number. Compute it with ag functions.")
+        for module in model.modules():
+            if (penalty := module.penalty()) is not None:
+                total = total + penalty
+    for part in model.parts():
+        is_old = isinstance(part, Node) and part.serial < first_serial and part.requires_grad
+        if is_old and part.op is not None and part in topological_order([total], first_serial):
+            raise ValueError(
+                f"{model.name} holds a Tensor that was computed, by {part.op.name}, from others. "
+                "It is no weight, so training would never change it. Scale the array before you "
+                "wrap it, as in Tensor(0.1 * array), or compute the Tensor inside call."
+            )
+    return Pass(x, y, calls, prediction, total)
+
+
+def chosen_loss(model: Module, loss: Any = None) -> Loss:
+    """The loss that was asked for, else the compiled one, else the lecture's."""
+    if loss is None:
+        loss = getattr(model, "loss", None)
+    return losses.get("half_squared_error" if loss is None else loss)
+
+
+def example_shape_of(model: Module) -> tuple[int, ...]:
+    if model.example_shape is None:
+        raise ValueError(
+            f"{model.name} is not built, so the shape of its input is not known. Start it with "
+            "nn.Input(shape), call model.build((None, inputs)), or call it on some data first."
+        )
+    return model.example_shape
+
+
+def prepare_inputs(model: Module, x: Any, name: str = "x") -> Array:
+    inputs = as_examples(x, name, model.dtype)
+    if inputs.ndim > 1:
+        return inputs
+    if model.example_shape not in (None, (1,)):
+        raise ValueError(
+            f"{name} has shape {inputs.shape}, but {model.name} takes rows of shape "
+            f"{model.example_shape}. For one example, write [{name}]."
+        )
+    return inputs[:, None]
+
+
+def prepare(model: Module, x: Any, y: Any, loss: Loss, kind: str = "") -> tuple[Array, Array]:
+    """Check users' examples against the model, which this builds, and against the loss."""
+    x = prepare_inputs(model, x, f"{kind}x")
+    y = as_examples(y, f"{kind}y", model.dtype)
+    if len(x) != len(y):
+        raise ValueError(
+            f"{kind}x has {len(x)} rows, but {kind}y has {len(y)}. Give one row of each for "
+            "every example."
+        )
+    with no_grad(), within(training=False, calls=None):
+        sample = model(x[:8]).data
+    if sample.shape[:1] != x[:8].shape[:1]:
+        raise ValueError(
+            f"For {len(x[:8])} rows, {model.name} gave shape {sample.shape}. Keep the rows."
+        )
+    last = [module.name for module in model.modules() if isinstance(module, Dense)][-1:]
+    source = f"the output of the model's last layer, {last[0]}," if last else "the model's output"
+    output = (len(x), *sample.shape[1:])
+    y = y.reshape(loss.target_shape(y.shape, output, source))
+    loss.check_targets(y, output)
+    if (
+        isinstance(loss, Crossentropy)
+        and not loss.from_logits
+        and np.any((sample < 0) | (sample > 1))
+    ):
+        warnings.warn(
+            f"The cross-entropy takes probabilities, but {source} lies outside 0 to 1, where it is "
+            'clipped and gets no gradient. End with "sigmoid" or "softmax", or pass '
+            "from_logits=True.",
+            stacklevel=3,
+        )
+    return x, y

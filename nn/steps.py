@@ -1,0 +1,158 @@
+"""One training step, written once, and run eagerly or as a compiled loop over many batches."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from autograd_lite.compiler.program import lower
+from autograd_lite.compiler.runner import Runner
+from autograd_lite.core.backward import filled
+from autograd_lite.core.floats import Array, Operand, form
+from autograd_lite.core.mode import TraceError, mode, switch
+from autograd_lite.core.node import Node, Tensor, Value, raw, serials
+from autograd_lite.core.op import CATALOGUE, Op
+from autograd_lite.core.transforms import pull_back
+from autograd_lite.ops.shapes import unbroadcast
+from nn.forward import forward_from
+from nn.losses import Loss
+from nn.module import Module, within
+from nn.optimizers import Optimizer
+from nn.regularizers import L1L2
+
+if TYPE_CHECKING:
+    from nn.models import Model
+
+_CACHE_SIZE = 16
+_CHUNK_ENTRIES = 2**20  # the inputs, masks and outputs that one call of a compiled loop holds
+_CHUNK_WORK = 2**26  # and the entries that it computes: a progress bar and Ctrl-C wait for it
+
+
+def _step(
+    model: Model, x: Tensor, y: Tensor, rate: Operand, training: bool
+) -> tuple[list[Operand], dict[Node, Operand]]:
+    """The loss and, for the metrics, the prediction; and each weight's and slot's next value."""
+    with within(generator=model.generator):
+        run = forward_from(model, x, y, model.loss, training)
+    updates: dict[Node, Operand] = {}
+    if training:
+        weights = model.trainable_weights
+        gradients = pull_back(weights, [run.loss], [filled(run.loss, 1.0)], symbolic=mode.tracing)
+        for weight, gradient in zip(weights, gradients):
+            nodes = [weight, *model.optimizer.state_of(weight)]
+            now, *state = nodes if mode.tracing else map(raw, nodes)
+            for node, new in zip(nodes, model.optimizer.update(now, gradient, rate, *state)):
+                updates[node] = unbroadcast(new, node.raw)
+    return [run.loss, run.prediction] if model.metrics else [run.loss], updates
+
+
+class Stepper:
+    """Runs a model's step on stacks of batches, and keeps what it compiled for that."""
+
+    def __init__(self) -> None:
+        self._runners: dict[Hashable, tuple[Runner, int]] = {}
+        self._settings: list[Any] = []
+
+    def refresh(self, model: Model, new_fit: bool = False) -> None:
+        """Forget the compiled steps if anything that they took as fixed may have changed."""
+        settings, has_user_code = _settings_of(model)
+        # Users' code can read anything, such as a global, so each `fit` traces it anew.
+        if settings != self._settings or (new_fit and has_user_code):
+            self._runners.clear()
+        self._settings = settings
+
+    def chunk_length(self, model: Model, x: Array, y: Array, training: bool, backend: str) -> int:
+        """How many batches like this one to hand to `run` at a time."""
+        return 1 if backend == "eager" else self._runner(model, x, y, training, backend)[1]
+
+    def run(self, model: Model, xs: Array, ys: Array, training: bool, backend: str) -> list[Array]:
+        """Take a step for each batch of the stacks. Returns the step's outputs, stacked."""
+        rates = model.optimizer.step_sizes(len(xs)) if training else np.zeros(len(xs))
+        if backend == "eager":
+            (x,), (y,), (rate,) = xs, ys, rates.tolist()
+            with np.errstate(all="ignore"):
+                nodes, updates = _step(model, *_as_nodes(x, y), rate, training)
+            outputs = [np.array([node.raw]) for node in nodes]
+        else:
+            runner = self._runner(model, xs[0], ys[0], training, backend)[0]
+            outputs, updates = runner.repeat([xs, ys, rates])
+        # Old arrays are replaced, never written to: whoever holds them can go back to them.
+        for node, value in updates.items():
+            node.raw = float(value) if type(node.raw) is float else np.asarray(value)
+        model.optimizer.iterations += len(xs) * training
+        return outputs
+
+    def _runner(
+        self, model: Model, x: Array, y: Array, training: bool, backend: str
+    ) -> tuple[Runner, int]:
+        key = x.shape, y.shape, training, backend
+        if key not in self._runners or self._runners[key][0].is_stale():
+            first_serial = next(serials)
+            arguments = (*_as_nodes(x, y), Value(0.01, "rate"))
+            try:
+                with switch(tracing=True, recording=True):
+                    outputs, updates = _step(model, *arguments, training)
+            except TraceError as error:
+                raise TraceError(f'{error} Or train with compile(backend="eager").') from error
+            program = lower(arguments, outputs, updates, first_serial)
+            entries = sum(np.size(raw(item)) for item in [*program.arguments, *program.outputs])
+            work = sum(step.size for step in program.steps) + 1
+            length = max(1, min(_CHUNK_ENTRIES // (entries + 64), _CHUNK_WORK // work))
+            if len(self._runners) >= _CACHE_SIZE:
+                del self._runners[next(iter(self._runners))]
+            self._runners[key] = Runner(program, backend, "train", loop=True), length
+        return self._runners[key]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Stepper, ()
+
+
+def _as_nodes(x: Array, y: Array) -> tuple[Tensor, Tensor]:
+    return Tensor(x, "x", requires_grad=False), Tensor(y, "y", requires_grad=False)
+
+
+# What changes from step to step reaches the compiled loop as data, or does not reach it at all.
+_NOT_COMPILED_IN = {"learning_rate", "iterations", "slots", "history", "stop_training", "_stepper"}
+
+
+def _settings_of(model: Model) -> tuple[list[Any], bool]:
+    """All that can be reached from the model's attributes, and whether any of it is users' code."""
+    settings: list[Any] = []
+    has_user_code = False
+    pending: list[Any] = [model]
+    seen: set[int] = set()
+    while pending:
+        item = pending.pop()
+        if item is None or isinstance(item, str | int | float | np.generic):
+            settings.append(item)
+        elif isinstance(item, np.ndarray):
+            settings.append((item.shape, item.tobytes()))
+        elif isinstance(item, Node):
+            settings.append((item.serial, item.requires_grad, form(item.raw)))
+        elif id(item) not in seen:
+            seen.add(id(item))
+            if isinstance(item, list | tuple | dict):
+                settings.append(len(item))
+                pending += item.values() if isinstance(item, dict) else item
+                continue
+            settings.append(_Identity(item))
+            if isinstance(item, Op):
+                has_user_code |= CATALOGUE.get(item.name) is not item
+            elif not isinstance(item, np.random.Generator):
+                package = str(getattr(item, "__module__", "")).partition(".")[0]
+                has_user_code |= package not in ("nn", "autograd_lite")
+            if isinstance(item, Module | Loss | Optimizer | L1L2):
+                pending += [x for name, x in vars(item).items() if name not in _NOT_COMPILED_IN]
+    return settings, has_user_code
+
+
+class _Identity:
+    """Equal only for the very same object, which it keeps alive so that its id stays its own."""
+
+    def __init__(self, item: Any) -> None:
+        self.item = item
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Identity) and other.item is self.item

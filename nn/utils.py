@@ -1,0 +1,24 @@
+"""Keras's two most used helpers."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from autograd_lite.core.floats import Array, as_floats
+from nn.data import check_labels
+from nn.lookup import whole_number
+from nn.randomness import set_random_seed
+
+__all__ = ["set_random_seed", "to_categorical"]
+
+
+def to_categorical(x: Any, num_classes: int | None = None) -> Array:
+    """One-hot rows for the class numbers in `x`, a vector or a column."""
+    labels = as_floats(x, what="The labels")
+    labels = labels[..., 0] if labels.ndim > 1 and labels.shape[-1] == 1 else labels
+    if num_classes is None:
+        num_classes = int(labels[np.isfinite(labels)].max(initial=0)) + 1
+    check_labels(np.atleast_1d(labels), whole_number("num_classes", num_classes))
+    return np.asarray(labels[..., None] == np.arange(num_classes), np.float32)
