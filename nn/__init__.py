@@ -16,10 +16,9 @@ from nn import (
     utils,
 )
 from nn.checking import check_backprop
-from nn.derivation import derive
 from nn.diagnosis import diagnose
-from nn.explanation import explain
 from nn.export import to_c
+from nn.formulas import derive, explain
 from nn.layers import Activation, Dense, Dropout, Flatten, Input, Residual
 from nn.models import Model, Sequential, load_model
 from nn.module import Module

@@ -1,7 +1,5 @@
-"""Not built yet."""
+"""Graph → equations → text, LaTeX and Python."""
 
-from typing import Any
+from autograd_lite.formulas.derivation import derive
 
-
-def derive(*args: Any) -> Any:
-    raise NotImplementedError
+__all__ = ["derive"]

@@ -1,7 +1,0 @@
-"""Not built yet."""
-
-from typing import Any
-
-
-def explain(*args: Any) -> Any:
-    raise NotImplementedError

@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+
+import autograd_lite as ag
+from tests.formulas.reader import MatrixReader
+
+
+def labelled(node, label):
+    node.label = label
+    return node
+
+
+def test_the_chain_rule_is_printed_line_by_line():
+    x, w = ag.Value(2.0, "x"), ag.Value(-1.0, "w")
+    h = labelled(x * w, "h")
+    text = str(ag.derive(labelled(ag.tanh(h) + x, "y")))
+    assert [line.strip() for line in text.splitlines()] == [
+        "Forward", "h = x w", "y = tanh(h) + x",
+        "Backward", "∂y/∂h = tanh′(h)", "∂y/∂w = ∂y/∂h · x", "∂y/∂x = 1 + ∂y/∂h · w",
+        "where tanh′(a) = 1 − tanh(a)²",
+    ]  # fmt: skip
+    assert x.grad == 0
+
+
+@pytest.mark.parametrize("make", [ag.Value, lambda x, label: ag.Tensor(np.full((2, 2), x), label)])
+def test_the_printed_text_gives_the_engines_gradients(make):
+    a, b, c = make(0.5, "p"), make(-1.5, "q"), make(0.25, "r")
+    twin, other = labelled(a * b, "twin"), labelled(a * b, "other")
+    h = labelled(ag.sigmoid(twin - c / a) - (b - other) ** 2 / -(c + 2), "h")
+    root = ag.sum(h * h / 3 + ag.exp(-a) * abs(b) - ag.maximum(c, a * a / 2))
+    root.backward()
+    read = MatrixReader(str(ag.derive(root)), {x.label: x.data for x in (a, b, c)})
+    for node in (a, b, c, twin, other, h):
+        np.testing.assert_allclose(read.values[f"∂L/∂{node.label}"], node.grad)
+
+
+def test_equal_labels_and_unlabelled_leaves_get_names_of_their_own():
+    text = str(ag.derive(ag.Value(1, "x") * ag.Value(2, "x") + ag.Value(3)))
+    assert "L = x x_2 + v1" in text
+
+
+def test_a_root_that_is_an_array_starts_from_any_gradient():
+    W = ag.Tensor(np.ones((2, 2)), "W")
+    assert "∂L/∂W = xᵀ · ∂L/∂y" in str(ag.derive(ag.Tensor(np.ones((3, 2)), "x") @ W)).replace(
+        "ᵀ ∂", "ᵀ · ∂"
+    )
+
+
+def test_a_long_unlabelled_graph_is_cut_into_short_lines():
+    x = h = ag.Value(0.1, "x")
+    for _ in range(2000):
+        h = ag.sin(h) * x + 1
+    assert max(map(len, str(ag.derive(h)).splitlines())) < 200
+
+
+def test_labels_stay_text_in_latex():
+    derivation = ag.derive(ag.Value(1, "a_b^{c}$%\\x") * ag.Value(2, "δ1"))
+    assert r"\text{a\_b\textasciicircum{}\{c\}\$\%\textbackslash{}x}" in derivation.latex()
+    assert r"\delta_{1}" in derivation._repr_latex_()
