@@ -33,7 +33,8 @@ from autograd_lite.ops.piecewise import abs, clip, maximum, minimum, where
 from autograd_lite.ops.probabilities import log_softmax, logsumexp, softmax
 from autograd_lite.ops.reductions import max, mean, min, norm, prod, std, sum, var
 from autograd_lite.ops.shapes import concatenate, reshape, stack, transpose
-from autograd_lite.testing.checker import GradientError, gradcheck
+from autograd_lite.testing.checker import gradcheck
+from autograd_lite.testing.comparison import GradientError
 from autograd_lite.viz import animate, draw
 
 __all__ = [

@@ -1,7 +1,188 @@
-"""Not built yet."""
+"""`diagnose`: say why a net is not learning, from one forward and one backward pass."""
 
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 
-def diagnose(*args: Any) -> Any:
-    raise NotImplementedError
+import autograd_lite as ag
+from autograd_lite.core.backward import backpropagate, differentiable, filled
+from autograd_lite.core.floats import Array, abridged
+from autograd_lite.core.node import Node, topological_order
+from autograd_lite.ops.probabilities import softmax_op
+from nn import metrics
+from nn.forward import Pass, chosen_loss, prepare, run_forward
+from nn.losses import Crossentropy, Loss
+from nn.module import Module
+
+_MOST_ROWS = 2000  # spread evenly over the data
+_SPAN = 1000  # the ratio between two layers' error signals that no one learning rate suits
+
+
+class Diagnosis(str):
+    """The text of the `findings`. It is false if there are none."""
+
+    findings: tuple[str, ...]
+
+    def __new__(cls, findings: Sequence[str]) -> Diagnosis:
+        diagnosis = super().__new__(cls, "\n".join(findings) or "No problem found.")
+        diagnosis.findings = tuple(findings)
+        return diagnosis
+
+    def __bool__(self) -> bool:
+        return bool(self.findings)
+
+    def __getnewargs__(self) -> Any:
+        return (self.findings,)
+
+    __repr__ = str.__str__
+
+
+@np.errstate(all="ignore")
+def diagnose(model: Module, x: Any, y: Any) -> Diagnosis:
+    """Look for the usual reasons why a net does not learn. Each comes with evidence and a mend."""
+    loss = chosen_loss(model)
+    x, y = prepare(model, x, y, loss)
+    rows = np.linspace(0, len(x) - 1, min(len(x), _MOST_ROWS)).astype(int)
+    run = run_forward(model, x[rows], y[rows], loss)
+    findings = [*_unreachable_targets(run, y, loss)]
+    if not _fits(run, loss):  # a net that has learnt may well be saturated, or have spare units
+        findings += [*_unscaled_inputs(run), *_stuck_units(run, loss)]
+        findings += _uneven_signals(run)
+    return Diagnosis(findings)
+
+
+def _fits(run: Pass, loss: Loss) -> bool:
+    y, prediction = run.y.data, run.prediction.data
+    if isinstance(loss, Crossentropy):
+        prediction = ag.sigmoid(prediction) if loss.from_logits else prediction
+        return bool(np.mean(metrics.accuracy(y, prediction)) >= 0.95)
+    if y.shape != prediction.shape:
+        return False
+    return bool(np.all(np.mean((y - prediction) ** 2, 0) <= 0.1 * y.var(0) + 1e-12))
+
+
+def _layer_of(run: Pass, node: Node) -> str:
+    before = [call for call in run.dense_calls if call.before_activation.serial <= node.serial]
+    return (before or run.calls)[-1].module.name
+
+
+def _unreachable_targets(run: Pass, y: Array, loss: Loss) -> Iterator[str]:
+    output = run.prediction
+    if isinstance(loss, Crossentropy) or output.op is None or y.shape[1:] != output.shape[1:]:
+        return
+    low, high = 0.0, 1.0
+    if output.op is not softmax_op:
+        if not output.op.primed or any(np.ndim(x) for x in output.seen[2:]):
+            return
+        far = np.geomspace(1e-3, 1e30, 4000)
+        reached = output.op(np.concatenate([-far, [0.0], far]), *output.seen[2:])
+        low, high = (x if abs(x) < 1e20 else x * np.inf for x in (reached.min(), reached.max()))
+    if outside := np.count_nonzero((y < low - 1e-3) | (y > high + 1e-3)):
+        yield (
+            f"{_layer_of(run, output)}: {outside:,} of {y.size:,} targets lie outside the range of "
+            f"its {output.op.name}, {low:.3g} to {high:.3g}; they run from {y.min():.3g} to "
+            f"{y.max():.3g}. Rescale the targets, or give the last layer no activation."
+        )
+
+
+def _unscaled_inputs(run: Pass) -> Iterator[str]:
+    first = run.dense_calls[0] if run.dense_calls else None
+    x = (first.input if first else run.x).data  # the model may scale them itself
+    sizes = np.sqrt(np.mean(np.square(x, dtype=float), 0)).ravel()
+    if sizes.max() > 15 or 0 < sizes.max() < 1e-3:
+        yield (
+            f"{_layer_of(run, first.before_activation if first else run.x)}: its inputs are "
+            f"unscaled. Column {sizes.argmax()} has a typical size of {sizes.max():.3g}, where "
+            "first weights and learning rates expect about 1. Subtract each column's mean and "
+            "divide by its standard deviation, or divide pixels by 255."
+        )
+
+
+def _stuck_units(run: Pass, loss: Loss) -> Iterator[str]:
+    """Activations whose slope is zero, or nearly, so that little gradient gets past them."""
+    for node in topological_order([run.prediction], run.x.serial):
+        layer, is_output = _layer_of(run, node), node is run.prediction
+        if node.op is ag.step and node.requires_grad:
+            yield (
+                f"{layer}: a step has zero gradient everywhere, so no weight before it can learn. "
+                'Use "sigmoid", which is a smooth step, or nn.Perceptron for a single unit.'
+            )
+        elif node.op is ag.relu and node.shape[:1] == run.x.shape[:1]:
+            z = node.data.reshape(len(run.x), -1)
+            yield from _dead_outputs(layer, z, run.y.data) if is_output else _dead_units(layer, z)
+        elif node.op in (ag.sigmoid, ag.tanh) and not (
+            is_output and isinstance(loss, Crossentropy)
+        ):
+            slope: Any = node.op.rules[0]
+            flat = slope(*node.seen) < 0.02 * slope(node.op(0.0), 0.0)
+            if is_output and run.y.shape == node.shape:  # it only matters where it is also wrong
+                flat &= np.abs(run.y.data - node.data) > 0.2
+            if np.mean(flat) >= (0.2 if is_output else 0.5):
+                yield (
+                    f"{layer}: its {node.op.name} is saturated. For {np.mean(flat):.0%} of its "
+                    "values the slope is under 2% of its peak; |a| is typically "
+                    f"{np.median(np.abs(node.seen[1])):.3g}. Scale the inputs, start from smaller "
+                    "weights, or lower the learning rate."
+                )
+
+
+def _dead_units(layer: str, z: Array) -> Iterator[str]:
+    dead = ~z.any(0)
+    # On a few rows, many a sound unit happens to be off.
+    if dead.mean() >= (0.5 if len(z) >= 30 else 0.75):
+        yield (
+            f"{layer}: {dead.sum()} of its {dead.size} ReLU units are dead: they give 0 for all "
+            f'{len(z):,} rows, so they get no gradient. Use "leaky_relu", centre the inputs, or '
+            "lower the learning rate."
+        )
+
+
+def _dead_outputs(layer: str, z: Array, y: Array) -> Iterator[str]:
+    wanted = y.reshape(z.shape) > 0 if y.size == z.size else np.ones(z.shape, bool)
+    stuck = wanted & (z == 0)
+    dead = np.flatnonzero(~z.any(0) & wanted.any(0)).tolist()
+    mend = 'so no gradient reaches them. Give the last layer "sigmoid", or no activation.'
+    if dead:
+        yield (
+            f"{layer}: {len(dead)} of its {z.shape[1]} ReLU outputs are dead (units "
+            f"{abridged(dead)}): they give 0 for all {len(z):,} rows, {mend}"
+        )
+    elif stuck.any() and stuck.sum() >= 0.25 * wanted.sum():
+        yield (
+            f"{layer}: its ReLU outputs are dead for {stuck.sum():,} of the {wanted.sum():,} "
+            f"targets above 0: they give 0 there, {mend}"
+        )
+
+
+def _uneven_signals(run: Pass) -> Iterator[str]:
+    seeds = {run.loss: filled(run.loss, 1.0)}
+    gradients = backpropagate(differentiable(run.loss), seeds)
+    sizes = [
+        (call.module.name, float(np.linalg.norm(gradients[call.before_activation].astype(float))))
+        for call in run.dense_calls
+        if call.before_activation in gradients
+    ]
+    if not sizes:
+        return
+    (first, early), (last, late) = sizes[0], sizes[-1]
+    evidence = f"Its size is {early:.2g} here, and {late:.2g} at {last}."
+    if not np.isfinite(early + late) or early > _SPAN * late:
+        yield (
+            f"{first}: the error signal is exploding on its way back. {evidence} Start from "
+            'smaller weights, such as "glorot_uniform", or use fewer layers.'
+        )
+    elif 0 < early < late / _SPAN:  # none at all is the work of a step or of dead units
+        yield (
+            f"{first}: the error signal is vanishing on its way back. {evidence} Use "
+            '"relu" with "he_normal" weights, nn.Residual blocks, or fewer layers.'
+        )
+    elif early == 0 and any(
+        not call.module.parameters()[0].raw.any() for call in run.dense_calls[1:]
+    ):
+        yield (
+            f"{first}: no error signal reaches it, since a later layer's weights are all zero. "
+            'Start from random weights, such as "glorot_uniform".'
+        )

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import warnings
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,10 +12,11 @@ import numpy as np
 
 from autograd_lite.core.floats import Array, Operand
 from autograd_lite.core.mode import no_grad, switch
-from autograd_lite.core.node import Node, Tensor, serials, topological_order
+from autograd_lite.core.node import Node, Tensor, nodes_among, serials, topological_order
+from autograd_lite.ops.probabilities import softmax_op
 from nn import losses
 from nn.data import as_examples
-from nn.layers import Dense
+from nn.layers import Activation, Dense
 from nn.losses import Crossentropy, Loss
 from nn.module import Call, Module, within
 
@@ -29,6 +32,26 @@ class Pass:
     @property
     def dense_calls(self) -> list[Call]:
         return [call for call in self.calls if call.before_activation is not None]
+
+    def activated(self, call: Call) -> Node:
+        """A Dense call's `z`, even where its activation is applied outside the layer."""
+        a = call.before_activation
+        return self._activations.get(a, a) if call.output is a else call.output
+
+    @functools.cached_property
+    def _activations(self) -> dict[Node, Node]:
+        """For a node that only feeds an activation, that activation's output."""
+        users: dict[Node, list[Node]] = defaultdict(list)
+        for node in topological_order([self.prediction]):
+            for operand in nodes_among(node.operands):
+                users[operand].append(node)
+        found = {
+            node: user
+            for node, (user, *others) in users.items()
+            if not others and user.op and (user.op.primed or user.op is softmax_op)
+        }
+        found.update((x.input, x.output) for x in self.calls if isinstance(x.module, Activation))
+        return found
 
 
 def run_forward(model: Module, x: Array, y: Array, loss: Loss, training: bool = False) -> Pass:

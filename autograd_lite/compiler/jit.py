@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import gc
-import inspect
 import threading
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
@@ -19,7 +18,7 @@ from autograd_lite.core.mode import mode, switch
 from autograd_lite.core.node import Node, Tensor, Value, serials
 from autograd_lite.core.op import Function, as_operand
 from autograd_lite.core.transforms import plain
-from autograd_lite.core.trees import flatten, unflatten
+from autograd_lite.core.trees import flatten, parameter_names, unflatten
 
 CACHE_SIZE = 32
 
@@ -145,11 +144,7 @@ _OUTPUT = object()
 def _labels(f: Function, call: Arguments) -> list[str]:
     """For each leaf of the arguments, the name of the parameter that it belongs to."""
     args, kwargs = unflatten(call.layout, call.leaves)
-    try:
-        names = list(inspect.signature(f).parameters)
-    except (TypeError, ValueError):  # built-ins have no signature
-        names = []
-    named = [*zip(names + ["x"] * len(args), args), *kwargs.items()]
+    named = [*zip(parameter_names(f, len(args)), args), *kwargs.items()]
     return [name for name, argument in named for _ in flatten(argument)[0]]
 
 

@@ -94,9 +94,10 @@ def backpropagate(
     return gradients
 
 
-def _as_numpy_would(rule: Function, values: Sequence[Any]) -> float:
+def _as_numpy_would(rule: Function, values: Sequence[Any]) -> Operand:
     """Python raises on 1 / 0.0 where NumPy gives infinity, which is the slope that we want."""
-    return float(rule(*map(np.float64, values)))
+    partial = rule(*(np.array([x]) if type(x) is float else x for x in values))
+    return partial.item() if type(partial) is np.ndarray and partial.size == 1 else partial
 
 
 def _as_forward_saw(node: Node) -> list[Operand]:

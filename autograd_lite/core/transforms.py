@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence, Sized
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from autograd_lite.core.methods import FUNCTIONS
 from autograd_lite.core.mode import mode, switch
 from autograd_lite.core.node import Node, Tensor, Value, raw
 from autograd_lite.core.op import Function, as_operand
-from autograd_lite.core.trees import flatten, unflatten
+from autograd_lite.core.trees import flatten, parts_like, unflatten
 
 Argnums = int | Sequence[int]
 
@@ -176,23 +176,12 @@ def _all_scalar(nodes: Sequence[Node]) -> bool:
 
 def _matched(v: Any, nodes: Sequence[Node], layout: Any, name: str) -> list[Operand]:
     """The parts of `v` that go with `nodes`, each in its node's dtype."""
-    vectors = [as_operand(part) for part in _parts(v, layout, name)]
+    vectors = list(map(as_operand, parts_like(v, layout, f"v must be laid out like {name}")))
     for vector, node in zip(vectors, nodes):
         if np.shape(raw(vector)) != node.shape:
             raise ValueError(f"v has shape {np.shape(raw(vector))} where {name} has {node.shape}.")
     with switch(recording=True):
         return [FUNCTIONS["unbroadcast"](v, node.raw) for v, node in zip(vectors, nodes)]
-
-
-def _parts(v: Any, layout: Any, name: str) -> list[Any]:
-    if layout is None:
-        return [v]
-    _, keys, children = layout
-    if keys is not None and isinstance(v, dict) and set(v) == set(keys):
-        v = [v[key] for key in keys]
-    elif keys or isinstance(v, dict) or not isinstance(v, Sized) or len(v) != len(children):
-        raise ValueError(f"v must have the same keys and lengths as {name}.")
-    return [part for item, child in zip(v, children) for part in _parts(item, child, name)]
 
 
 def _blocks(

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator
+import inspect
+from collections.abc import Hashable, Iterable, Iterator, Sized
 from typing import Any
 
 
-def flatten(tree: Any) -> tuple[list[Any], Hashable]:
+def flatten(tree: Any) -> tuple[list[Any], Any]:
     """The leaves in order, and a layout from which `unflatten` rebuilds the tree."""
     leaves: list[Any] = []
     return leaves, _take_apart(tree, leaves)
@@ -14,6 +15,37 @@ def flatten(tree: Any) -> tuple[list[Any], Hashable]:
 
 def unflatten(layout: Any, leaves: Iterable[Any]) -> Any:
     return _put_together(layout, iter(leaves))
+
+
+def parts_like(tree: Any, layout: Any, complaint: str) -> list[Any]:
+    """The part of `tree` for each leaf of `layout`. A part may be a list, standing for an array."""
+    if layout is None:
+        return [tree]
+    _, keys, children = layout
+    if keys is not None and isinstance(tree, dict) and set(tree) == set(keys):
+        tree = [tree[key] for key in keys]
+    elif (
+        keys or isinstance(tree, dict) or not isinstance(tree, Sized) or len(tree) != len(children)
+    ):
+        raise ValueError(f"{complaint}, with the same keys and lengths.")
+    return [x for item, child in zip(tree, children) for x in parts_like(item, child, complaint)]
+
+
+def paths(tree: Any) -> list[str]:
+    """How each leaf is reached, such as `['w'][0]`."""
+    if not isinstance(tree, list | tuple | dict):
+        return [""]
+    items = tree.items() if isinstance(tree, dict) else enumerate(tree)
+    return [f"[{key!r}]{rest}" for key, item in items for rest in paths(item)]
+
+
+def parameter_names(f: Any, count: int) -> list[str]:
+    """What `f` calls its first `count` arguments."""
+    try:
+        names = list(inspect.signature(f).parameters)
+    except (TypeError, ValueError):  # built-ins have no signature
+        names = []
+    return (names + ["x"] * count)[:count]
 
 
 def _take_apart(tree: Any, leaves: list[Any]) -> Hashable:

@@ -71,13 +71,13 @@ class _ForPrinting(Simplifier):
         self.one_hot, self.textbook = source.one_hot, textbook
 
     def expansion(self, op: Op) -> Function | None:
-        if self.textbook and op.textbook and not op.primed:
+        if self.textbook and op.textbook:
             return op.textbook
         return op.definition if op in (sigmoid_cross_entropy, softmax_cross_entropy) else None
 
     def make(self, op: Op, operands: tuple[Any, ...], settings: Any, value: Any) -> Operand:
-        x: Any = operands[0]
-        if op is sum_op and x is self.one_hot and settings["axis"] == (x.ndim - 1,):
+        x = operands[0]
+        if op is sum_op and settings["axis"] == (np.ndim(x) - 1,) and x is self.one_hot:
             return np.ones_like(value)
         return super().make(op, operands, settings, value)
 

@@ -43,10 +43,7 @@ relu = _activation(
     scalar=lambda x: 0.0 if x <= 0.0 else x,
 )
 step = _activation(
-    "step",
-    lambda x: where(not_equal(x, x), x, greater_equal(x, 0.0)),
-    lambda y, x: 0.0,
-    textbook=lambda x: greater_equal(x, 0.0),
+    "step", lambda x: where(not_equal(x, x), x, greater_equal(x, 0.0)), lambda y, x: 0.0
 )
 leaky_relu_op = _activation(
     "leaky_relu",

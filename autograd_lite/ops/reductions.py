@@ -25,7 +25,8 @@ def with_axes_kept(reduced: Operand, x: Operand, axis: tuple[int, ...], keepdims
 
 def _share_among_ties(g: Operand, y: Operand, x: Operand, **over: Any) -> Operand:
     chosen = equal(x, with_axes_kept(y, x, **over))
-    return chain(with_axes_kept(g, x, **over), chosen / sum(chosen, over["axis"], keepdims=True))
+    ties = sum(chosen, over["axis"], keepdims=True)
+    return chain(with_axes_kept(g, x, **over), divide(chosen, ties))
 
 
 sum_op = structural(

@@ -1,11 +1,225 @@
-"""Not built yet."""
+"""`gradcheck`: check a function's gradient, and say whose fault a wrong one is."""
 
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 
-def gradcheck(*args: Any) -> Any:
-    raise NotImplementedError
+from autograd_lite.core.backward import backpropagate, filled
+from autograd_lite.core.floats import FLOAT32, Array, abridged, as_floats
+from autograd_lite.core.mode import switch
+from autograd_lite.core.node import Node, Tensor, Value, raw, serials, topological_order
+from autograd_lite.core.op import CATALOGUE, Function
+from autograd_lite.core.trees import flatten, parameter_names, parts_like, paths, unflatten
+from autograd_lite.testing.comparison import Comparison, GradientError, Report, length, report
+
+_MOST_SUSPECTS = 300  # nodes whose rule is checked once a gradient is known to be wrong
 
 
-class GradientError(AssertionError):
-    pass
+def gradcheck(f: Function, *args: Any, gradient: Function | None = None) -> Report:
+    """Check the engine's gradient of `f` at `args`, or your `gradient(*args)`, in float64.
+
+    A wrong gradient raises `GradientError`. Otherwise the report's `status` is "ok", "kink" (there
+    is no derivative here) or "inconclusive" (differences cannot resolve it).
+
+    If `f` returns an array, the engine is checked on a randomly weighted sum of its entries, and
+    `gradient` on their plain sum.
+    """
+    with switch(recording=True, nested=True, origins=None), np.errstate(all="ignore"):
+        problem = _Problem(f, args, gradient)
+        try:
+            return problem.check()
+        except GradientError as error:
+            if gradient is not None:
+                raise
+            raise GradientError(f"{error}\n{_culprit(problem.graph)}") from None
+
+
+class Vector:
+    """Several arrays, laid end to end."""
+
+    def __init__(self, arrays: Sequence[Any]) -> None:
+        self.shapes = [np.shape(array) for array in arrays]
+        self.starts = np.cumsum([0, *map(np.size, arrays)])
+        self.values = joined(arrays)
+
+    def split(self, vector: Array) -> list[Array]:
+        parts = np.split(vector, self.starts[1:-1])
+        return [part.reshape(shape) for part, shape in zip(parts, self.shapes)]
+
+    def groups(self) -> list[Array]:
+        """The positions of each array, with all the lone numbers together."""
+        spans = [span.ravel() for span in self.split(np.arange(len(self.values)))]
+        lone = [span for span in spans if len(span) == 1]
+        return [span for span in spans if len(span) > 1] + ([np.concatenate(lone)] if lone else [])
+
+    def place(self, names: Sequence[str], position: int) -> str:
+        which = int(np.searchsorted(self.starts, position, "right")) - 1
+        entry = np.unravel_index(position - self.starts[which], self.shapes[which])
+        return names[which] + (f", entry {[int(at) for at in entry]}" if entry else "")
+
+
+def joined(arrays: Sequence[Any]) -> Array:
+    return np.concatenate([np.ravel(array) for array in arrays], dtype=float)
+
+
+def rounding_noise(gradients: dict[Node, Any]) -> float:
+    """How far rounding moves the root: each node's last digit, times the root's slope by it."""
+    digits = [
+        np.multiply(x.raw, g, dtype=float) * np.finfo(x.dtype).eps for x, g in gradients.items()
+    ]
+    effects = joined([0.0, *digits])
+    return 2 * length(effects[np.isfinite(effects)])
+
+
+class _Problem:
+    """`f` as a function from one float64 vector to one number, and the gradient claimed for it."""
+
+    def __init__(self, f: Function, args: tuple[Any, ...], gradient: Function | None) -> None:
+        self.f, self.gradient = f, gradient
+        self.leaves, self.layout = flatten(args)
+        fixed = [x is None or isinstance(x, bool | str) or callable(x) for x in self.leaves]
+        self.free = [at for at, is_fixed in enumerate(fixed) if not is_fixed]
+        if not self.free:
+            raise TypeError("gradcheck needs a point to check at, as in gradcheck(f, 1.5).")
+        names = [
+            f"argument {position} ({name}{path})"
+            for position, (name, arg) in enumerate(zip(parameter_names(f, len(args)), args))
+            for path in paths(arg)
+        ]
+        self.names = [names[at] for at in self.free]
+        self.x = Vector([as_floats(raw(self.leaves[at]), what=names[at]) for at in self.free])
+        self.graph: list[Node] = []
+        self.on_nodes = True
+
+    def check(self) -> Report:
+        first_serial = next(serials)
+        inputs = self._inputs(self.x.values)
+        try:
+            outputs = self._outputs(inputs)
+        except Exception:
+            if self.gradient is None:
+                raise
+            self.on_nodes = False  # with a gradient of its own, f may be any NumPy code
+            outputs = self._outputs(inputs := self._inputs(self.x.values))
+        values = Vector([raw(output) for output in outputs])
+        is_mixed = self.gradient is None and len(values.values) > 1
+        weights = np.random.default_rng(0).uniform(0.5, 1.5, len(values.values)) ** is_mixed
+
+        seeds: dict[Node, Any] = {}
+        for output, weight in zip(outputs, values.split(weights)):
+            if isinstance(output, Node):
+                seeds[output] = seeds.get(output, 0.0) + filled(output, weight)
+        order = [x for x in topological_order(seeds, first_serial) if x.serial > first_serial]
+        gradients = backpropagate([x for x in order if x.requires_grad], seeds)
+        self.graph = [x for x in reversed(order) if x.op is not None and x in gradients]
+        claims = (
+            self._users_claims()
+            if self.gradient
+            else [gradients.get(x, filled(x, 0.0)) for x in inputs]
+        )
+
+        claimed = joined(claims)
+        is_narrow = any(_is_float32(raw(x)) for x in [*outputs, *self.graph])
+        digit = float(np.finfo(np.float32 if is_narrow else float).eps)
+        effects = joined([weights * values.values, self.x.values * claimed])
+        noise = max(rounding_noise(gradients), digit * length(effects[np.isfinite(effects)]))
+        slack = joined([_slack(x, is_narrow or _is_float32(x)) for x in claims])
+        if self.gradient is None:  # a slope that should cancel to zero may leave a last digit
+            slack += 1e-15 * min(
+                1.0, max(np.abs(x).max(initial=0) for x in [*gradients.values(), 0])
+            )
+
+        def f(x: Array) -> float:
+            return float(weights @ joined([raw(y) for y in self._outputs(self._inputs(x))]))
+
+        findings = Comparison(f, self.x.values, claimed, noise, slack).search(self.x.groups())
+        mixed = ", in a randomly weighted sum of the results" * is_mixed
+        return report(findings, lambda position: self.x.place(self.names, position) + mixed)
+
+    def _inputs(self, x: Array, plain: bool = False) -> list[Any]:
+        inputs = [
+            part.copy() if part.shape or hasattr(raw(self.leaves[at]), "shape") else float(part)
+            for at, part in zip(self.free, self.x.split(x))
+        ]
+        if plain or not self.on_nodes:
+            return inputs
+        return [Value(part) if type(part) is float else Tensor(part) for part in inputs]
+
+    def _arguments(self, inputs: list[Any]) -> Any:
+        given = dict(zip(self.free, inputs))
+        return unflatten(self.layout, [given.get(at, x) for at, x in enumerate(self.leaves)])
+
+    def _outputs(self, inputs: list[Any]) -> list[Any]:
+        with switch(nested=self.on_nodes):
+            results = flatten(self.f(*self._arguments(inputs)))[0]
+        return [x if isinstance(x, Node) else as_floats(x, what="f's result") for x in results]
+
+    def _users_claims(self) -> list[Array]:
+        assert self.gradient is not None
+        with switch(nested=False):
+            result = self.gradient(*self._arguments(self._inputs(self.x.values, plain=True)))
+        # For one argument, its gradient may come bare or in a tuple of one.
+        arguments = self.layout[2]
+        is_wrapped = arguments == (None,) and type(result) is tuple and len(result) == 1
+        result = result if is_wrapped or len(arguments) > 1 else [result]
+        parts = parts_like(result, self.layout, "The gradient must be laid out like the arguments")
+        claims = [as_floats(raw(parts[at]), what="The gradient") for at in self.free]
+        for claim, shape, name in zip(claims, self.x.shapes, self.names):
+            if claim.shape != shape:
+                raise GradientError(
+                    f"The gradient for {name} has shape {claim.shape}, but must have the "
+                    f"argument's shape, {shape}."
+                )
+        return claims
+
+
+def _is_float32(value: Any) -> bool:
+    return bool(getattr(value, "dtype", None) == FLOAT32)
+
+
+def _slack(claim: Any, is_narrow: bool) -> Array:
+    """What float32 may have cost each entry of a gradient."""
+    sizes = np.nan_to_num(np.abs(claim, dtype=float), posinf=0)
+    return np.asarray((4e-5 * sizes + 2e-6 * sizes.max(initial=0)) * is_narrow)
+
+
+def _culprit(graph: list[Node]) -> str:
+    """Check each op's own rule on the values that it saw, starting with users' ops."""
+    suspects = sorted(graph, key=lambda node: node.op in CATALOGUE.values())
+    kinked = None
+    for node in suspects[:_MOST_SUSPECTS]:
+        op: Any = node.op
+        free = [
+            at
+            for at, x in enumerate(node.operands)
+            if isinstance(x, Node) and x.requires_grad and (op.variadic or op.takes_gradient(at))
+        ]
+        alone = functools.partial(_op_alone, node, free)
+        try:
+            if (
+                free
+                and _Problem(alone, tuple(node.seen[at + 1] for at in free), None).check().status
+                == "kink"
+            ):
+                kinked = kinked or op.name
+        except GradientError:
+            operands = " and ".join(abridged(x) for x in node.seen[1:5])
+            return f"The rule of the op {op.name} is at fault: it also fails alone, on {operands}."
+    if kinked:
+        return f"The op {kinked} is at a kink here, where its rule can only choose one slope."
+    return (
+        "No op's rule was found at fault. Look for a cut in the graph: .data, .item(), .detach() "
+        "or no_grad(), or a function that changes from call to call."
+    )
+
+
+def _op_alone(node: Node, free: list[int], *operands: Any) -> Any:
+    assert node.op is not None
+    given = dict(zip(free, operands))
+    return node.op.apply(
+        tuple(given.get(at, x) for at, x in enumerate(node.seen[1:])), node.settings
+    )

@@ -5,16 +5,14 @@ from __future__ import annotations
 import copy
 from collections import defaultdict
 
-from autograd_lite.core.node import Node, nodes_among
+from autograd_lite.core.node import Node
 from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.equations import Equations, Rows, Source
 from autograd_lite.formulas.expressions import Line, Term
 from autograd_lite.formulas.names import Name, Names
 from autograd_lite.formulas.rules import with_gradients
-from autograd_lite.ops.probabilities import softmax_op
 from nn.formulas.tracing import nodes_of, trace_for_any_rows
-from nn.forward import Pass
-from nn.layers import Activation, Dense
+from nn.layers import Dense
 from nn.losses import CategoricalCrossentropy, Loss, SparseCategoricalCrossentropy
 from nn.module import Module
 
@@ -40,12 +38,10 @@ class Rules:
 
         named: dict[Node, list[Name]] = defaultdict(list, {run.x: [self.x], run.y: [self.y]})
         signals: dict[Node, Name] = {}
-        live = set(order := nodes_of(run))
+        live = set(nodes_of(run))
         calls = [call for call in run.dense_calls if call.before_activation in live]
-        activated = _activations(run, order)
         for number, call in enumerate(calls, 1):
-            a = call.before_activation
-            z = activated.get(a, a) if call.output is a else call.output
+            a, z = call.before_activation, run.activated(call)
             named[a].append(names.new("a", number))
             if z is not run.prediction and z in live:
                 named[z].append(names.new("z", number))
@@ -106,18 +102,3 @@ class Rules:
 
 def update_line(weight: Term, rate: Name, descent: Term) -> Line:
     return Line(weight, e.total(weight, e.product(e.symbol(rate), descent)), "←")
-
-
-def _activations(run: Pass, order: list[Node]) -> dict[Node, Node]:
-    """For a node that only feeds an activation outside its layer, that activation's output."""
-    users: dict[Node, list[Node]] = defaultdict(list)
-    for node in order:
-        for operand in nodes_among(node.operands):
-            users[operand].append(node)
-    found = {
-        node: user
-        for node, (user, *others) in users.items()
-        if not others and user.op and (user.op.primed or user.op is softmax_op)
-    }
-    found.update((x.input, x.output) for x in run.calls if isinstance(x.module, Activation))
-    return found

@@ -41,9 +41,7 @@ def test_equal_labels_and_unlabelled_leaves_get_names_of_their_own():
 
 def test_a_root_that_is_an_array_starts_from_any_gradient():
     W = ag.Tensor(np.ones((2, 2)), "W")
-    assert "∂L/∂W = xᵀ · ∂L/∂y" in str(ag.derive(ag.Tensor(np.ones((3, 2)), "x") @ W)).replace(
-        "ᵀ ∂", "ᵀ · ∂"
-    )
+    assert "∂L/∂W = xᵀ ∂L/∂y" in str(ag.derive(ag.Tensor(np.ones((3, 2)), "x") @ W))
 
 
 def test_a_long_unlabelled_graph_is_cut_into_short_lines():

@@ -1,0 +1,176 @@
+"""Compare a claimed gradient with finite differences, and find the entry where they part."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from autograd_lite.core.floats import Array
+from autograd_lite.testing.differences import UNKNOWN, Ladder, Slopes
+
+TOLERANCE = 1e-5  # relative, beyond the differences' own error
+RESOLUTION = 3e-4  # a pass means that the differences were at least this exact
+ONE_BY_ONE = 200  # entries, above which we look along random directions
+_MOST_SPLITS = 60
+_SEVERITY = ["ok", "inconclusive", "kink", "wrong"]
+
+
+class GradientError(AssertionError):
+    """A gradient disagrees with finite differences."""
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """`status` is "ok", "kink" or "inconclusive". `max_error` is the largest relative one."""
+
+    status: str
+    max_error: float
+    message: str
+
+    def __repr__(self) -> str:
+        return f"{self.status}: {self.message}"
+
+
+@dataclass(eq=False)
+class Finding:
+    """The slope along one entry, or along a random mix of several."""
+
+    entries: Array
+    claim: float
+    slopes: Slopes
+    status: str
+    error: float  # relative, or 0 where the differences could not measure it
+    excess: float  # the part of the gap that the differences' own error does not explain
+
+    @property
+    def values(self) -> str:
+        central, left, right = self.slopes
+        if self.slopes.is_kink:
+            found = (
+                f"a slope of {left.value:.8g} from the left and {right.value:.8g} from the right"
+            )
+        elif central == UNKNOWN:
+            found = "no steady value"
+        else:
+            found = f"{central.value:.8g} ± {central.error:.1g}"
+        return f"the gradient is {self.claim:.8g}, and finite differences give {found}"
+
+
+class Comparison:
+    """`f` takes one flat vector. Rounding may move its value by `noise`, and a claim by `slack`."""
+
+    def __init__(
+        self, f: Callable[[Array], float], x: Array, claimed: Array, noise: float, slack: Array
+    ) -> None:
+        self.f, self.x, self.claimed, self.noise, self.slack = f, x, claimed, noise, slack
+        self.value = f(x)
+        self.largest = float(np.abs(claimed[np.isfinite(claimed)]).max(initial=0))
+        self.random = np.random.default_rng(0)
+
+    def search(self, groups: Sequence[Array]) -> list[Finding]:
+        """Findings that cover the groups of entries, the worst first. Stops at a wrong entry."""
+        if sum(map(len, groups)) <= ONE_BY_ONE:
+            findings = [self.probe(entry) for group in groups for entry in group[:, None]]
+        else:
+            findings = self._narrowed([self.probe(g) for g in [*groups, *groups] if len(g)])
+        return sorted(findings, key=_urgency, reverse=True)
+
+    def _narrowed(self, findings: list[Finding]) -> list[Finding]:
+        """Halve the most doubtful group again and again: one entry's error is small in a sum."""
+        settled: list[Finding] = []
+        for _ in range(_MOST_SPLITS):
+            doubtful = [x for x in findings if x.status != "ok" or x.excess]
+            if not doubtful:
+                break
+            findings.remove(worst := max(doubtful, key=_urgency))
+            if len(worst.entries) > 1:
+                findings += map(self.probe, np.array_split(worst.entries, 2))
+                continue
+            settled.append(worst)
+            if worst.status != "kink" or len(settled) == 3:
+                break
+        return settled + findings
+
+    @np.errstate(all="ignore")
+    def probe(self, entries: Array) -> Finding:
+        sizes = np.abs(self.x[entries])
+        direction, size = np.ones(1), float(sizes[0])
+        if len(entries) > 1:
+            spread = self.random.uniform(0.5, 1.5, len(entries))
+            signs = self.random.choice([-1, 1], len(entries))
+            direction, size = signs * spread * np.maximum(sizes, sizes.mean() or 1.0), 1.0
+        terms = self.claimed[entries] * direction
+        claim, scale = float(terms.sum()), length(terms)
+        slack = length(self.slack[entries] * direction)
+
+        def along(step: float) -> float:
+            moved = self.x.copy()
+            moved[entries] += step * direction
+            try:
+                return self.f(moved)
+            except (ArithmeticError, ValueError):  # a long step may leave f's domain
+                return math.nan
+
+        if not math.isfinite(self.value + size):
+            return self._judge(entries, claim, Slopes(UNKNOWN, UNKNOWN, UNKNOWN), scale, slack)
+        ladder = Ladder(along, self.value, size, self.noise)
+        if (slopes := ladder.quick()) is not None:
+            finding = self._judge(entries, claim, slopes, scale, slack)
+            if finding.status != "wrong" or len(entries) > 1:
+                return finding
+        return self._judge(entries, claim, ladder.thorough(claim), scale, slack)
+
+    def _judge(
+        self, entries: Array, claim: float, slopes: Slopes, scale: float, slack: float
+    ) -> Finding:
+        central, left, right = slopes
+        gap, scale = (
+            abs(claim - central.value),
+            max(abs(central.value), np.nan_to_num(scale, posinf=0)),
+        )
+        allowed = central.error + slack
+        is_resolved = central.error <= RESOLUTION * scale
+        # A slope that is zero, or nothing beside the others, can only be confirmed as small.
+        small = 1e-7 * (min(self.largest, 1) if abs(claim) > slack else 1)
+        is_negligible = central.error <= max(small, 200 * slack)
+        if slopes.is_kink:
+            reach = 1.5 * abs(left.value - right.value) + allowed
+            is_near = not abs(claim - (left.value + right.value) / 2) > reach
+            status = "kink" if is_near or len(entries) > 1 else "wrong"
+        elif math.isfinite(central.error) and not gap <= allowed + TOLERANCE * scale:
+            is_sure = is_resolved or not gap <= 3 * allowed
+            status = "wrong" if is_sure else "inconclusive"
+        else:
+            status = "ok" if is_resolved or is_negligible else "inconclusive"
+        error = gap / scale if status == "ok" and is_resolved and scale else 0.0
+        excess = 0.0 if status == "kink" or gap <= allowed + 1e-9 * scale else gap - allowed
+        return Finding(entries, claim, slopes, status, error, np.nan_to_num(excess, nan=math.inf))
+
+
+def length(terms: Array) -> float:
+    peak = float(np.abs(terms).max(initial=0))  # squares of tiny slopes would round to zero
+    return peak * float(np.linalg.norm(terms / peak)) if 0 < peak < math.inf else peak
+
+
+def _urgency(finding: Finding) -> tuple[int, int, float]:
+    return _SEVERITY.index(finding.status), -len(finding.entries), finding.excess
+
+
+def report(findings: Sequence[Finding], place_of: Callable[[int], str]) -> Report:
+    """Sum up findings that come worst first. Raises `GradientError` if that one is wrong."""
+    error = float(max((finding.error for finding in findings), default=0.0))
+    if not findings or findings[0].status == "ok":
+        message = f"the gradient agrees with finite differences, to a relative {error:.1e}."
+        return Report("ok", error, message)
+    worst = findings[0]
+    place = place_of(int(worst.entries[0]))
+    if len(worst.entries) > 1:
+        place = f"a random mix of {len(worst.entries):,} entries from {place} on"
+    if worst.status == "wrong":
+        raise GradientError(f"Wrong gradient for {place}: {worst.values}.")
+    why = "There is no derivative" if worst.status == "kink" else "Differences cannot settle it"
+    message = f"for {place}, {worst.values}. {why} at this point: try one nearby."
+    return Report(worst.status, error, message)

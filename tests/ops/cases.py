@@ -1,0 +1,58 @@
+"""For each op in the catalogue, functions that apply it and the shapes that they take."""
+
+import numpy as np
+
+import autograd_lite as ag
+from autograd_lite.core.op import CATALOGUE
+from autograd_lite.ops.indexing import ARRAY
+
+
+def op(name, **settings):
+    return lambda *operands: CATALOGUE[name](*operands, **settings)
+
+
+def over_axes(function):
+    return [
+        (function, [(2, 2)]),
+        (lambda x: function(x, axis=1), [(2, 3)]),
+        (lambda x: function(x, axis=(0, -1)), [(2, 1, 2)]),
+    ]
+
+
+MATMULS = [[(2, 3), (3, 2)], [(3,), (3,)], [(2,), (2, 3)], [(3, 2), (2,)], [(2, 1, 2), (2, 2)]]
+PICKS = np.array([2, 0, 2])
+STRUCTURAL = {
+    "cast": [(op("cast", dtype=np.dtype(float)), [()]), (op("cast", dtype=float), [()])],
+    "broadcast": [(lambda x: op("broadcast")(x, np.ones((2, 3))), [(3,)])],
+    "unbroadcast": [(lambda x: op("unbroadcast")(x, np.ones((2, 1))), [(2, 2, 2)])],
+    "reshape": [(lambda x: ag.reshape(x, (3, -1)), [(2, 3)])],
+    "reshape_like": [(lambda x: op("reshape_like")(x, np.ones((3, 2))), [(6,)])],
+    "transpose": [(lambda x: ag.transpose(x, (1, 2, 0)), [(2, 1, 3)])],
+    "stack": [(lambda a, b: ag.stack([a, b, a], axis=-1), [(2,), (2,)])],
+    "concatenate": [(lambda a, b: ag.concatenate([a, b], axis=1), [(2, 1), (2, 2)])],
+    "index": [(lambda x: x[PICKS], [(3,)]), (lambda x: x[::-1, None, 1], [(2, 2)])],
+    "scatter": [
+        (lambda x: CATALOGUE["scatter"].apply((x, np.ones(4), PICKS), {"key": (ARRAY,)}), [(3,)])
+    ],
+    "sum": over_axes(ag.sum),
+    "max": over_axes(ag.max),
+    "min": over_axes(ag.min),
+    "count": [(op("count", axis=(0,)), [(2,)])],
+    "matmul": [(op("matmul"), shapes) for shapes in MATMULS],
+    "chain_matmul": [(op("chain_matmul"), shapes) for shapes in MATMULS],
+    "softmax": over_axes(ag.softmax),
+    "log_softmax": over_axes(ag.log_softmax),
+    "logsumexp": over_axes(ag.logsumexp),
+    "softmax_cross_entropy": [(op("softmax_cross_entropy"), [(2, 2), (2, 2)])],
+}
+
+
+def cases(name):
+    """A structural op that is missing from the table above fails every test."""
+    record = CATALOGUE[name]
+    if not record.elementwise:
+        return STRUCTURAL[name]
+    count = len(record.rules)
+    if name == "where":
+        return [(lambda a, b: record(np.array([1.0, 0.0]), a, b), [(2, 1), (2,)])]
+    return [(record, [()] * count), (record, [(2, 1), (2,)][:count])]

@@ -1,0 +1,180 @@
+import math
+
+import numpy as np
+import pytest
+import scipy.special
+from hypothesis import given
+from hypothesis import strategies as st
+
+import autograd_lite as ag
+import nn
+
+RANDOM = np.random.default_rng(0)
+SMOOTH = [ag.log, ag.sqrt, ag.sin, lambda x: x**3, lambda x: 1 / x, lambda x: x * ag.log(x) + x]
+
+
+@pytest.mark.parametrize("f", [ag.relu, ag.abs, lambda x: ag.maximum(x, 0) + ag.sin(x) + 5])
+def test_a_kink_is_not_a_wrong_gradient(f):
+    report = ag.gradcheck(f, 0.0)
+    assert report.status == "kink"
+    assert "from the left" in str(report)
+
+
+@pytest.mark.parametrize("x", [1e-9, -1e-9, 1e-3, -1e-3])
+def test_near_a_kink_is_not_at_it(x):
+    assert ag.gradcheck(ag.relu, x).status == "ok"
+    with pytest.raises(ag.GradientError):
+        ag.gradcheck(ag.relu, x, gradient=lambda x: 0.5)
+
+
+def test_a_kink_hides_no_wrong_entry():
+    x = np.array([0.0, 1.0, 2.0])
+    with pytest.raises(ag.GradientError, match=r"entry \[2\]"):
+        ag.gradcheck(lambda x: ag.relu(x).sum(), x, gradient=lambda x: [0, 1, 1.01])
+    with pytest.raises(ag.GradientError):
+        ag.gradcheck(ag.abs, 0.0, gradient=lambda x: 7.0)
+
+
+@pytest.mark.parametrize("f", SMOOTH)
+@pytest.mark.parametrize("x", [1e-12, 1e-6, 0.7, 1e6])
+def test_at_any_scale_a_right_gradient_passes_and_a_slightly_wrong_one_fails(f, x):
+    report = ag.gradcheck(f, x)
+    assert report.status == "ok" and report.max_error < 1e-5
+    with pytest.raises(ag.GradientError):
+        ag.gradcheck(f, x, gradient=lambda x: 1.001 * ag.grad(f)(x))
+
+
+@given(st.integers(-30, 30), st.integers(-30, 30), st.floats(0.2, 3))
+def test_the_units_of_input_and_output_do_not_matter(inner, outer, x):
+    def f(x):
+        return 10.0**outer * ag.tanh(x / 10.0**inner)
+
+    assert ag.gradcheck(f, x * 10.0**inner).status == "ok"
+    with pytest.raises(ag.GradientError):
+        ag.gradcheck(f, x * 10.0**inner, gradient=lambda x: 1.001 * ag.grad(f)(x))
+
+
+def test_float32_passes():
+    x = RANDOM.normal(size=(4, 3)).astype(np.float32)
+    assert ag.gradcheck(lambda x: ag.tanh(x @ x.T).sum(), x).status == "ok"
+    slope = lambda x: np.cos(x.astype(np.float32))  # noqa: E731
+    assert ag.gradcheck(lambda x: np.sin(x).sum(), x, gradient=slope).status == "ok"
+    model = nn.Sequential([nn.Dense(4, "tanh"), nn.Dense(1)])
+    assert ag.gradcheck(lambda x: model(x).sum(), x).status == "ok"
+
+
+@pytest.mark.parametrize(
+    "f, x",
+    [
+        (lambda x: 1e20 + x, 1.0),
+        (lambda x: ag.sin(1e18 * x), 1.0),
+        (ag.sqrt, 0.0),
+        (ag.log, -1.0),
+        (ag.sin, math.nan),
+        (ag.sin, math.inf),
+        (ag.step, 0.0),
+        (lambda x: (x + 1e20) - 1e20, 1.0),
+    ],
+)
+def test_what_differences_cannot_resolve_is_inconclusive(f, x):
+    assert ag.gradcheck(f, x).status == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    "f, x",
+    [
+        (lambda x: (x + 1e8) - 1e8, 0.3),
+        (lambda x: x * x + 1, 0.0),
+        (lambda x: x**3, 0.0),
+        (lambda x: (x - 1) ** 2, 1.0),
+        (lambda x: ag.sin(1e4 * x), 1.0),
+        (lambda x: ag.softmax(x).sum(), np.array([0.3, 1.0, -2.0])),
+        (lambda x: x / x - 1, 0.7),
+        (lambda x: 3.0, 1.0),
+        (lambda x: x.sum(), np.zeros(0)),
+    ],
+)
+def test_awkward_but_right_gradients_pass(f, x):
+    assert ag.gradcheck(f, x).status == "ok"
+
+
+def test_rounding_that_plain_code_hides_raises_no_false_alarm():
+    def narrow(x):
+        return float(np.sin(np.asarray(x, np.float32))) / 3
+
+    for x in RANDOM.normal(size=40):
+        assert ag.gradcheck(narrow, x, gradient=lambda x: np.cos(x) / 3).status != "kink"
+    with pytest.raises(ag.GradientError):
+        ag.gradcheck(narrow, 0.5, gradient=lambda x: 0.0)
+
+
+@pytest.mark.parametrize("shape", [(2, 3), (300, 200)])
+def test_one_entry_that_is_wrong_by_a_thousandth_is_named(shape):
+    def gradient(scale, weights):
+        slope = scale * np.cos(weights)
+        slope[1, 2] *= 1.001
+        return np.sin(weights).sum(), slope
+
+    weights = RANDOM.uniform(-1, 1, shape)
+    with pytest.raises(ag.GradientError, match=r"argument 1 \(weights\), entry \[1, 2\]") as error:
+        ag.gradcheck(
+            lambda scale, weights: scale * np.sin(weights).sum(), 2.0, weights, gradient=gradient
+        )
+    assert isinstance(error.value, AssertionError)
+    assert f"{2 * np.cos(weights[1, 2]):.8g}"[:7] in str(error.value)
+    assert f"{2.002 * np.cos(weights[1, 2]):.8g}"[:7] in str(error.value)
+
+
+def test_a_large_input_is_checked_along_a_few_directions():
+    calls = []
+    report = ag.gradcheck(lambda x: calls.append(1) or ag.tanh(x), RANDOM.normal(size=50_000))
+    assert report.status == "ok" and len(calls) < 100
+
+
+def test_a_kink_in_a_large_input_is_found():
+    x = RANDOM.uniform(1, 2, 5000)
+    x[1234] = 0
+    report = ag.gradcheck(lambda x: ag.abs(x).sum(), x)
+    assert report.status == "kink" and "[1234]" in str(report)
+
+
+def test_a_wrong_rule_is_blamed_on_its_op():
+    fine = ag.define_op("erf", scipy.special.erf, lambda y, x: 2 / np.pi**0.5 * ag.exp(-x * x))
+    cube = ag.define_op("bad_cube", lambda x: x**3, lambda y, x: 2 * x**2)
+    with pytest.raises(ag.GradientError, match="rule of the op bad_cube"):
+        ag.gradcheck(lambda x: fine(cube(fine(x))).sum(), np.array([0.5, 1.0]))
+
+
+def test_a_cut_graph_is_told_from_a_wrong_rule():
+    with pytest.raises(ag.GradientError, match="cut in the graph"):
+        ag.gradcheck(lambda x: x * x.detach(), 2.0)
+
+
+def test_arguments_may_be_trees_nodes_and_settings():
+    def f(params, mode):
+        return params["w"][0] * params["w"][1] * params["b"].sum() if mode == "on" else 0.0
+
+    b = ag.Tensor([1.0, 2.0])
+    assert ag.gradcheck(f, {"w": [2, 3.0], "b": b}, "on").status == "ok"
+    assert not b.grad.any()
+    wrong = {"w": [9.0, 0.0], "b": [6.0, 6.0]}
+    with pytest.raises(ag.GradientError, match=r"params\['w'\]\[1\]"):
+        ag.gradcheck(f, {"w": [2, 3.0], "b": b}, "on", gradient=lambda *_: (wrong, None))
+
+
+def test_with_your_own_gradient_f_may_be_any_code():
+    matrix = np.array([[2.0, 1.0], [0.5, 3.0]])
+    adjugate = lambda a: np.linalg.det(a) * np.linalg.inv(a).T  # noqa: E731
+    assert ag.gradcheck(np.linalg.det, matrix, gradient=adjugate).status == "ok"
+    assert ag.gradcheck(math.log, 1e-3, gradient=lambda x: 1 / x).status == "ok"
+
+
+@pytest.mark.parametrize("bad", [np.ones((3, 2)), np.full((2, 3), np.nan), np.full((2, 3), np.inf)])
+def test_a_misshapen_or_infinite_gradient_is_wrong(bad):
+    with pytest.raises(ag.GradientError):
+        ag.gradcheck(ag.sum, np.ones((2, 3)), gradient=lambda x: bad)
+
+
+def test_a_mistake_that_cancels_in_a_plain_sum_is_caught():
+    with pytest.raises(ag.GradientError):
+        ag.gradcheck(lambda x: ag.softmax(x).detach(), np.array([1.0, 2.0]))
