@@ -40,10 +40,7 @@ class Derivation:
         text, rows = Text(), []
         for section in self._sections:
             rows.append(section.heading)
-            for line in section.lines:
-                left, (first, *rest) = text(line.left), self._steps(line, Text)
-                rows.append(f"  {left} {line.relation} {first}{text.remarks(line)}")
-                rows += [f"  {' ' * len(left)} = {step}" for step in rest]
+            rows += [f"  {row}" for line in section.lines for row in self._rows(line)]
             rows += [f"  where {text.line(line)}" for line in section.where]
         return "\n".join(rows)
 
@@ -65,6 +62,11 @@ class Derivation:
 
     def _repr_latex_(self) -> str:
         return f"$$\n{self.latex()}\n$$"
+
+    def _rows(self, line: Line) -> list[str]:
+        left, (first, *rest) = Text()(line.left), self._steps(line, Text)
+        top = f"{left} {line.relation} {first}{Text().remarks(line)}"
+        return [top, *(f"{' ' * len(left)} = {step}" for step in rest)]
 
     def _steps(self, line: Line, notation: type[Text]) -> list[str]:
         """The formula and, in a worked example, the formula with its numbers, and the result."""

@@ -194,8 +194,7 @@ class Text:
         return self.infinity if math.isinf(number) else f"{number:.10g}"
 
     def value(self, value: Any) -> str:
-        text = abridged(np.ravel(value)[0] if np.size(value) == 1 else value)
-        return text.replace("-", "−").replace("e−", "e-")
+        return with_minus_signs(abridged(np.ravel(value)[0] if np.size(value) == 1 else value))
 
     def bracketed(self, text: str) -> str:
         return f"({text})"
@@ -222,6 +221,10 @@ class Text:
     def scattered(self, text: str, lengths: str, key: str) -> Piece:
         where = self.verbatim(f" into zeros({lengths})[{key}]")
         return Piece(self.function_name(scatter) + self.bracketed(text + where))
+
+
+def with_minus_signs(numbers: str) -> str:
+    return numbers.replace("-", "−").replace("e−", "e-")
 
 
 def _sigma_index(call: Apply) -> str | None:

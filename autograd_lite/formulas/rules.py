@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,6 +17,7 @@ from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.equations import Equations, Source
 from autograd_lite.formulas.expressions import Apply, Line, Term
 from autograd_lite.formulas.names import Name, Names, derivative_name
+from autograd_lite.formulas.notation import Text
 from autograd_lite.ops.arithmetic import identity
 
 
@@ -121,3 +122,19 @@ def _define(call: Apply, for_code: bool) -> Definition:
     arguments = tuple(e.symbol(name, leaf.shape) for leaf, (name,) in given.items())
     *steps, last = equations.forward
     return Definition(replace(call, arguments=arguments), steps, last.right, equations.constants)
+
+
+def pullback_text(node: Node, position: int, labels: Sequence[str]) -> str | None:
+    """One operand's share of a node's gradient, if a line can say it.
+
+    `labels` name the gradient, the node, and each operand.
+    """
+    names = Names()
+    gradient, *given = map(names.new, labels)
+    leaves = [record(None, (), (value,), NO_SETTINGS, False) for value in node.seen[1:]]
+    result = record(node.op, tuple(leaves), node.seen, node.settings, True)
+    source = Source({x: [name] for x, name in zip([result, *leaves], given)}, result)
+    signals = {leaves[position]: names.new("share")}
+    source = with_gradients(source, signals, e.symbol(gradient, node.shape))
+    lines = Equations(source, names, textbook=False).backward
+    return Text()(lines[0].right) if len(lines) == 1 else None

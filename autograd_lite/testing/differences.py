@@ -38,6 +38,10 @@ class Slopes(NamedTuple):
     def is_kink(self) -> bool:
         return abs(self.left.value - self.right.value) > 3 * (self.left.error + self.right.error)
 
+    @property
+    def is_clear_kink(self) -> bool:
+        return self.is_kink and self.left.is_within(0.01) and self.right.is_within(0.01)
+
 
 class Ladder:
     """The slopes of `f` at 0, where it has this `value`.
@@ -76,7 +80,9 @@ class Ladder:
         stairs = self._with_measured_noise(moving, claim)
         if stairs.central.is_within(0.01) and not stairs.is_kink:
             return stairs
-        return self._slopes(self.steps, self.noise) if claim == 0 else stairs._replace(left=UNKNOWN)
+        if claim == 0:
+            return self._slopes(self.steps, self.noise)
+        return stairs if stairs.is_clear_kink else stairs._replace(left=UNKNOWN)
 
     def _with_measured_noise(self, steps: Array, claim: float) -> Slopes:
         if len(steps) < 6:

@@ -1,11 +1,6 @@
-"""Not built yet."""
+"""Graph → picture, and the page that steps through it."""
 
-from typing import Any
+from autograd_lite.viz.graph_steps import animate
+from autograd_lite.viz.picture import draw
 
-
-def draw(*args: Any) -> Any:
-    raise NotImplementedError
-
-
-def animate(*args: Any) -> Any:
-    raise NotImplementedError
+__all__ = ["draw", "animate"]

@@ -11,11 +11,11 @@ from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.derivation import Derivation, Section, where_lines
 from autograd_lite.formulas.expressions import Line
 from autograd_lite.formulas.names import Name
-from autograd_lite.formulas.notation import Text
 from nn.formulas.derivation import BACKWARD, forward_heading
 from nn.formulas.rules import Rules
 from nn.forward import chosen_loss, prepare
 from nn.lookup import number
+from nn.losses import Loss
 from nn.module import Module
 from nn.optimizers import SGD
 from nn.utils import to_categorical
@@ -30,10 +30,8 @@ def explain(
     """
     if learning_rate is None:
         learning_rate = float((getattr(model, "optimizer", None) or SGD()).learning_rates(1)[0])
-    if np.ndim(x) == 1 and len(x) > 1 and model.example_shape == (len(x),):
-        x, y = [x], [y]  # one example, as an exercise gives it
     loss = chosen_loss(model, loss)
-    x, y = prepare(model, x, y, loss)
+    x, y = exercise(model, x, y, loss)
     rules = Rules(model, loss, x.shape[1:], y.shape[1:])
     if rules.takes_labels:
         y = to_categorical(y, rules.y_shape[-1])
@@ -45,6 +43,13 @@ def explain(
         rules.rate: number("learning_rate", learning_rate),
     }
     return Explanation(rules, given, forward_heading(model, rules))
+
+
+def exercise(model: Module, x: Any, y: Any, loss: Loss) -> tuple[Array, Array]:
+    """Checked rows, from rows or from one bare example."""
+    if np.ndim(x) == 1 and len(x) > 1 and model.example_shape == (len(x),):
+        x, y = [x], [y]
+    return prepare(model, x, y, loss)
 
 
 class Explanation(Derivation):
@@ -77,7 +82,7 @@ class Explanation(Derivation):
                 e.evaluate(updates[weight].right, values) if weight in updates else values[name]
             )
             self.updated_weights.append(np.array(updated, weight.dtype))
-        self._rules = {x.name.code: Text().line(x) for x in [*worked, *updates.values()]}
+        self._rules = rules
 
         sections = [
             Section("Given", [Line(e.symbol(x), e.symbol(x)) for x in given]),

@@ -12,9 +12,10 @@ from autograd_lite.formulas.expressions import Line, Term
 from autograd_lite.formulas.names import Name, Names
 from autograd_lite.formulas.rules import with_gradients
 from nn.formulas.tracing import nodes_of, trace_for_any_rows
+from nn.forward import Pass
 from nn.layers import Dense
 from nn.losses import CategoricalCrossentropy, Loss, SparseCategoricalCrossentropy
-from nn.module import Module
+from nn.module import Call, Module
 
 
 class Rules:
@@ -36,20 +37,12 @@ class Rules:
         self.loss, prediction, delta = map(names.new, ["L", "ŷ", "δ"])
         self.x_shape, self.y_shape, self.rows = run.x.shape, run.y.shape, len(run.x)
 
-        named: dict[Node, list[Name]] = defaultdict(list, {run.x: [self.x], run.y: [self.y]})
-        signals: dict[Node, Name] = {}
-        live = set(nodes_of(run))
-        calls = [call for call in run.dense_calls if call.before_activation in live]
-        for number, call in enumerate(calls, 1):
-            a, z = call.before_activation, run.activated(call)
-            named[a].append(names.new("a", number))
-            if z is not run.prediction and z in live:
-                named[z].append(names.new("z", number))
-            signals[a] = delta if call is calls[-1] else names.new("s", number)
-        named[run.prediction].append(prediction)
-        for call in calls:
-            if call.input not in named:
-                named[call.input].append(names.numbered("h"))
+        calls, named = name_layers(run, names, self.x, prediction)
+        named[run.y].append(self.y)
+        signals = {
+            call.before_activation: delta if call is calls[-1] else names.new("s", number)
+            for number, call in enumerate(calls, 1)
+        }
         named[run.loss].append(self.loss)
 
         self.biases: dict[Name, Name] = {}  # by their kernels
@@ -98,6 +91,24 @@ class Rules:
 
     def update(self, weight: Node, descent: Term) -> Line:
         return update_line(e.symbol(self.weights[weight], weight.shape), self.rate, descent)
+
+
+def name_layers(
+    run: Pass, names: Names, x: Name, prediction: Name
+) -> tuple[list[Call], dict[Node, list[Name]]]:
+    """The Dense calls that matter, and a name for each one's a and z, and any other input, h."""
+    named: dict[Node, list[Name]] = defaultdict(list, {run.x: [x]})
+    live = set(nodes_of(run))
+    calls = [call for call in run.dense_calls if call.before_activation in live]
+    for number, call in enumerate(calls, 1):
+        named[call.before_activation].append(names.new("a", number))
+        if (z := run.activated(call)) is not run.prediction and z in live:
+            named[z].append(names.new("z", number))
+    named[run.prediction].append(prediction)
+    for call in calls:
+        if call.input not in named:
+            named[call.input].append(names.numbered("h"))
+    return calls, named
 
 
 def update_line(weight: Term, rate: Name, descent: Term) -> Line:

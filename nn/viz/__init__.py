@@ -1,11 +1,6 @@
-"""Not built yet."""
+"""The lecture's diagram of units, and its animation of one step."""
 
-from typing import Any
+from nn.viz.diagram import draw
+from nn.viz.lesson import animate
 
-
-def draw(*args: Any) -> Any:
-    raise NotImplementedError
-
-
-def animate(*args: Any) -> Any:
-    raise NotImplementedError
+__all__ = ["draw", "animate"]

@@ -1,0 +1,97 @@
+"""Choose which nodes to show. Layout cannot be interrupted, so its work is bounded beforehand."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from autograd_lite.core.node import Node, nodes_among
+
+T = TypeVar("T")
+
+WHOLE = 150  # the most nodes, with their constants, that are drawn one by one
+FOLDED = 32  # the most that stand for a larger graph
+_MOST_SPAN = 900  # columns crossed by all the edges together, which is what layout time grows with
+_MOST_OPERANDS = 8  # of a node that is drawn with its constants in a folded graph
+
+
+@dataclass
+class Folding:
+    shown: list[Node]
+    direct: set[Node]  # drawn with an edge from each operand
+    sources: dict[Node, list[Node]]  # the nearest shown nodes that each depends on
+    absorbed: Counter[Node]  # how many hidden nodes lead first to each
+
+
+def fold(order: list[Node], must_show: Sequence[Node]) -> Folding:
+    """`order` is topological, and ends in the root."""
+    constants = sum(len(x.operands) - len(nodes_among(x.operands)) for x in order[:WHOLE])
+    if len(order) + constants <= WHOLE:
+        sources = {node: nodes_among(node.operands) for node in order}
+        if _span(sources) <= _MOST_SPAN:
+            return Folding(order, set(order), sources, Counter())
+    room = FOLDED
+    while _span(sources := nearest(order, _landmarks(order, must_show, room))) > _MOST_SPAN:
+        room //= 2
+    direct = {
+        node
+        for node in sources
+        if len(node.operands) <= _MOST_OPERANDS
+        and all(x in sources for x in nodes_among(node.operands))
+    }
+    owners = {node: node for node in sources}
+    for node in reversed(order):
+        owner = owners[node]
+        for x in node.operands:
+            if isinstance(x, Node) and x not in sources:
+                owners[x] = owner
+    absorbed = Counter(owner for node, owner in owners.items() if node is not owner)
+    return Folding(list(sources), direct, sources, absorbed)
+
+
+def nearest(order: list[Node], shown: Sequence[Node] | set[Node]) -> dict[Node, list[Node]]:
+    """For each shown node, in order, the shown ones that reach it through hidden nodes alone."""
+    kept = sorted(shown, key=lambda node: node.serial)
+    bits = {node: 1 << at for at, node in enumerate(kept)}
+    reach, sources = dict(bits), {}
+    for node in order:
+        found = 0
+        for x in node.operands:
+            if isinstance(x, Node):
+                found |= reach[x]
+        if node in bits:
+            sources[node] = [x for x in kept if found & bits[x]]
+        else:
+            reach[node] = found
+    return sources
+
+
+def ends(items: Sequence[T], most: int) -> list[T]:
+    """All the items if they fit, else the first and the last few."""
+    if len(items) <= most:
+        return list(items)
+    return [*items[: most - most // 2], *items[len(items) - most // 2 :]]
+
+
+def _landmarks(order: list[Node], must_show: Sequence[Node], room: int) -> set[Node]:
+    """Labelled results, such as layers' outputs, else the last steps; and then some leaves."""
+    inner = [node for node in order if node.op is not None]
+    labelled = [node for node in inner[:-1] if node.label is not None]
+    shown = {order[-1], *must_show, *(ends(labelled, room) or inner[-max(room // 5, 1) :])}
+    leaves = [node for node in order if node.op is None]
+    if len(shown) + len(leaves) > room:
+        named = [node for node in leaves if node.label is not None or not node.requires_grad]
+        inputs = [node for node in named if not node.requires_grad]
+        leaves = ends((inputs if labelled else named) or leaves, max(room // 5, 1))
+    return shown | set(leaves)
+
+
+def _span(sources: dict[Node, list[Node]]) -> int:
+    """With each node as far right as it can go, which bounds what Graphviz will find."""
+    columns = dict.fromkeys(sources, 0)
+    for node in reversed(sources):
+        for x in sources[node]:
+            columns[x] = max(columns[x], columns[node] + 1)
+    return sum(columns[x] - columns[node] for node in sources for x in sources[node])

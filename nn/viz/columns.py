@@ -1,0 +1,53 @@
+"""A model as columns of units, found in its graph and named as its formulas name them."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from autograd_lite.core.mode import switch
+from autograd_lite.core.node import Node, topological_order
+from autograd_lite.formulas.names import Name, Names
+from autograd_lite.viz.folding import nearest
+from nn.formulas.rules import name_layers
+from nn.forward import example_shape_of, run_forward
+from nn.losses import FunctionLoss
+from nn.module import Module
+
+
+@dataclass(eq=False)
+class Column:
+    name: Name
+    node: Node
+    layer: Any = None  # the Dense layer that computes it, if one does
+    number: int | None = None  # of that call: a2, z2 and s2 belong to column 2
+    sources: list[Column] = field(default_factory=list)
+
+    @property
+    def width(self) -> int:
+        return math.prod(self.node.shape[1:]) if self.layer is None else int(self.layer.units)
+
+
+def columns_of(model: Module) -> list[Column]:
+    x, any_loss = np.ones((2, *example_shape_of(model))), FunctionLoss(lambda y, out: out.sum())
+    with switch(origins=None):
+        run = run_forward(model, x, np.ones((2, 1)), any_loss)
+    names = Names()
+    calls, named = name_layers(run, names, names.new("x"), names.new("ŷ"))
+    columns = {node: Column(given[-1], node) for node, given in named.items()}
+    for number, call in enumerate(calls, 1):
+        a, z = call.before_activation, run.activated(call)
+        if z is not a and z in columns:
+            del columns[a]  # a unit is drawn as one circle, activation and all
+        column = columns[z if z in columns else a]
+        column.layer, column.number = call.module, number
+    order = topological_order(columns)
+    for node, sources in nearest(order, set(columns)).items():
+        columns[node].sources = [columns[source] for source in sources]
+    for column in columns.values():
+        if column.number is not None:
+            column.sources = [columns.get(calls[column.number - 1].input) or column.sources[-1]]
+    return [columns[node] for node in order if node in columns]
