@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+
+import nn
+
+RANDOM = np.random.default_rng(0)
+X = RANDOM.normal(size=(200, 4))
+Y = 1.0 * (X[:, :1] * X[:, 1:2] > 0)
+XOR, CLASSES = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), np.eye(2)[[0, 1, 1, 0]]
+
+
+def net(hidden="tanh", last="sigmoid", depth=1, loss="mse", **options):
+    layers = [nn.Dense(16, hidden, name=f"hidden{at}", **options) for at in range(depth)]
+    model = nn.Sequential([*layers, nn.Dense(1, last, name="last")])
+    model.compile("adam", loss)
+    return model
+
+
+def large(shape):
+    return 4 * np.random.default_rng(1).normal(size=shape)
+
+
+@pytest.mark.parametrize(
+    ("options", "x", "y", "finding"),
+    [
+        (
+            {"hidden": "relu", "bias_initializer": nn.initializers.Constant(-9)},
+            X,
+            Y,
+            "hidden0: 16 of its 16 ReLU units are dead",
+        ),
+        ({"kernel_initializer": large}, X, Y, "hidden0: its tanh is saturated"),
+        ({"hidden": "sigmoid", "depth": 8}, X, Y, "hidden0: the error signal is vanishing"),
+        (
+            {"hidden": None, "last": None, "depth": 5, "kernel_initializer": large},
+            X,
+            Y,
+            "exploding",
+        ),
+        ({"hidden": "step"}, X, Y, "hidden0: a step has zero gradient"),
+        ({}, X * [1, 1, 500, 1], Y, "unscaled. Column 2"),
+        ({}, X, 10 * Y, "targets lie outside the range of its sigmoid"),
+        ({"last": "relu"}, X, Y - 0.5, "targets lie outside the range of its relu"),
+        ({"depth": 2, "kernel_initializer": "zeros"}, X, Y, "all zero"),
+    ],
+)
+def test_each_trouble_is_named(options, x, y, finding):
+    assert finding in nn.diagnose(net(**options), x, y)
+
+
+@pytest.mark.parametrize("hidden", ["relu", "tanh", "sigmoid", "elu"])
+@pytest.mark.parametrize(("last", "loss"), [("sigmoid", "bce"), ("sigmoid", "mse"), (None, "mse")])
+def test_a_healthy_net_gets_no_finding_before_or_after_training(hidden, last, loss):
+    model = net(hidden, last, 2, loss)
+    for epochs in 0, 10, 150:
+        model.fit(X, Y, epochs=epochs, verbose=0)
+        assert not nn.diagnose(model, X, Y)
+
+
+def test_the_lectures_program_has_dead_outputs_on_xor():
+    with_dead_outputs = 0
+    for seed in range(10):
+        nn.utils.set_random_seed(seed)
+        model = nn.Sequential([nn.Dense(3, "sigmoid"), nn.Dense(2, "relu", name="out")])
+        model.compile(loss="mean_squared_error", optimizer="SGD")
+        model.fit(XOR, CLASSES, epochs=100, verbose=0)
+        dead = np.sum(~model.predict(XOR).any(0))
+        diagnosis = nn.diagnose(model, XOR, CLASSES)
+        assert (f"out: {dead} of its 2 ReLU outputs are dead" in diagnosis) == (dead > 0)
+        with_dead_outputs += dead > 0
+    assert with_dead_outputs >= 5
