@@ -1,0 +1,26 @@
+"""Run the benchmarks beside whichever peers are installed: `python -m benchmarks [name ...]`."""
+
+import os
+import platform
+import sys
+from importlib import metadata
+
+from benchmarks import cold_start, scalar_net, scaling, training
+
+BENCHMARKS = {
+    "scalars": scalar_net.main,
+    "small": training.small_nets,
+    "large": training.large_net,
+    "cold": cold_start.main,
+    "scaling": scaling.main,
+}
+PACKAGES = ["numpy", "torch", "jax", "keras", "micrograd", "casadi", "autograd"]
+
+if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
+    sys.exit(f"No benchmark is named {unknown.pop()}. Choose from {', '.join(BENCHMARKS)}.")
+os.environ.setdefault("KERAS_BACKEND", "jax")
+installed = {x.name.lower(): x.version for x in metadata.distributions()}
+print(f"Python {platform.python_version()}, {os.cpu_count()} cores, {platform.machine()}")
+print(", ".join(f"{name} {installed.get(name, 'absent')}" for name in PACKAGES))
+for name in sys.argv[1:] or BENCHMARKS:
+    BENCHMARKS[name]()
