@@ -10,7 +10,15 @@ import numpy as np
 
 from autograd_lite.core.floats import Operand, common_dtype, form
 from autograd_lite.core.mode import switch
-from autograd_lite.core.node import NO_SETTINGS, Node, raw, record, serials, topological_order
+from autograd_lite.core.node import (
+    NO_SETTINGS,
+    Node,
+    nodes_among,
+    raw,
+    record,
+    serials,
+    topological_order,
+)
 from autograd_lite.core.op import Function, Op
 from autograd_lite.ops.arithmetic import (
     add,
@@ -62,12 +70,16 @@ class Simplifier:
         for node in order:
             if node in new:
                 continue
-            if node.op is None:
+            op = node.op
+            if op is None:
                 new[node] = node
                 continue
             operands = tuple([new[x] if isinstance(x, Node) else x for x in node.operands])
-            first = next(serials) if node in keep else -1
-            result = self._expand_or_make(node.op, operands, node.settings, node.raw)
+            first = next(serials) if keep and node in keep else -1
+            if (expansion := self.expansion(op)) is not None and nodes_among(operands):
+                result = self._expand(expansion, operands, node.settings, node.raw)
+            else:
+                result = self.make(op, operands, node.settings, node.raw)
             if first >= 0:
                 if not isinstance(result, Node) or result.serial < first:
                     result = record(identity, (result,), (node.raw,), NO_SETTINGS, False)
@@ -77,10 +89,7 @@ class Simplifier:
     def of(self, operand: Operand) -> Operand:
         return self.new[operand] if isinstance(operand, Node) else operand
 
-    def _expand_or_make(self, op: Op, operands: Any, settings: Any, value: Any) -> Operand:
-        expansion = self.expansion(op)
-        if expansion is None or not any(isinstance(x, Node) for x in operands):
-            return self.make(op, operands, settings, value)
+    def _expand(self, expansion: Function, operands: Any, settings: Any, value: Any) -> Operand:
         first = next(serials)
         with switch(tracing=True, recording=True, origins=None):
             result = expansion(*operands, **settings)
@@ -98,7 +107,7 @@ class Simplifier:
                 small = op.compute([raw(x) for x in operands], settings)
                 return self.make(broadcast, (self.make(op, operands, {}, small), like), {}, value)
 
-        key: list[Hashable] = [op, *settings.items()]
+        key: list[Hashable] = [op, *settings.items()] if settings else [op]
         constants = 0
         for operand in operands:
             if isinstance(operand, Node):

@@ -6,42 +6,53 @@ vector op whose operands are gathered from earlier vectors. A running total coun
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any
 
 import numpy as np
 
 from autograd_lite.core.floats import FLOAT64, Operand
-from autograd_lite.core.node import NO_SETTINGS, Node, record, topological_order
+from autograd_lite.core.node import NO_SETTINGS, Node, raw, record
 from autograd_lite.core.op import Op
 from autograd_lite.ops.arithmetic import add, identity
 from autograd_lite.ops.indexing import ARRAY, Span, index, scatter
 from autograd_lite.ops.reductions import sum_op
-from autograd_lite.ops.shapes import cast, concatenate_op, reshape_op, stack_op
+from autograd_lite.ops.shapes import (
+    broadcast,
+    cast,
+    concatenate_op,
+    reshape_op,
+    stack_op,
+    unbroadcast,
+)
 
 # A NumPy call costs as much as some dozens of float operations, so narrower graphs stay scalar.
 MIN_WIDTH = 40
 
+_CONVERSIONS = (cast, broadcast, unbroadcast)  # between a float and a 0-d array, these only copy
+_Key = tuple[int, Op | None, int]
 
-def batch_scalars(outputs: list[Operand]) -> tuple[list[Node], list[Operand]]:
-    """The steps in order, and the outputs: batched if that pays, else as they came."""
-    order = topological_order(outputs)
-    if len(order) < 10 * MIN_WIDTH:
-        return order, outputs
-    plan = _Plan(order, outputs)
-    if sum(map(len, plan.groups.values())) + plan.absorbed < MIN_WIDTH * len(plan.groups):
-        return order, outputs
-    builder = _Builder()
+
+def batch_scalars(
+    inputs: Container[Node], steps: list[Node], outputs: list[Operand]
+) -> list[Operand] | None:
+    """The outputs of the batched graph, or None if batching does not pay. `steps` are in order."""
+    if len(steps) < 10 * MIN_WIDTH:
+        return None
+    plan = _Plan(steps, outputs)
+    if len(steps) < MIN_WIDTH * len(plan.groups):
+        return None
+    builder = _Builder(inputs)
     for (_, op, _), nodes in sorted(plan.groups.items(), key=lambda group: group[0][0]):
         builder.add_group(op, nodes, plan)
-    outputs = [builder.single(output) for output in outputs]
-    return topological_order(outputs), outputs
+    return [builder.single(output) for output in outputs]
 
 
 def _is_scalar(x: Operand) -> bool:
     value = x.raw if isinstance(x, Node) else x
-    return type(value) is float or (value.shape == () and value.dtype == FLOAT64)
+    return type(value) is float or (not value.ndim and value.dtype == FLOAT64)
 
 
 def _entry(array: Operand, key: tuple[Any, ...]) -> int | None:
@@ -54,70 +65,69 @@ def _entry(array: Operand, key: tuple[Any, ...]) -> int | None:
 class _Plan:
     """The steps grouped by (depth, op, operand count). An array step is a group with op None."""
 
-    def __init__(self, order: list[Node], outputs: list[Operand]) -> None:
-        uses = Counter([x for node in order for x in node.operands if isinstance(x, Node)])
-        uses.update(x for x in outputs if isinstance(x, Node))
+    def __init__(self, steps: list[Node], outputs: list[Operand]) -> None:
+        read = itertools.chain(outputs, *[node.operands for node in steps])
+        self.uses = Counter([x.serial for x in read if isinstance(x, Node)])
         self.terms: dict[Node, list[Operand]] = {}  # of each running total
         self.scattered: dict[Node, list[Node]] = {}  # the one-entry scatters that an array sums
-        depths: dict[Node, int] = {}
-        keys: dict[Node, tuple[int, Op | None, int]] = {}
-        for node in order:
+        self.keys: dict[Node, _Key] = {}
+        depths: dict[int, int] = {}
+        for node in steps:
             op, operands = node.op, node.operands
+            assert op is not None
             depth = 0
             for x in operands:
-                if isinstance(x, Node) and depths[x] >= depth:
-                    depth = depths[x] + 1
-            if op is None:
-                depths[node] = 0
-                continue
-            if type(node.raw) is float and op.elementwise:
-                scalar = True
-            else:
-                scalar = (op.elementwise or op is cast) and all(map(_is_scalar, [node, *operands]))
+                if isinstance(x, Node) and (below := depths.get(x.serial, 0)) >= depth:
+                    depth = below + 1
+            is_scalar = type(node.raw) is float and op.elementwise
+            if not is_scalar and (op.elementwise or op in _CONVERSIONS):
+                is_scalar = all(map(_is_scalar, [node, *operands]))
 
-            if op is add and scalar:
+            key: _Key
+            if not is_scalar:
+                key = self._array_key(node, depth)
+            elif op is add:
                 left, right = operands
-                if isinstance(left, Node) and left in self.terms and uses[left] == 1:
-                    terms = self.terms.pop(left)
-                    depth = max(
-                        keys.pop(left)[0], depths[right] + 1 if isinstance(right, Node) else 0
-                    )
+                if self._is_spent(left, self.terms):  # the total goes on, and is no deeper for it
+                    terms, below = self.terms.pop(left), self.keys.pop(left)[0]
+                    depth = max(below, depths.get(getattr(right, "serial", -1), 0) + 1)
                 else:
                     terms = [left]
                 terms.append(right)
-                self.terms[node] = terms
-                keys[node] = (depth, add, len(terms))
-            elif scalar:
-                keys[node] = (depth, identity if op is cast else op, len(operands))
-            elif op is index and _entry(operands[0], node.settings["key"]) is not None:
-                keys[node] = (depth, index, 1)
+                self.terms[node], key = terms, (depth, add, len(terms))
             else:
-                if op is scatter and _entry(node, node.settings["key"]) is not None:
-                    self.scattered[node] = [node]
-                elif op is add and all(
-                    isinstance(x, Node)
-                    and x in self.scattered
-                    and uses[x] == 1
-                    and x.shape == node.shape
-                    for x in operands
-                ):
-                    left, right = operands
-                    self.scattered[node] = self.scattered.pop(left)
-                    self.scattered[node] += self.scattered.pop(right)
-                    del keys[left], keys[right]
-                keys[node] = (depth, None, node.serial)
-            depths[node] = depth
+                key = (depth, op, len(operands)) if op.elementwise else (depth, identity, 1)
+            self.keys[node], depths[node.serial] = key, depth
 
-        self.absorbed = sum(node.op is not None for node in order) - len(keys)
-        self.groups: dict[tuple[int, Op | None, int], list[Node]] = defaultdict(list)
-        for node, key in keys.items():
+        self.groups: dict[_Key, list[Node]] = defaultdict(list)
+        for node, key in self.keys.items():
             self.groups[key].append(node)
+
+    def _array_key(self, node: Node, depth: int) -> _Key:
+        op, operands = node.op, node.operands
+        if op is index and _entry(operands[0], node.settings["key"]) is not None:
+            return depth, index, 1
+        if op is scatter and _entry(node, node.settings["key"]) is not None:
+            self.scattered[node] = [node]
+        elif op is add and all(
+            self._is_spent(x, self.scattered) and x.shape == node.shape for x in operands
+        ):
+            left, right = operands
+            self.scattered[node] = self.scattered.pop(left)
+            self.scattered[node] += self.scattered.pop(right)
+            del self.keys[left], self.keys[right]
+        return depth, None, node.serial
+
+    def _is_spent(self, x: Operand, sums: Container[Node]) -> bool:
+        """Whether `x` is one of these sums, and is read only by the step that extends it."""
+        return isinstance(x, Node) and x in sums and self.uses[x.serial] == 1
 
 
 class _Builder:
     """Builds the new graph. All its vectors get stretches of one numbering, called slots."""
 
-    def __init__(self) -> None:
+    def __init__(self, inputs: Container[Node]) -> None:
+        self.inputs = inputs
         self.slots: dict[Node, int] = {}
         self.vectors: list[Operand] = []
         self.starts = [0]
@@ -137,18 +147,18 @@ class _Builder:
                 )
         else:
             rows = [plan.terms[x] for x in nodes] if op is add else [x.operands for x in nodes]
-            columns = list(zip(*rows))
+            columns = list(zip(*rows))[: 1 if op is identity else None]
             if op is add and len(columns) > 2:
                 terms = self._gather([x for column in columns for x in column])
                 table = _reshaped(terms, len(columns), len(nodes))
-                vector = _node(sum_op, [table], len(nodes), axis=(0,), keepdims=False)
+                vector = _node(sum_op, [table], axis=(0,), keepdims=False)
             else:
-                vector = _node(op, [self._gather(column) for column in columns], len(nodes))
+                vector = _node(op, [self._gather(column) for column in columns])
             self._place(nodes, vector)
 
     def single(self, x: Operand) -> Operand:
         """What stands in the new graph for one operand of the old."""
-        if not isinstance(x, Node) or x.op is None:
+        if not isinstance(x, Node) or x in self.inputs:
             return x
         if x not in self.rebuilt:
             source = int(np.searchsorted(self.starts, self.slots[x], "right")) - 1
@@ -164,7 +174,7 @@ class _Builder:
             parts = plan.scattered[node]
             places = np.array([_entry(part, part.settings["key"]) for part in parts], np.intp)
             values = self._gather([part.operands[0] for part in parts])
-            flat = _node(scatter, [values, np.zeros(node.size), places], node.size, key=(ARRAY,))
+            flat = _node(scatter, [values, np.zeros(node.size), places], key=(ARRAY,))
             return _reshaped(flat, *node.shape)
         if node.op is stack_op and all(map(_is_scalar, node.operands)):
             return _reshaped(self._gather(node.operands), *node.shape)
@@ -179,7 +189,7 @@ class _Builder:
             slots[constant] = start + np.arange(len(constant))
         if loose := np.flatnonzero(slots == -1).tolist():
             nodes = list(dict.fromkeys(items[at] for at in loose))
-            self._place(nodes, _node(stack_op, map(self.single, nodes), len(nodes), axis=0))
+            self._place(nodes, _node(stack_op, map(self.single, nodes), axis=0))
             slots[loose] = [self.slots[items[at]] for at in loose]
 
         starts = np.array(self.starts)
@@ -188,13 +198,11 @@ class _Builder:
         sizes = np.diff(starts)[used]
         places = slots - starts[owners] + (np.cumsum(sizes) - sizes)[owner_ranks]
         sources = [self.vectors[at] for at in used]
-        pool = (
-            sources[0] if len(sources) == 1 else _node(concatenate_op, sources, sizes.sum(), axis=0)
-        )
+        pool = sources[0] if len(sources) == 1 else _node(concatenate_op, sources, axis=0)
         if (np.diff(places) != 1).any():
-            return _node(index, [pool, places], len(items), key=(ARRAY,))
+            return _node(index, [pool, places], key=(ARRAY,))
         span = Span(int(places[0]), int(places[-1]) + 1, None)
-        return pool if len(items) == pool.size else _node(index, [pool], len(items), key=(span,))
+        return pool if len(items) == pool.size else _node(index, [pool], key=(span,))
 
     def _place(self, nodes: list[Node], vector: Operand) -> None:
         start = self._number(vector)
@@ -206,14 +214,11 @@ class _Builder:
         return self.starts[-2]
 
 
-def _node(op: Op, operands: Any, *shape: int, **settings: Any) -> Node:
-    """A step of the new graph. Back ends read only the shape and dtype of its value."""
-    return record(op, tuple(operands), (np.empty(shape),), settings or NO_SETTINGS, False)
+def _node(op: Op, operands: Any, **settings: Any) -> Node:
+    operands = tuple(operands)
+    value = np.asarray(op.compute([raw(x) for x in operands], settings))
+    return record(op, operands, (value,), settings or NO_SETTINGS, False)
 
 
 def _reshaped(x: Operand, *shape: int) -> Node:
-    return (
-        x
-        if isinstance(x, Node) and x.shape == shape
-        else _node(reshape_op, [x], *shape, shape=shape)
-    )
+    return _node(reshape_op, [x], shape=shape)

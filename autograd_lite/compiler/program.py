@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.compiler.batching import batch_scalars
-from autograd_lite.core.floats import FLOAT64, Array, Operand
+from autograd_lite.core.floats import FLOAT64, Array, Operand, form
 from autograd_lite.core.mode import mode
 from autograd_lite.core.node import NO_SETTINGS, Node, nodes_among, raw, record, topological_order
 from autograd_lite.core.op import CATALOGUE, Function, Op
@@ -77,15 +77,19 @@ def lower(
     for node in [*arguments, *inputs]:
         lowering.new[node] = record(None, (), (node.raw,), NO_SETTINGS, False)
         lowering.new[node].label = node.label
+    # Batching comes first, since it leaves far fewer nodes to simplify.
+    steps = [node for node in order if node not in lowering.new]
+    if (batched := batch_scalars(lowering.new, steps, results)) is not None:
+        results, order = batched, topological_order(batched, first_serial)
     lowering.run(order)
+    results = [lowering.of(result) for result in results]
 
-    steps, results = batch_scalars([lowering.of(result) for result in results])
     given, random = set(arguments), [x for x in inputs if x.op is _DRAW]
     return Program(
         arguments=[lowering.new[x] for x in [*arguments, *random]],
         draws=[x.settings["draw"] for x in random],
         held={lowering.new[x]: x for x in inputs if x not in given and x.op is not _DRAW},
-        steps=[node for node in steps if node.op is not None],
+        steps=[node for node in topological_order(results) if node.op is not None],
         outputs=results[: len(outputs)],
         updates=dict(zip([lowering.new[x] for x in updates], results[len(outputs) :])),
     )
@@ -98,7 +102,7 @@ class _Lowering(Simplifier):
         return op.definition
 
     def make(self, op: Op, operands: tuple[Any, ...], settings: Any, value: Any) -> Operand:
-        if op.elementwise and type(value) is float:
+        if op.elementwise and (type(value) is float or form(value) == ((), FLOAT64)):
             return super().make(op, operands, settings, value)
         if op.like is not None and type(like := raw(operands[op.like])) is not float:
             like = np.broadcast_to(like.dtype.type(0), like.shape)
@@ -120,8 +124,7 @@ class _Lowering(Simplifier):
             return cheaper
 
         # Convert a float once, rather than in each array op that reads it.
-        is_scalar = op.elementwise and not shape_of(value) and value.dtype == FLOAT64
-        if type(value) is not float and op not in (cast, stack_op) and not is_scalar:
+        if type(value) is not float and op not in (cast, stack_op):
             operands = tuple(
                 self._new(cast, x, dtype=value.dtype)
                 if isinstance(x, Node) and type(x.raw) is float

@@ -8,9 +8,17 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.core import anomaly
-from autograd_lite.core.floats import Operand, as_floats, form
+from autograd_lite.core.floats import Operand, as_floats, same_form
 from autograd_lite.core.mode import mode, refuse_while_tracing
-from autograd_lite.core.node import NO_SETTINGS, Node, raw, record, topological_order
+from autograd_lite.core.node import (
+    NO_SETTINGS,
+    Node,
+    Value,
+    on_floats,
+    raw,
+    record,
+    topological_order,
+)
 from autograd_lite.core.op import CATALOGUE, Function, register
 
 
@@ -42,7 +50,7 @@ def backpropagate(
     The rules are given the numbers that forward saw; or, if `symbolic`, the nodes themselves, and
     then the gradients are nodes too. A seed has the shape and dtype of its node.
     """
-    chain, unbroadcast = CATALOGUE["chain"], CATALOGUE["unbroadcast"]
+    chain = _chain_on_nodes if symbolic else CATALOGUE["chain"].array
     watched = watcher is not None or mode.origins is not None
     watcher = watcher or Watcher()
     wanted = set(order)
@@ -56,12 +64,24 @@ def backpropagate(
         op = node.op
         if op is None:
             continue
-        values = _as_forward_saw(node) if symbolic else node.seen
         rules: Any = op.rules
-        if op.variadic:
-            rules = rules[0](gradient, *values, **node.settings)
 
-        for position, (operand, rule) in enumerate(zip(node.operands, rules)):
+        if node._operands is None and not (symbolic or watched):
+            # A Value's + − or ×: the steps below, written out for two floats.
+            pair: Any = node
+            y, a, b = pair.result, pair.left_seen, pair.right_seen
+            if type(x := pair.left) is Value and gradient and (partial := rules[0](y, a, b)):
+                gradients[x] = gradients.get(x, 0.0) + gradient * partial
+            if type(x := pair.right) is Value and gradient and (partial := rules[1](y, a, b)):
+                gradients[x] = gradients.get(x, 0.0) + gradient * partial
+            continue
+
+        seen, settings = node.seen, node.settings
+        values = _as_forward_saw(node) if symbolic else seen
+        if op.variadic:
+            rules = rules[0](gradient, *values, **settings)
+        for position, operand in enumerate(node.operands[: len(rules)]):
+            rule = rules[position]
             if rule is None or not isinstance(operand, Node) or operand not in wanted:
                 continue
             if op.elementwise:
@@ -74,16 +94,15 @@ def backpropagate(
                 if type(partial) is float and partial == 1.0:
                     share = gradient
                 elif type(partial) is type(gradient) is float:
-                    share = gradient * partial if gradient and partial else 0.0  # chain, inline
+                    share = chain_on_floats(gradient, partial)
                 else:
                     share = chain(gradient, partial)
             else:
-                share = rule if op.variadic else rule(gradient, *values, **node.settings)
+                share = rule if op.variadic else rule(gradient, *values, **settings)
 
             # Broadcasting is undone here, once for all ops.
-            like = node.seen[position + 1]
-            if not type(share) is type(like) is float and form(raw(share)) != form(like):
-                share = unbroadcast(share, values[position + 1])
+            if not same_form(raw(share) if symbolic else share, seen[position + 1]):
+                share = CATALOGUE["unbroadcast"](share, values[position + 1])
             if watched:
                 share = watcher.share(node, position, share)
             # Where paths meet, their shares add. Never in place: one array may be in many sums.
@@ -92,6 +111,14 @@ def backpropagate(
             if watched and mode.origins is not None:
                 anomaly.check_backward(node, raw(gradients[operand]))
     return gradients
+
+
+def chain_on_floats(a: float, b: float) -> float:
+    """The chain rule's product, which is zero if either factor is."""
+    return a * b if a and b else 0.0
+
+
+_chain_on_nodes = on_floats("chain", chain_on_floats)
 
 
 def _as_numpy_would(rule: Function, values: Sequence[Any]) -> Operand:
@@ -158,10 +185,8 @@ def backward(root: Node, seed: Any = None) -> None:
     gradients = backpropagate(order, {root: filled(root, 1.0 if seed is None else seed)})
     for node in order:
         gradient = gradients.get(node)
-        if node.op is None and gradient is not None and node._grad is not None:
-            gradient = node._grad + gradient
-        elif node.op is None and gradient is None:
-            continue
+        if node.op is None and node._grad is not None:
+            gradient = node._grad if gradient is None else node._grad + gradient
         if type(gradient) is not float and gradient is not None:
             gradient = np.array(gradient)  # its own copy, which the user may change in place
         node._grad = gradient

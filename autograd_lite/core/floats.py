@@ -14,11 +14,12 @@ Array: TypeAlias = NDArray[Any]
 Operand: TypeAlias = Any  # a node, a float or an array: rules and functions take all three
 
 FLOAT32, FLOAT64 = np.dtype("float32"), np.dtype("float64")
+FLOATS = (FLOAT32, FLOAT64)
 
 
 def as_floats(data: Any, dtype: DTypeLike | None = None, what: str = "data") -> Array:
     """Return `data` as a float array, which may share its memory. Only float32 stays narrow."""
-    if dtype is not None and np.dtype(dtype) not in (FLOAT32, FLOAT64):
+    if dtype is not None and np.dtype(dtype) not in FLOATS:
         raise TypeError(f"dtype must be float32 or float64, not {np.dtype(dtype)}.")
     if isinstance(data, np.ndarray) and np.any(getattr(data, "mask", False)):
         raise TypeError(f"{what} has masked entries. Fill them with .filled(value), or drop them.")
@@ -50,6 +51,13 @@ def common_dtype(values: Any) -> np.dtype[Any]:
 def form(value: Any) -> Any:
     """What two values share if one can stand in for the other: both floats, or shape and dtype."""
     return None if type(value) is float else (value.shape, value.dtype)
+
+
+def same_form(a: Any, b: Any) -> bool:
+    """`form(a) == form(b)`, for the backward loop, which asks at every edge."""
+    if type(a) is float or type(b) is float:
+        return type(a) is type(b)
+    return a.shape == b.shape and a.dtype == b.dtype  # type: ignore[no-any-return]
 
 
 def has_nan(array: Array) -> bool:

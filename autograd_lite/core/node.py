@@ -23,13 +23,14 @@ if TYPE_CHECKING:
 
 serials = itertools.count()
 NO_SETTINGS: dict[str, Any] = {}
+_new = object.__new__
 
 
 class Node(Methods):
     """What `Value` and `Tensor` share."""
 
     __slots__ = (
-        "raw", "label", "requires_grad", "op", "operands", "settings", "seen", "serial", "_grad",
+        "raw", "label", "requires_grad", "op", "_operands", "settings", "_seen", "serial", "_grad",
         "__weakref__",
     )  # fmt: skip
 
@@ -42,18 +43,19 @@ class Node(Methods):
     seen: tuple[Any, ...]  # the result and each operand's value, as forward saw them
     serial: int  # counts up as nodes are made
     _grad: Any  # None stands for zeros
+    _operands: Any
+    _seen: Any
 
     def _start(self, value: Any, label: str | None, requires_grad: bool) -> None:
         """Become a leaf that holds `value`; or, if that is a new node, take over its history."""
         self.label, self.requires_grad, self._grad = label, requires_grad, None
         self.serial = next(serials)
         if isinstance(value, Node):
-            self.raw, self.op, self.operands = value.raw, value.op, value.operands
-            self.settings, self.seen = value.settings, value.seen
-            self.requires_grad = requires_grad
+            self.raw, self.op, self._operands = value.raw, value.op, value.operands
+            self.settings, self._seen = value.settings, value.seen
         else:
-            self.raw, self.op, self.operands = value, None, ()
-            self.settings, self.seen = NO_SETTINGS, ()
+            self.raw, self.op, self._operands = value, None, ()
+            self.settings, self._seen = NO_SETTINGS, ()
 
     def _convert(self, data: Any) -> Any:
         """`data` as this kind of node holds it."""
@@ -148,15 +150,30 @@ class Node(Methods):
         return twin
 
 
-def _on_floats(name: str, kernel: Callable[[float, float], float]) -> Any:
+def on_floats(name: str, kernel: Callable[[float, float], float], reflected: bool = False) -> Any:
     """`Op.__call__` cut down to two floats, since scalar programs spend their time in + − ×."""
 
-    def method(self: Value, other: Operand) -> Any:
-        op: Any = FUNCTIONS[name]
-        if type(other) is Value and mode.ordinary:
-            a, b, wanted = self.raw, other.raw, self.requires_grad or other.requires_grad
-            return record(op, (self, other), (kernel(a, b), a, b), NO_SETTINGS, wanted)
-        return op(self, other)
+    def method(left: Any, right: Any) -> Any:
+        if reflected:
+            left, right = right, left
+        if type(left) is Value and type(right) is Value:
+            a, b, wanted = left.raw, right.raw, left.requires_grad or right.requires_grad
+        elif type(left) is Value and type(right) is float:
+            a, b, wanted = left.raw, right, left.requires_grad
+        elif type(left) is float and type(right) is Value:
+            a, b, wanted = left, right.raw, right.requires_grad
+        else:
+            return FUNCTIONS[name](left, right)
+        if not mode.ordinary:
+            return FUNCTIONS[name](left, right)
+        node: Any = _new(Value)
+        node.raw = node.result = kernel(a, b)
+        node.left, node.right = left, right
+        node.left_seen, node.right_seen = a, b
+        node.op, node.settings = FUNCTIONS[name], NO_SETTINGS
+        node.requires_grad, node.serial = wanted, next(serials)
+        node.label = node._grad = node._operands = node._seen = None
+        return node
 
     return method
 
@@ -164,7 +181,22 @@ def _on_floats(name: str, kernel: Callable[[float, float], float]) -> Any:
 class Value(Node):
     """A float that remembers how it was computed."""
 
-    __slots__ = ()
+    # `on_floats` fills these in place of two tuples. Python's collector walks every tuple, and
+    # on a large graph that would take longer than the forward and backward passes together.
+    __slots__ = ("left", "right", "result", "left_seen", "right_seen")
+    left: Operand
+    right: Operand
+    result: float
+    left_seen: float
+    right_seen: float
+
+    @property
+    def operands(self) -> tuple[Operand, ...]:  # type: ignore[override]
+        return (self.left, self.right) if self._operands is None else self._operands
+
+    @property
+    def seen(self) -> tuple[Any, ...]:  # type: ignore[override]
+        return (self.result, self.left_seen, self.right_seen) if self._seen is None else self._seen
 
     def __init__(self, data: Any, label: str | None = None) -> None:
         if isinstance(data, Node) and not data.shape:
@@ -180,15 +212,16 @@ class Value(Node):
             raise ValueError(f"A Value holds one number, not shape {array.shape}. Use a Tensor.")
         return float(array)
 
-    __add__ = _on_floats("add", operator.add)
-    __sub__ = _on_floats("subtract", operator.sub)
-    __mul__ = _on_floats("multiply", operator.mul)
+    __add__, __radd__ = (on_floats("add", operator.add, x) for x in (False, True))
+    __sub__, __rsub__ = (on_floats("subtract", operator.sub, x) for x in (False, True))
+    __mul__, __rmul__ = (on_floats("multiply", operator.mul, x) for x in (False, True))
 
 
 class Tensor(Node):
     """An array that remembers how it was computed. Nodes inside `data` stay in the graph."""
 
     __slots__ = ()
+    operands, seen = vars(Node)["_operands"], vars(Node)["_seen"]  # the slots themselves
 
     def __init__(
         self,
@@ -234,11 +267,11 @@ def record(
 ) -> Node:
     """The node for the result `seen[0]` of `op`."""
     value = seen[0]
-    node: Node = object.__new__(Value if type(value) is float else Tensor)
+    node: Node = _new(Value if type(value) is float else Tensor)
     node.raw = value
     node.op = op
-    node.operands = operands
-    node.seen = seen
+    node._operands = operands
+    node._seen = seen
     node.settings = settings
     node.requires_grad = requires_grad
     node.serial = next(serials)
@@ -252,16 +285,16 @@ def topological_order(roots: Iterable[Operand], since: int = 0) -> list[Node]:
     A node is always made after its operands, so the order of making is such an order. The walk
     does not look behind nodes whose serial is below `since`.
     """
-    found = {root for root in roots if isinstance(root, Node)}
-    order = list(found)
-    for node in order:  # grows as we go: a loop, where recursion would overflow on a long chain
+    found = {root.serial: root for root in roots if isinstance(root, Node)}
+    pending = list(found.values())
+    while pending:  # a loop, where recursion would overflow on a long chain
+        node = pending.pop()
         if node.serial >= since:
             for operand in node.operands:
-                if isinstance(operand, Node) and operand not in found:
-                    found.add(operand)
-                    order.append(operand)
-    order.sort(key=operator.attrgetter("serial"))
-    return order
+                if isinstance(operand, Node) and operand.serial not in found:
+                    found[operand.serial] = operand
+                    pending.append(operand)
+    return [found[serial] for serial in sorted(found)]
 
 
 def raw(operand: Operand) -> Any:

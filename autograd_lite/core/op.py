@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextvars
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -9,16 +10,29 @@ from typing import Any, TypeVar
 import numpy as np
 
 from autograd_lite.core import anomaly
-from autograd_lite.core.floats import FLOAT32, FLOAT64, Operand, as_floats, common_dtype
+from autograd_lite.core.floats import FLOATS, Operand, as_floats, common_dtype
 from autograd_lite.core.methods import FUNCTIONS
 from autograd_lite.core.mode import mode
-from autograd_lite.core.node import NO_SETTINGS, Node, Tensor, Value, holds_nodes, raw, record
+from autograd_lite.core.node import (
+    NO_SETTINGS,
+    Node,
+    Tensor,
+    Value,
+    holds_nodes,
+    nodes_among,
+    raw,
+    record,
+)
 
 Function = Callable[..., Any]
 F = TypeVar("F", bound=Function)
 
 CATALOGUE: dict[str, Op] = {}
 USER_OPS: dict[str, Op] = {}
+
+# Running a kernel in this context does what np.errstate does, in an eighth of the time.
+_NO_WARNINGS = contextvars.Context()
+_NO_WARNINGS.run(np.seterr, all="ignore")
 
 
 @dataclass(eq=False, repr=False)
@@ -54,74 +68,70 @@ class Op:
     def __call__(self, *operands: Operand, **settings: Any) -> Operand:
         if self.elementwise and (settings or len(operands) != len(self.rules)):
             raise TypeError(f"{self.name} takes {len(self.rules)} operand(s) and no options.")
+        on_nodes = False
         for operand in operands:
             kind = type(operand)
-            if not (
-                kind is Tensor
-                or kind is Value
-                or kind is float
-                or (kind is np.ndarray and (operand.dtype is FLOAT32 or operand.dtype is FLOAT64))
-            ):
+            if kind is Tensor or kind is Value:
+                on_nodes = True
+            elif not (kind is float or (kind is np.ndarray and operand.dtype in FLOATS)):
                 return self.apply(as_operands(operands), settings)
-        return self.apply(operands, settings)
+        return self._record(operands, settings) if on_nodes else self.compute(operands, settings)
 
     def apply(self, operands: tuple[Operand, ...], settings: dict[str, Any]) -> Operand:
-        """Run the op on nodes, floats and arrays, and record it if there is a node among them."""
-        values, on_nodes, wanted = [], False, False
-        for position, operand in enumerate(operands):
-            if isinstance(operand, Node):
-                on_nodes = True
-                if operand.requires_grad and (self.variadic or self.takes_gradient(position)):
-                    wanted = True
-                operand = operand.raw
-            values.append(operand)
-        if not on_nodes:
-            return self.compute(values, settings)
+        """The same as a call, for operands that need no converting."""
+        run = self._record if nodes_among(operands) else self.compute
+        return run(operands, settings)
 
-        if not (mode.recording or mode.tracing):
-            result = self.compute(values, settings)
-            result = result if type(result) is float else np.array(result)  # never a view
-            node = record(None, (), (result,), NO_SETTINGS, False)
-        else:
+    def _record(self, operands: tuple[Operand, ...], settings: dict[str, Any]) -> Node:
+        recording = mode.recording
+        is_kept = recording or mode.tracing
+        values: list[Any] = []
+        kept, wanted = list(operands), False
+        for operand in operands:
             # Backward must read what forward saw, so copy each array that could still change.
-            kept = list(operands)
-            for position, value in enumerate(values):
-                if type(value) is not float:
-                    operand = operands[position]
-                    if operand is value:
-                        kept[position] = values[position] = value.copy()
-                    elif operand.op is None or value is not operand.seen[0]:
-                        values[position] = value.copy()
-            result = self.compute(values, settings)
+            if isinstance(operand, Node):
+                value = operand.raw
+                if operand.requires_grad and not wanted:
+                    wanted = self.variadic or self.takes_gradient(len(values))
+                if type(value) is not float and is_kept:
+                    is_locked = operand.op is not None and value is operand.seen[0]
+                    value = value if is_locked else value.copy()
+            elif type(value := operand) is not float and is_kept:
+                value = kept[len(values)] = operand.copy()
+            values.append(value)
+
+        result = self.compute(values, settings)
+        if is_kept:
             if type(result) is not float:
                 result = np.asarray(result)
                 result.setflags(write=False)
-            wanted = wanted and mode.recording
-            node = record(self, tuple(kept), (result, *values), settings or NO_SETTINGS, wanted)
+            seen = (result, *values)
+            node = record(self, tuple(kept), seen, settings or NO_SETTINGS, wanted and recording)
+        else:
+            result = result if type(result) is float else np.array(result)  # never a view
+            node = record(None, (), (result,), NO_SETTINGS, False)
         if mode.origins is not None:
             anomaly.check_forward(node, self.name, values)
         return node
 
     def compute(self, values: Any, settings: dict[str, Any]) -> Any:
         """The result on plain numbers. Like NumPy, it is NaN or infinite where Python raises."""
+        on_floats = True
         for value in values:
             if type(value) is not float:
-                return self._compute_arrays(values, settings)
-        if self.scalar is not None:
+                on_floats = False
+        if on_floats and self.scalar is not None:
             try:
                 return self.scalar(*values)
             except (ArithmeticError, ValueError):
                 pass
-        result = self._compute_arrays(values, settings)
-        return result if self.name == "cast" or np.ndim(result) else float(result)
-
-    @np.errstate(all="ignore")
-    def _compute_arrays(self, values: Any, settings: dict[str, Any]) -> Any:
         try:
-            return self.array(*values, **settings)
+            result = _NO_WARNINGS.copy().run(self.array, *values, **settings)
         except ValueError as error:
             shapes = " and ".join(str(np.shape(value)) for value in values[:8])
             raise ValueError(f"{self.name} failed on shape {shapes}: {error}") from error
+        is_float = on_floats and self.name != "cast" and not np.ndim(result)
+        return float(result) if is_float else result
 
     def takes_gradient(self, position: int) -> bool:
         return position < len(self.rules) and self.rules[position] is not None

@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 from autograd_lite.core.node import Node, serials, topological_order
 from autograd_lite.core.op import register
 
-_FIELDS = ("raw", "label", "requires_grad", "op", "settings", "seen", "_grad")
+_FIELDS = ("raw", "label", "requires_grad", "op", "settings", "_grad")
 
 
 class _Blank:
@@ -35,6 +35,7 @@ def flat_pickle(root: Node) -> tuple[Any, ...]:
         (
             blank,
             [blanks[x] if isinstance(x, Node) else x for x in node.operands],
+            node.seen,
             [getattr(node, field) for field in _FIELDS],
         )
         for node, blank in blanks.items()
@@ -46,10 +47,10 @@ def _empty(kind: type[Node]) -> Node:
     return object.__new__(kind)
 
 
-def _fill(rows: list[tuple[Node, list[Any], list[Any]]]) -> Node:
-    for node, operands, fields in rows:
+def _fill(rows: list[tuple[Node, list[Any], tuple[Any, ...], list[Any]]]) -> Node:
+    for node, operands, seen, fields in rows:
         if not hasattr(node, "serial"):
-            node.serial, node.operands = next(serials), tuple(operands)
+            node.serial, node._operands, node._seen = next(serials), tuple(operands), seen
             for field, value in zip(_FIELDS, fields):
                 setattr(node, field, value)
             if node.op is not None and type(node.seen[0]) is not float:

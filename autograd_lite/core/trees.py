@@ -49,7 +49,10 @@ def parameter_names(f: Any, count: int) -> list[str]:
 
 
 def _take_apart(tree: Any, leaves: list[Any]) -> Hashable:
-    if isinstance(tree, list | tuple):
+    if isinstance(tree, (list, tuple)):
+        if len(tree) > 8 and set(map(type, tree)) == {float}:  # a scalar net's many weights
+            leaves += tree
+            return type(tree), None, (None,) * len(tree)
         return type(tree), None, tuple([_take_apart(item, leaves) for item in tree])
     if isinstance(tree, dict):
         return dict, tuple(tree), tuple([_take_apart(item, leaves) for item in tree.values()])

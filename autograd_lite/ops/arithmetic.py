@@ -11,6 +11,7 @@ import operator
 
 import numpy as np
 
+from autograd_lite.core.backward import chain_on_floats
 from autograd_lite.core.floats import Array, Operand, has_nan
 from autograd_lite.core.methods import FUNCTIONS
 from autograd_lite.core.mode import no_grad
@@ -64,7 +65,7 @@ def _chain(a: Array, b: Array) -> Array:
 # carries no gradient must not poison the sum. As an op with a product's rule, rather than a test
 # for zero, it keeps second derivatives where the first is zero.
 chain: Op = elementwise(
-    "chain", lambda a, b: a * b if a and b else 0.0, _chain, *multiply.rules,
+    "chain", chain_on_floats, _chain, *multiply.rules,
     symbol="×", c="{0} == 0 || {1} == 0 ? 0 : {0} * {1}",
 )  # fmt: skip
 

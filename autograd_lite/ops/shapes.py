@@ -93,7 +93,7 @@ def _split(g: Operand, y: Operand, *parts: Operand, axis: int) -> list[Operand]:
 
 
 def _stack(*parts: Operand, axis: int) -> Array:
-    if all(type(part) is float for part in parts):
+    if set(map(type, parts)) == {float}:
         return np.array(parts)
     return np.stack(parts, axis, dtype=common_dtype(parts))
 
