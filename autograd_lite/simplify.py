@@ -41,7 +41,7 @@ from autograd_lite.ops.shapes import (
 )  # fmt: skip
 
 # These do nothing when their result has their operand's shape and dtype.
-_RESHAPERS = {
+RESHAPERS = {
     identity, cast, broadcast, unbroadcast, reshape_op, reshape_like, sum_op, max_op, min_op,
 }  # fmt: skip
 # The right operand that leaves the left one as it is.
@@ -117,7 +117,7 @@ class Simplifier:
                 key.append(operand.hex() if type(operand) is float else _array_key(operand))
         if constants == len(operands):
             return value
-        if op in _RESHAPERS and form(raw(operands[0])) == form(value):
+        if op in RESHAPERS and form(raw(operands[0])) == form(value):
             return operands[0]
         if op is transpose_op or (constants and op in _NEUTRAL):
             simpler = self._shortcut(op, operands, settings, value)

@@ -103,7 +103,6 @@ class Model(Module):
     def train_on_batch(self, x: Any, y: Any, *, return_dict: bool = False) -> Any:
         """Take one step. Returns the loss, and any metrics, from before it."""
         batch = self._prepare(x, y, training=True)
-        self._stepper.refresh(self)
         logs = train_safely(
             self, "this batch", lambda: run_batches(self, batch, len(batch[0]), self.backend, True)
         )
@@ -180,11 +179,11 @@ class Model(Module):
         if self.loss is None:
             raise ValueError('The model has no loss. First call model.compile(loss="mse") or such.')
         examples = prepare(self, x, y, self.loss)
-        if training and not self.trainable_weights:
-            raise ValueError(f"{self.name} has no weights to train. Hold layers as its attributes.")
         if training and self.generator is None:
             self.generator = training_generator()
-        vars(self).setdefault("_stepper", Stepper())
+        vars(self).setdefault("_stepper", Stepper()).refresh(self)
+        if training and not self._stepper.weights:
+            raise ValueError(f"{self.name} has no weights to train. Hold layers as its attributes.")
         return examples
 
     def _trial_calls(self, example_shape: tuple[int, ...]) -> list[Call]:

@@ -121,15 +121,15 @@ class Module:
         pending: list[Any] = [self]
         while pending:
             item = pending.pop()
-            if id(item) in found or not isinstance(item, Node | Module | list | tuple | dict):
-                continue
-            if isinstance(item, Module) and trainable_only and not item.trainable:
+            is_module = isinstance(item, Module)
+            if id(item) in found or (is_module and trainable_only and not item.trainable):
                 continue
             found[id(item)] = item
-            inside: Any = vars(item) if isinstance(item, Module) else item
             if not isinstance(item, Node):
-                pending += reversed(inside.values() if isinstance(inside, dict) else inside)
-        return [item for item in found.values() if isinstance(item, Node | Module)]
+                inside = vars(item) if is_module else item
+                inside = inside.values() if isinstance(inside, dict) else inside
+                pending += [x for x in reversed(inside) if isinstance(x, _SEARCHED)]
+        return [item for item in found.values() if isinstance(item, (Node, Module))]
 
     def modules(self) -> list[Module]:
         return [part for part in self.parts() if isinstance(part, Module)]
@@ -150,12 +150,11 @@ class Module:
     @property
     def dtype(self) -> np.dtype[Any]:
         """float64 if any layer or weight is, and otherwise float32."""
-        dtypes = [
-            vars(part).get("_dtype") if isinstance(part, Module) else part.dtype.name
-            for part in self.parts()
-            if isinstance(part, Module) or (isinstance(part, Tensor) and part.requires_grad)
-        ]
-        return FLOAT64 if "float64" in dtypes else FLOAT32
+        for part in self.parts():
+            is_weight = isinstance(part, Tensor) and part.requires_grad
+            if (part.dtype if is_weight else getattr(part, "_dtype", FLOAT32)) == FLOAT64:
+                return FLOAT64
+        return FLOAT32
 
     def zero_grad(self) -> None:
         for parameter in self.parameters():
@@ -197,6 +196,9 @@ class Module:
                 f"{self.name} is not built: its weights are made when it knows its input's shape. "
                 "Start it with nn.Input(shape), or call it on some data first."
             )
+
+
+_SEARCHED = (Node, Module, list, tuple, dict)
 
 
 def _weights_among(parts: list[Any]) -> list[Node]:

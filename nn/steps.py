@@ -54,6 +54,9 @@ class Stepper:
     def __init__(self) -> None:
         self._runners: dict[Hashable, tuple[Runner, int]] = {}
         self._settings: list[Any] = []
+        # Kept from `refresh`, since on a few rows finding them takes longer than an epoch.
+        self.dtype: Any = None
+        self.weights: list[Node] = []
 
     def refresh(self, model: Model, new_fit: bool = False) -> None:
         """Forget the compiled steps if anything that they took as fixed may have changed."""
@@ -61,6 +64,7 @@ class Stepper:
         # Users' code can read anything, such as a global, so each `fit` traces it anew.
         if settings != self._settings or (new_fit and has_user_code):
             self._runners.clear()
+            self.dtype, self.weights = model.dtype, model.trainable_weights
         self._settings = settings
 
     def chunk_length(self, model: Model, x: Array, y: Array, training: bool, backend: str) -> int:

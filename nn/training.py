@@ -33,7 +33,7 @@ def run_batches(
 ) -> Logs:
     """One pass over the examples. Returns the loss and the metrics, weighted by batch size."""
     backend = "eager" if mode.origins is not None else backend  # only eager ops can name a NaN
-    stepper, dtype, count = model._stepper, model.dtype, len(examples[0])
+    stepper, dtype, count = model._stepper, model._stepper.dtype, len(examples[0])
     totals = dict.fromkeys(["loss", *model.metrics], 0.0)
     logs: Logs = {}
     done = 0
@@ -80,7 +80,7 @@ def _mean_of(metric: metrics.Metric, ys: Array, predictions: Array) -> float:
 
 def train_safely(model: Model, when: str, train: Callable[[], Logs]) -> Logs:
     """Run `train`. If the loss or a weight leaves the finite numbers, undo it and raise."""
-    optimizer, weights = model.optimizer, model.trainable_weights
+    optimizer, weights = model.optimizer, model._stepper.weights
     nodes = [*weights, *(slot for weight in weights for slot in optimizer.state_of(weight))]
     before, iterations = [node.raw for node in nodes], optimizer.iterations
     logs = train()

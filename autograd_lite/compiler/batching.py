@@ -19,19 +19,12 @@ from autograd_lite.core.op import Op
 from autograd_lite.ops.arithmetic import add, identity
 from autograd_lite.ops.indexing import ARRAY, Span, index, scatter
 from autograd_lite.ops.reductions import sum_op
-from autograd_lite.ops.shapes import (
-    broadcast,
-    cast,
-    concatenate_op,
-    reshape_op,
-    stack_op,
-    unbroadcast,
-)
+from autograd_lite.ops.shapes import cast, concatenate_op, reshape_op, stack_op
+from autograd_lite.simplify import RESHAPERS
 
 # A NumPy call costs as much as some dozens of float operations, so narrower graphs stay scalar.
 MIN_WIDTH = 40
 
-_CONVERSIONS = (cast, broadcast, unbroadcast)  # between a float and a 0-d array, these only copy
 _Key = tuple[int, Op | None, int]
 
 
@@ -80,7 +73,7 @@ class _Plan:
                 if isinstance(x, Node) and (below := depths.get(x.serial, 0)) >= depth:
                     depth = below + 1
             is_scalar = type(node.raw) is float and op.elementwise
-            if not is_scalar and (op.elementwise or op in _CONVERSIONS):
+            if not is_scalar and (op.elementwise or op in RESHAPERS):
                 is_scalar = all(map(_is_scalar, [node, *operands]))
 
             key: _Key

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import functools
 import os
+import platform
 import shlex
 import subprocess
 import tempfile
@@ -19,8 +20,20 @@ from autograd_lite.compiler.program import Program
 from autograd_lite.core.floats import Array
 from autograd_lite.core.node import raw
 
-# None of these lets the compiler reorder arithmetic or assume that there is no NaN.
-_FLAGS = ["-O2", "-ftree-vectorize", "-fno-math-errno", "-fno-trapping-math", "-shared", "-fPIC"]
+# None of these lets the compiler reorder or fuse arithmetic, or assume that there is no NaN.
+_FLAGS = ["-O2", "-ftree-vectorize", "-fpeel-loops", "-ffp-contract=off", "-shared", "-fPIC"]
+_FLAGS += ["-fno-math-errno", "-fno-trapping-math"]
+_FLAGS += ["-march=native"] * (platform.machine() == "x86_64")  # it only ever runs here
+
+# glibc has vector forms of these, but tells GCC of them only under -ffast-math.
+_HEADER = """\
+#include <math.h>
+#if defined __x86_64__ && !defined __clang__ && __GLIBC_MINOR__ >= 35
+__attribute__((simd("notinbranch"))) double exp(double), expm1(double), log(double),
+  log1p(double), tanh(double);
+__attribute__((simd("notinbranch"))) float expf(float), expm1f(float), logf(float),
+  log1pf(float), tanhf(float);
+#endif"""
 
 
 class NativeLoop:
@@ -51,7 +64,7 @@ class NativeLoop:
         pointers = "".join(f", data[{at}]" for at in range(len(places)))
         self.text = "\n".join(
             [
-                "#include <math.h>",
+                _HEADER,
                 *source.tables,
                 f"static void loop(long runs{parameters}) {{",
                 "  while (runs--) {",

@@ -136,8 +136,8 @@ class NumpySource:
         if op is transpose_op and first.ndim == 2:
             return f"{texts[0]}.T"
         if op is index and not nodes_among(node.operands[1:]):
-            if settings["key"] == (ARRAY,):  # the indices were checked while tracing
-                return f"{texts[0]}.take({texts[1]}, 0, mode='wrap')"
+            if settings["key"] == (ARRAY,) and np.all(node.operands[1] >= 0):
+                return f"{texts[0]}.take({texts[1]}, 0, mode='clip')"  # tracing checked the bounds
             return f"{texts[0]}[{key_text(settings['key'], texts[1:])}]"
         if op.python:
             text = op.python.format(*texts, **settings)

@@ -161,7 +161,7 @@ def between(inputs: Sequence[Node], outputs: Sequence[Operand]) -> list[Node]:
 
 def filled(node: Node, fill: Any) -> Any:
     """A constant with the shape and dtype of `node`."""
-    return float(fill) if type(node.raw) is float else np.full(node.shape, fill, node.dtype)
+    return CATALOGUE["broadcast"].array(fill, node.raw)
 
 
 @register

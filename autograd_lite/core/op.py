@@ -92,7 +92,7 @@ class Op:
             if isinstance(operand, Node):
                 value = operand.raw
                 if operand.requires_grad and not wanted:
-                    wanted = self.variadic or self.takes_gradient(len(values))
+                    wanted = self.takes_gradient(len(values))
                 if type(value) is not float and is_kept:
                     is_locked = operand.op is not None and value is operand.seen[0]
                     value = value if is_locked else value.copy()
@@ -134,7 +134,7 @@ class Op:
         return float(result) if is_float else result
 
     def takes_gradient(self, position: int) -> bool:
-        return position < len(self.rules) and self.rules[position] is not None
+        return self.variadic or (position < len(self.rules) and self.rules[position] is not None)
 
     def __repr__(self) -> str:
         return f"<op {self.name}>"

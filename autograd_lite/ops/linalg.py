@@ -31,8 +31,9 @@ def _pull_right(g: Operand, y: Operand, a: Operand, b: Operand) -> Operand:
 
 
 def _matmul(a: Array, b: Array) -> Array:
-    if shape_of(a) and shape_of(b) and a.shape[-1] == b.shape[-2 if b.ndim > 1 else 0]:
-        return a.dot(b) if a.ndim <= 2 and b.ndim <= 2 else a @ b
+    left, right = shape_of(a), shape_of(b)
+    if left and right and left[-1] == right[-2 if len(right) > 1 else 0]:
+        return a.dot(b) if len(left) <= 2 >= len(right) else a @ b
     raise ValueError("the left needs as many columns as the right has rows. To scale, use *.")
 
 
@@ -53,8 +54,9 @@ chain_matmul = structural("chain_matmul", _chain_matmul, _pull_left, _pull_right
 @register
 def matmul(a: Operand, b: Operand) -> Operand:
     """`a @ b`, for vectors, matrices and stacks of matrices."""
-    if not (hasattr(a, "op") and hasattr(b, "op")):
-        a, b = as_operands((a, b))
+    if len(shape_of(a)) == 2 or len(shape_of(b)) == 2:
+        return matmul_op(a, b)
+    a, b = as_operands((a, b))
     ranks = len(shape_of(a)), len(shape_of(b))
     if ranks[0] == 1 and ranks[1] > 2:
         return matmul_op(a[None], b)[..., 0, :]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.core.floats import Operand
+from autograd_lite.core.mode import mode
 from autograd_lite.core.op import Op, as_operand, register, structural
 from autograd_lite.ops.arithmetic import chain, divide, multiply, pow, square
 from autograd_lite.ops.elementary import sqrt
@@ -35,10 +36,17 @@ sum_op = structural(
 max_op = structural("max", np.maximum.reduce, _share_among_ties)
 min_op = structural("min", np.minimum.reduce, _share_among_ties)
 
-# How many entries a reduction combines. It is a node so that a formula can call it n.
-count = structural(
-    "count", lambda x, axis: float(math.prod(shape_of(x)[at] for at in axis)), None, like=0
-)
+
+def _count(x: Operand, axis: tuple[int, ...]) -> float:
+    return float(math.prod(map(shape_of(x).__getitem__, axis)))
+
+
+count = structural("count", _count, None, like=0)
+
+
+def entries(x: Operand, axis: tuple[int, ...]) -> Operand:
+    """How many a reduction combines. In a trace it is a node, so that a formula can call it n."""
+    return count(x, axis=axis) if mode.tracing and axis else _count(x, axis)
 
 
 def reduce(op: Op, x: Operand, axis: Any, keepdims: bool) -> Operand:
@@ -68,8 +76,8 @@ def min(x: Operand, axis: Any = None, keepdims: bool = False) -> Operand:
 def mean(x: Operand, axis: Any = None, keepdims: bool = False) -> Operand:
     """The average along `axis`, or of everything."""
     x = as_operand(x)
-    axes = axes_of("mean", shape_of(x), axis)
-    return divide(sum(x, axes, keepdims), count(x, axis=axes))
+    axes = tuple(sorted(axes_of("mean", shape_of(x), axis)))
+    return divide(sum_op(x, axis=axes, keepdims=bool(keepdims)), entries(x, axes))
 
 
 @register
@@ -78,7 +86,7 @@ def var(x: Operand, axis: Any = None, *, ddof: float = 0, keepdims: bool = False
     x = as_operand(x)
     axes = axes_of("var", shape_of(x), axis)
     total = sum(square(x - mean(x, axes, keepdims=True)), axes, keepdims)
-    return divide(total, maximum(count(x, axis=axes) - ddof, 0.0) if ddof else count(x, axis=axes))
+    return divide(total, maximum(entries(x, axes) - ddof, 0.0) if ddof else entries(x, axes))
 
 
 @register

@@ -6,6 +6,7 @@ graph holds for any number of rows.
 
 from __future__ import annotations
 
+import functools
 import itertools
 import operator
 from collections.abc import Iterable
@@ -35,9 +36,14 @@ def _cast(x: Array, dtype: Any) -> Any:
 
 
 def _broadcast(x: Array, like: Operand) -> Any:
-    return float(x) if type(like) is float else np.full(like.shape, x, like.dtype)
+    if type(like) is float:
+        return float(x)
+    result = np.empty(like.shape, like.dtype)
+    result[...] = x
+    return result
 
 
+@functools.lru_cache(maxsize=1024)
 def broadcast_axes(shape: tuple[int, ...], original: tuple[int, ...]) -> tuple[int, ...]:
     """The axes of `shape` that broadcasting added to `original`, or stretched."""
     added = len(shape) - len(original)
@@ -45,8 +51,8 @@ def broadcast_axes(shape: tuple[int, ...], original: tuple[int, ...]) -> tuple[i
 
 
 def _unbroadcast(x: Array, like: Operand) -> Any:
-    if axes := broadcast_axes(shape_of(x), shape_of(like)):
-        x = np.add.reduce(x, axes).reshape(shape_of(like))
+    if axes := broadcast_axes(shape_of(x), shape := shape_of(like)):
+        x = np.add.reduce(x, axes).reshape(shape)
     return float(x) if type(like) is float else np.asarray(x, like.dtype)
 
 

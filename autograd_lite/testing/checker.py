@@ -196,7 +196,7 @@ def _culprit(graph: list[Node]) -> str:
         free = [
             at
             for at, x in enumerate(node.operands)
-            if isinstance(x, Node) and x.requires_grad and (op.variadic or op.takes_gradient(at))
+            if isinstance(x, Node) and x.requires_grad and op.takes_gradient(at)
         ]
         alone = functools.partial(_op_alone, node, free)
         try:
