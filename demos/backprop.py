@@ -24,7 +24,7 @@ _, gradients = derived["backprop"](x, y, model.get_weights())
 print("The rules, checked:", nn.check_backprop(model, x, y, gradients))
 
 Path("figures").mkdir(exist_ok=True)
-loss = model.loss(y, model(ag.Tensor(x, "x", requires_grad=False)))
+loss = model.loss(y, model(ag.Tensor(x, "x", requires_grad=False, dtype="float32")))
 loss.label = "L"
 ag.draw(loss).save("figures/backprop.svg")
 nn.draw(model).save("figures/backprop_units.svg")

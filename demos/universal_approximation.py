@@ -27,8 +27,8 @@ for letter, curve, stage in zip("abcdefghij", curves, stages):
     axes[letter].grid(alpha=0.3)
 figure.savefig("figures/ten_panels.png")
 
-x = 2 * (x - 1)
-y = np.sin(3 * x)
+x = x - 1
+y = np.sin(4 * x)
 figure, axes = plt.subplots(1, 3, figsize=(12, 4), sharey=True, layout="constrained")
 for width, ax in zip([3, 10, 40], axes):
     nn.utils.set_random_seed(0)
@@ -39,7 +39,7 @@ for width, ax in zip([3, 10, 40], axes):
     model.fit(x, y, batch_size=len(x), epochs=3000, verbose=0)
     finding = f"{width} units: mean squared error {model.evaluate(x, y):.4f}"
     print(finding)
-    ax.plot(x, y, "--", label="sin 3x")
+    ax.plot(x, y, "--", label="sin 4x")
     ax.plot(x, model.predict(x), label="net")
     ax.set_title(finding)
 axes[0].legend()

@@ -21,7 +21,7 @@ from nn.perceptron import Perceptron
 
 __all__ = ["history", "decision_boundary", "loss_landscape", "activations"]
 
-_COLOURS = [NEGATIVE, POSITIVE, "#009e73", "#cc79a7", "#0072b2", "#d55e00", "#f0e442", "#000000"]
+_COLOURS = ["#0072b2", POSITIVE, "#009e73", "#cc79a7", NEGATIVE, "#d55e00", "#f0e442", "#000000"]
 _MARKERS = "os^vDP*X<>"
 
 
@@ -78,7 +78,7 @@ def decision_boundary(model: Any, x: Any, y: Any, *, ax: Any = None) -> Any:
         foot = -bias * normal / (normal @ normal)  # this way a vertical line needs no slope
         ax.axline(foot, foot + normal[::-1] * [1, -1], color=INK, label="separating line")
     ax.set(xlabel="x₁", ylabel="x₂", xlim=first[0, [0, -1]], ylim=second[[0, -1], 0])
-    ax.legend()
+    ax.legend(loc="upper center", ncols=4, fontsize="small", columnspacing=1)  # in the margin
     return ax
 
 
@@ -150,7 +150,7 @@ def _axes(ax: Any) -> Any:
     try:
         from matplotlib import pyplot
     except ImportError as error:
-        raise ImportError('Plots need matplotlib: pip install "autograd-lite[plot]".') from error
+        raise ImportError("Plots need matplotlib: pip install matplotlib.") from error
     return pyplot.subplots(layout="constrained")[1]
 
 

@@ -58,7 +58,9 @@ class Derivation:
                 rows.append(f"{latex(line.left)} &{relation} {first}{latex.remarks(line)}")
                 rows += [f"&= {step}" for step in rest]
             rows += [rf"& \text{{where }} {latex.line(line)}" for line in section.where]
-        return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}"
+        ends = [r" \\[0.6em]" if r"\frac" in row else r" \\" for row in rows[:-1]]
+        body = [row + end for row, end in zip(rows, [*ends, ""])]
+        return "\n".join([r"\begin{aligned}", *body, r"\end{aligned}"])
 
     def _repr_latex_(self) -> str:
         return f"$$\n{self.latex()}\n$$"

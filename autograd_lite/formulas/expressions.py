@@ -123,8 +123,11 @@ def walk(expression: Term) -> Iterator[Factor]:
 
 def product(*terms: Term) -> Term:
     coefficient = functools.reduce(lambda total, x: total * x.coefficient, terms, 1.0)
-    factors = _with_powers([factor for x in terms for factor in x.factors])
-    divisors = _with_powers([divisor for x in terms for divisor in x.divisors])
+    above = Counter(factor for x in terms for factor in x.factors)
+    below = Counter(divisor for x in terms for divisor in x.divisors)
+    if _joint_shape((above - below) + (below - above)) == _joint_shape(above + below):
+        above, below = above - below, below - above  # cancel, unless that would lose the shape
+    factors, divisors = _with_powers(above), _with_powers(below)
     for filler in [x for x in factors if isinstance(x, Apply) and x.op is ones]:
         others = [x for x in factors if x is not filler]
         if _joint_shape(others + divisors) == _joint_shape(factors + divisors):
@@ -138,11 +141,11 @@ def product(*terms: Term) -> Term:
     return Term(coefficient, tuple(factors), tuple(divisors))
 
 
-def _with_powers(factors: list[Factor]) -> list[Factor]:
+def _with_powers(factors: Counter[Factor]) -> list[Factor]:
     """Scalars first, and a repeated factor as a power."""
     merged = [
         factor if count == 1 else Apply(power, (term(factor), Term(count)), (), factor.shape)
-        for factor, count in Counter(factors).items()
+        for factor, count in factors.items()
     ]
     return sorted(merged, key=lambda factor: bool(factor.shape))
 

@@ -9,10 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-import autograd_lite as ag
 from autograd_lite.core.floats import Array, Operand, abridged
 from autograd_lite.core.op import Function
+from autograd_lite.ops.activations import relu, sigmoid, softplus
+from autograd_lite.ops.elementary import cos, exp, log, sin, sqrt, tanh
+from autograd_lite.ops.piecewise import maximum, where
+from autograd_lite.ops.probabilities import logsumexp, softmax
+from autograd_lite.ops.reductions import mean
 from autograd_lite.testing.checker import gradcheck
+from autograd_lite.testing.comparison import GradientError
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
@@ -62,24 +67,24 @@ def broadcastable_shapes(
 _SMOOTH: dict[str, Function] = {
     "{0} + {1}": lambda a, b: a + b,
     "{0} - {1}": lambda a, b: a - b,
-    "{0} * ag.sin({1})": lambda a, b: a * ag.sin(b),
+    "{0} * ag.sin({1})": lambda a, b: a * sin(b),
     "{0} / (1 + {1} * {1})": lambda a, b: a / (1 + b * b),
-    "ag.tanh({0})": lambda a, b: ag.tanh(a),
-    "ag.sigmoid(-{0})": lambda a, b: ag.sigmoid(-a),
-    "ag.softplus({0})": lambda a, b: ag.softplus(a),
-    "ag.exp(ag.cos({0}))": lambda a, b: ag.exp(ag.cos(a)),
-    "ag.log(1 + {0} ** 2)": lambda a, b: ag.log(1 + a**2),
-    "ag.sqrt(2 + ag.sin({0})) ** 3": lambda a, b: ag.sqrt(2 + ag.sin(a)) ** 3,
+    "ag.tanh({0})": lambda a, b: tanh(a),
+    "ag.sigmoid(-{0})": lambda a, b: sigmoid(-a),
+    "ag.softplus({0})": lambda a, b: softplus(a),
+    "ag.exp(ag.cos({0}))": lambda a, b: exp(cos(a)),
+    "ag.log(1 + {0} ** 2)": lambda a, b: log(1 + a**2),
+    "ag.sqrt(2 + ag.sin({0})) ** 3": lambda a, b: sqrt(2 + sin(a)) ** 3,
 }
 _KINKED: dict[str, Function] = {
-    "ag.relu({0})": lambda a, b: ag.relu(a),
-    "ag.maximum({0}, {1})": lambda a, b: ag.maximum(a, b),
-    "ag.where({0} > 0, {0}, {1})": lambda a, b: ag.where(a > 0, a, b),
+    "ag.relu({0})": lambda a, b: relu(a),
+    "ag.maximum({0}, {1})": lambda a, b: maximum(a, b),
+    "ag.where({0} > 0, {0}, {1})": lambda a, b: where(a > 0, a, b),
 }
 _MIXING: dict[str, Function] = {
-    "{0} - 2 * ag.mean({1})": lambda a, b: a - 2 * ag.mean(b),
-    "{0} * ag.softmax({1})": lambda a, b: a * ag.softmax(b),
-    "ag.logsumexp({0})": lambda a, b: ag.logsumexp(a),
+    "{0} - 2 * ag.mean({1})": lambda a, b: a - 2 * mean(b),
+    "{0} * ag.softmax({1})": lambda a, b: a * softmax(b),
+    "ag.logsumexp({0})": lambda a, b: logsumexp(a),
 }
 _STEPS = _SMOOTH | _KINKED | _MIXING
 
@@ -148,9 +153,9 @@ def check_gradients(
     def holds(arguments: tuple[Any, ...]) -> None:
         try:
             statuses.add(gradcheck(f, *arguments, gradient=gradient).status)
-        except ag.GradientError as error:
+        except GradientError as error:
             shown = ", ".join(abridged(argument) for argument in arguments)
-            raise ag.GradientError(f"{error}\nThe arguments were {shown}.") from None
+            raise GradientError(f"{error}\nThe arguments were {shown}.") from None
 
     settings = hypothesis.settings(
         deadline=None,

@@ -84,7 +84,7 @@ def summary(value: Any, most: int = 4) -> str:
     """A number, a few numbers, or the range of many."""
     array = np.asarray(value)
     if array.size <= most:
-        return with_minus_signs(abridged(array, 4))
+        return with_minus_signs(abridged(array.ravel() if array.ndim else array, 4))
     finite = array[np.isfinite(array)]
     extremes = dict.fromkeys(abridged(end(finite), 3) for end in (np.min, np.max) if finite.size)
     parts = ["all " * (len(extremes) == 1) + " to ".join(extremes)] if extremes else []

@@ -14,6 +14,7 @@ T = TypeVar("T")
 WHOLE = 150  # the most nodes, with their constants, that are drawn one by one
 FOLDED = 32  # the most that stand for a larger graph
 _MOST_SPAN = 900  # columns crossed by all the edges together, which is what layout time grows with
+_MOST_COLUMNS = 11  # of a graph of labelled arrays, whose boxes are wide
 _MOST_OPERANDS = 8  # of a node that is drawn with its constants in a folded graph
 
 
@@ -25,12 +26,14 @@ class Folding:
     absorbed: Counter[Node]  # how many hidden nodes lead first to each
 
 
-def fold(order: list[Node], must_show: Sequence[Node]) -> Folding:
-    """`order` is topological, and ends in the root."""
+def fold(order: list[Node], must_show: Sequence[Node], scrolls: bool) -> Folding:
+    """`order` is topological, and ends in the root. A picture that `scrolls` may be wide."""
     constants = sum(len(x.operands) - len(nodes_among(x.operands)) for x in order[:WHOLE])
     if len(order) + constants <= WHOLE:
         sources = {node: nodes_among(node.operands) for node in order}
-        if _span(sources) <= _MOST_SPAN:
+        has_layers = any(x.label is not None and x.op and x.shape for x in order[:-1])
+        is_too_wide = has_layers and not scrolls and max(_columns(sources).values()) > _MOST_COLUMNS
+        if _span(sources) <= _MOST_SPAN and not is_too_wide:
             return Folding(order, set(order), sources, Counter())
     room = FOLDED
     while _span(sources := nearest(order, _landmarks(order, must_show, room))) > _MOST_SPAN:
@@ -88,10 +91,15 @@ def _landmarks(order: list[Node], must_show: Sequence[Node], room: int) -> set[N
     return shown | set(leaves)
 
 
-def _span(sources: dict[Node, list[Node]]) -> int:
-    """With each node as far right as it can go, which bounds what Graphviz will find."""
+def _columns(sources: dict[Node, list[Node]]) -> dict[Node, int]:
+    """Counted back from the root, with each node as far right as it can go."""
     columns = dict.fromkeys(sources, 0)
     for node in reversed(sources):
         for x in sources[node]:
             columns[x] = max(columns[x], columns[node] + 1)
+    return columns
+
+
+def _span(sources: dict[Node, list[Node]]) -> int:
+    columns = _columns(sources)
     return sum(columns[x] - columns[node] for node in sources for x in sources[node])

@@ -18,7 +18,7 @@ _MOST_PATHS = 12  # written out in one sum
 
 def animate(root: Node) -> Animation:
     """A page that steps through the forward pass to `root`, and then the backward pass."""
-    scene = Scene(root)
+    scene = Scene(root, scrolls=True)
     covered = {**dict.fromkeys(scene.ids.values(), 1), **{edge.id: 0 for edge in scene.edges}}
     return Animation(picture(scene), covered, [*_forward(scene), *_backward(scene)])
 

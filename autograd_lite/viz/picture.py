@@ -63,7 +63,7 @@ def _box(scene: Scene, node: Node, scale: float) -> str:
     if hidden := scene.folding.absorbed[node]:
         heading += f"  [{hidden:,} folded in]"
     value = value_of(node)
-    shape = f"{node.shape}: " * (node.size > 4)
+    shape = f"{node.shape}: " * (node.size > 4 or node.ndim > 1)
     is_finite = math.isfinite(peak(value))
     rows = [
         (_HEADINGS[_kind(node)], f"<b>{escaped(heading)}</b>"),

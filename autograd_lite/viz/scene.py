@@ -28,7 +28,7 @@ class Edge:
 
 
 class Scene(Watcher):
-    def __init__(self, root: Node) -> None:
+    def __init__(self, root: Node, scrolls: bool = False) -> None:
         if not isinstance(root, Node):
             raise TypeError(
                 f"This takes a Value or a Tensor, not a {type(root).__name__}. For a model, use "
@@ -38,7 +38,7 @@ class Scene(Watcher):
         order = topological_order([root])
         self.root, self.size = root, len(order)
         first_bad = next((node for node in order if not _is_finite(value_of(node))), None)
-        self.folding = fold(order, [] if first_bad is None else [first_bad])
+        self.folding = fold(order, [] if first_bad is None else [first_bad], scrolls)
         self.shown = self.folding.shown
         self.ids = {node: f"n{at}" for at, node in enumerate(self.shown)}
         self.names = _names(self.shown)

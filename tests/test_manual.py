@@ -1,0 +1,51 @@
+import doctest
+import re
+import sys
+from pathlib import Path
+
+import matplotlib
+import nbclient
+import nbformat
+import pytest
+
+import autograd_lite as ag
+import nn
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+EXAMPLE = re.compile(r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", re.S)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_print_what_the_page_says_and_links_lead_somewhere(
+    page, tmp_path, monkeypatch, capsys
+):
+    text, namespace = page.read_text("utf-8"), {"__name__": "example"}
+    matplotlib.use("agg")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(sys.modules, "keras", nn)  # the tests need no Keras, and nn can stand in
+    for code, shown in EXAMPLE.findall(text):
+        exec(compile(code, page.name, "exec"), namespace)
+        printed = capsys.readouterr().out
+        matches = doctest.OutputChecker().check_output(
+            shown.strip(), printed.strip(), doctest.ELLIPSIS
+        )
+        assert matches or not shown, printed
+    for target in re.findall(r"\]\(([\w./]+)(?:#[\w-]+)?\)", EXAMPLE.sub("", text)):
+        assert (page.parent / target).exists()
+
+
+def test_the_api_page_names_every_export():
+    text = (ROOT / "docs" / "api.md").read_text("utf-8")
+    assert [name for name in ag.__all__ + nn.__all__ if not re.search(rf"`{name}\b", text)] == []
+
+
+def test_the_notebook_runs_and_is_stored_without_outputs(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    notebook = nbformat.read(ROOT / "demos" / "tour.ipynb", 4)
+    assert not any(cell.get("outputs") for cell in notebook.cells)
+    nbclient.execute(notebook, cwd=tmp_path, timeout=120)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    kinds = {kind for output in outputs for kind in output.get("data", {})}
+    assert {"text/latex", "image/svg+xml", "text/html"} <= kinds
+    assert "op signed_square is at fault" in outputs[-1].text
