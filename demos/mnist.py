@@ -9,7 +9,7 @@ import nn
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--data", help="an mnist.npz file; without it, Keras's is downloaded once")
-parser.add_argument("--epochs", type=int, help="default: 10 for sigmoid, 15 for relu")
+parser.add_argument("--epochs", type=int, help="default: 10 for sigmoid, 20 for relu")
 parser.add_argument("--net", choices=["sigmoid", "relu"], help="default: both")
 parser.add_argument("--seed", type=int, default=0)
 options = parser.parse_args()
@@ -26,8 +26,8 @@ for net in [options.net] if options.net else ["sigmoid", "relu"]:
         model = nn.Sequential([nn.Dense(800, "sigmoid"), nn.Dense(10, "sigmoid")])
         model.compile("adam", "mean_squared_error", metrics=["error_rate"])
     else:
-        epochs = options.epochs or 15
-        rate = nn.optimizers.schedules.CosineDecay(0.1, epochs * math.ceil(len(x_train) / 128))
+        epochs = options.epochs or 20  # this and the rate were chosen on held-out training rows
+        rate = nn.optimizers.schedules.CosineDecay(0.2, epochs * math.ceil(len(x_train) / 128))
         model = nn.Sequential([nn.Dropout(0.2), nn.Dense(800, "relu"), nn.Dense(10, "softmax")])
         optimizer = nn.optimizers.SGD(rate, momentum=0.9)
         model.compile(optimizer, "categorical_crossentropy", metrics=["error_rate"])

@@ -39,7 +39,19 @@ class Callback:
 
 def watches_batches(callback: Callback) -> bool:
     hooks = [name for name in vars(Callback) if "batch" in name]
-    return any(getattr(type(callback), name) is not getattr(Callback, name) for name in hooks)
+    found = {name: getattr(getattr(callback, name), "__func__", None) for name in hooks}
+    return any(function is not getattr(Callback, name) for name, function in found.items())
+
+
+def warn_of_unused_hooks(owners: list[Any]) -> None:
+    for owner in owners:
+        for name in dir(owner):
+            if name.startswith(("on_test_", "on_predict_", "train_step", "test_step")):
+                warnings.warn(
+                    f"{type(owner).__name__}.{name} is one of Keras's hooks that nn never calls. "
+                    "Use on_epoch_end, or write the loop with model.gradients and an optimizer.",
+                    stacklevel=3,
+                )
 
 
 class History(Callback):

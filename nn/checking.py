@@ -14,7 +14,7 @@ from autograd_lite.core.floats import FLOAT32, Array, Operand, as_floats
 from autograd_lite.core.node import Node, nodes_among, raw
 from autograd_lite.testing.checker import Vector, joined, rounding_noise
 from autograd_lite.testing.comparison import TOLERANCE, Comparison, GradientError, Report, report
-from nn.forward import Pass, chosen_loss, prepare, run_forward
+from nn.forward import Pass, chosen_loss, prepare_exercise, run_forward
 from nn.layers import Dense
 from nn.module import Module
 
@@ -34,7 +34,7 @@ def check_backprop(model: Module, x: Any, y: Any, gradients: Sequence[Any]) -> R
 class _Check:
     def __init__(self, model: Module, x: Any, y: Any, gradients: Sequence[Any]) -> None:
         self.loss = chosen_loss(model)
-        self.x, self.y = prepare(model, x, y, self.loss)
+        self.x, self.y = prepare_exercise(model, x, y, self.loss)
         self.model = copy.deepcopy(model)
         self.weights = self.model.parameters()
         if not isinstance(gradients, list | tuple) or len(gradients) != len(self.weights):
@@ -70,7 +70,7 @@ class _Check:
 
     def _layers(self) -> tuple[list[tuple[Module, list[Node]]], dict[Node, str]]:
         """Each layer with its weights, from the output back; and a name for each weight."""
-        owners = {w: module for module in self.model.modules() for w in module.parameters()}
+        owners = {x: module for module in self.model.modules() for x in module.parts(nested=False)}
         last_use = {
             x: n.serial
             for n in differentiable(self.forward.loss)

@@ -50,7 +50,8 @@ def diagnose(model: Module, x: Any, y: Any) -> Diagnosis:
     findings = [*_unreachable_targets(run, y, loss)]
     if not _fits(run, loss):  # a net that has learnt may well be saturated, or have spare units
         findings += [*_unscaled_inputs(run), *_stuck_units(run, loss)]
-        findings += _uneven_signals(run)
+        gradients = backpropagate(differentiable(run.loss), {run.loss: filled(run.loss, 1.0)})
+        findings += [*_uneven_signals(run, gradients), *_twin_units(run, gradients)]
     return Diagnosis(findings)
 
 
@@ -58,7 +59,9 @@ def _fits(run: Pass, loss: Loss) -> bool:
     y, prediction = run.y.data, run.prediction.data
     if isinstance(loss, Crossentropy):
         prediction = ag.sigmoid(prediction) if loss.from_logits else prediction
-        return bool(np.mean(metrics.accuracy(y, prediction)) >= 0.95)
+        # Always naming the commonest class can look accurate, so measure against that.
+        commonest = np.unique(y, axis=0, return_counts=True)[1].max() / len(y)
+        return bool(np.mean(metrics.error_rate(y, prediction)) <= 0.1 * (1 - commonest))
     if y.shape != prediction.shape:
         return False
     return bool(np.all(np.mean((y - prediction) ** 2, 0) <= 0.1 * y.var(0) + 1e-12))
@@ -157,9 +160,19 @@ def _dead_outputs(layer: str, z: Array, y: Array) -> Iterator[str]:
         )
 
 
-def _uneven_signals(run: Pass) -> Iterator[str]:
-    seeds = {run.loss: filled(run.loss, 1.0)}
-    gradients = backpropagate(differentiable(run.loss), seeds)
+def _twin_units(run: Pass, gradients: dict[Node, Any]) -> Iterator[str]:
+    for call in run.dense_calls[:-1]:
+        a = call.before_activation
+        signal = gradients.get(a, np.zeros(1))
+        are_alike = all(np.allclose(x, x[..., :1], 1e-4, 0) for x in (a.data, signal))
+        if a.shape[-1] > 1 and signal.any() and are_alike:
+            yield (
+                f"{call.module.name}: its {a.shape[-1]} units give the same values and get the "
+                "same signal, so they act as one for ever. Start from random weights."
+            )
+
+
+def _uneven_signals(run: Pass, gradients: dict[Node, Any]) -> Iterator[str]:
     sizes = [
         (call.module.name, float(np.linalg.norm(gradients[call.before_activation].astype(float))))
         for call in run.dense_calls

@@ -27,7 +27,9 @@ class Pass:
     y: Tensor
     calls: list[Call]  # of every module, in the order in which they started
     prediction: Tensor
-    loss: Node  # with the penalties
+    error: Node
+    penalty: Operand
+    loss: Node  # their sum
 
     @property
     def dense_calls(self) -> list[Call]:
@@ -67,12 +69,13 @@ def forward_from(model: Module, x: Tensor, y: Tensor, loss: Loss, training: bool
     first_serial = next(serials)
     with switch(recording=True), within(training=training, calls=calls):
         prediction = model(x)
-        total: Operand = loss(y, prediction)
-        if not isinstance(total, Node):
+        error = loss(y, prediction)
+        if not isinstance(error, Node):
             raise TypeError("The loss returned a plain number. Compute it with ag functions.")
-        for module in model.modules():
-            if (penalty := module.penalty()) is not None:
-                total = total + penalty
+        penalties = [term for part in model.modules() if (term := part.penalty()) is not None]
+        total: Operand = sum(penalties, error)
+        with no_grad():  # only to report
+            penalty = sum(penalties, 0.0)
     for part in model.parts():
         is_old = isinstance(part, Node) and part.serial < first_serial and part.requires_grad
         if is_old and part.op is not None and part in topological_order([total], first_serial):
@@ -81,17 +84,27 @@ def forward_from(model: Module, x: Tensor, y: Tensor, loss: Loss, training: bool
                 "It is no weight, so training would never change it. Scale the array before you "
                 "wrap it, as in Tensor(0.1 * array), or compute the Tensor inside call."
             )
-    return Pass(x, y, calls, prediction, total)
+    return Pass(x, y, calls, prediction, error, penalty, total)
+
+
+def require_model(model: Any) -> None:
+    if not isinstance(model, Module):
+        raise TypeError(
+            f"This takes a model made of layers, not a {type(model).__name__}. For a node, use "
+            'ag.derive, ag.draw or ag.animate; for one unit, Sequential([Dense(1, "sigmoid")]).'
+        )
 
 
 def chosen_loss(model: Module, loss: Any = None) -> Loss:
     """The loss that was asked for, else the compiled one, else the lecture's."""
+    require_model(model)
     if loss is None:
         loss = getattr(model, "loss", None)
     return losses.get("half_squared_error" if loss is None else loss)
 
 
 def example_shape_of(model: Module) -> tuple[int, ...]:
+    require_model(model)
     if model.example_shape is None:
         raise ValueError(
             f"{model.name} is not built, so the shape of its input is not known. Start it with "
@@ -104,10 +117,10 @@ def prepare_inputs(model: Module, x: Any, name: str = "x") -> Array:
     inputs = as_examples(x, name, model.dtype)
     if inputs.ndim > 1:
         return inputs
-    if model.example_shape not in (None, (1,)):
+    if model.example_shape and model.example_shape != (1,):
         raise ValueError(
-            f"{name} has shape {inputs.shape}, but {model.name} takes rows of shape "
-            f"{model.example_shape}. For one example, write [{name}]."
+            f"{name} has shape {inputs.shape}, but {model.name} takes a row for each example, "
+            f"{(None, *model.example_shape)}. For one example, write [{name}]."
         )
     return inputs[:, None]
 
@@ -144,3 +157,11 @@ def prepare(model: Module, x: Any, y: Any, loss: Loss, kind: str = "") -> tuple[
             stacklevel=3,
         )
     return x, y
+
+
+def prepare_exercise(model: Module, x: Any, y: Any, loss: Loss) -> tuple[Array, Array]:
+    """The same, but one example may come bare, as an exercise gives it."""
+    is_one_row = np.ndim(x) == 1 and len(x) > 1 and model.example_shape == (len(x),)
+    if is_one_row or not np.ndim(y):
+        x, y = [x], [y]
+    return prepare(model, x, y, loss)

@@ -13,7 +13,8 @@ from nn.lookup import by_name
 from nn.randomness import shared_generator
 
 __all__ = [
-    "Constant", "Zeros", "Ones", "GlorotUniform", "GlorotNormal", "HeUniform", "HeNormal", "get",
+    "Constant", "Zeros", "Ones", "RandomNormal", "GlorotUniform", "GlorotNormal", "HeUniform",
+    "HeNormal", "get",
 ]  # fmt: skip
 
 _TRUNCATED_STD = 0.87962566103  # of a unit normal cut off at ±2
@@ -37,6 +38,18 @@ class Ones(Constant):
         super().__init__(1.0)
 
 
+class RandomNormal:
+    def __init__(self, mean: float = 0.0, stddev: float = 0.05, seed: int | None = None) -> None:
+        self.mean, self.stddev, self.seed = mean, stddev, seed
+
+    def __call__(self, shape: tuple[int, ...]) -> Array:
+        return _generator(self.seed).normal(self.mean, self.stddev, shape)
+
+
+def _generator(seed: int | None) -> np.random.Generator:
+    return shared_generator() if seed is None else np.random.default_rng(seed)
+
+
 class _Scaled:
     """Random weights with a variance of 2 / fan, which keeps signals level from layer to layer."""
 
@@ -47,7 +60,7 @@ class _Scaled:
         self.seed = seed
 
     def __call__(self, shape: tuple[int, ...]) -> Array:
-        generator = shared_generator() if self.seed is None else np.random.default_rng(self.seed)
+        generator = _generator(self.seed)
         inputs, units = (shape or (1,))[0], (shape or (1,))[-1]
         std = math.sqrt(2 / (inputs + units if self.counts_units else inputs))
         if not self.is_normal:
@@ -77,6 +90,7 @@ class HeNormal(_Scaled):
 _BY_NAME: dict[str, type] = {
     "zeros": Zeros,
     "ones": Ones,
+    "random_normal": RandomNormal,
     "glorot_uniform": GlorotUniform,
     "glorot_normal": GlorotNormal,
     "he_uniform": HeUniform,

@@ -71,7 +71,6 @@ class Dense(Module):
         self.kernel = self.add_weight(shape, self.kernel_initializer, f"{self.name}.kernel")
         if self.use_bias:
             self.bias = self.add_weight(shape[1:], self.bias_initializer, f"{self.name}.bias")
-        self.built = True
 
     def call(self, x: Tensor) -> Operand:
         if x.shape[-1:] != self.kernel.shape[:1]:

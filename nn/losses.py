@@ -15,9 +15,10 @@ from autograd_lite.core.floats import Array, Operand
 from autograd_lite.core.mode import mode
 from autograd_lite.core.node import Node, raw
 from autograd_lite.core.op import as_operand
+from autograd_lite.ops.indexing import index
 from autograd_lite.ops.piecewise import equal, less_equal
 from autograd_lite.ops.probabilities import sigmoid_cross_entropy, softmax_cross_entropy, softmax_op
-from autograd_lite.ops.shapes import cast, shape_of
+from autograd_lite.ops.shapes import cast, reshape_op, shape_of, transpose_op
 from nn.data import check_labels, refuse_entries
 from nn.lookup import by_name, number
 
@@ -29,12 +30,16 @@ __all__ = [
 ]  # fmt: skip
 
 _EPSILON = 1e-7  # how near to 0 and 1 Keras lets a probability come
+_MOVES = (reshape_op, transpose_op, index, cast)
 
 
 class Loss:
     """Subclass it and write `call(self, y_true, y_pred)`. The loss is the mean of its result."""
 
     is_total = False  # the loss is a sum over the rows, not a mean
+
+    def __init__(self, name: str | None = None) -> None:
+        """Keras's subclasses pass a name up. Nothing here shows it."""
 
     def call(self, y_true: Operand, y_pred: Operand) -> Operand:
         raise NotImplementedError(f"{type(self).__name__} must define call(self, y_true, y_pred).")
@@ -136,6 +141,10 @@ class Crossentropy(Loss):
             return y_pred
         if op is squashed_by and y_pred.settings in ({}, {"axis": (y_pred.ndim - 1,)}):
             return y_pred.operands[0]
+        if squashed_by is ag.sigmoid and op is not None and op in _MOVES:  # as in sigmoid(a)[:, 0]
+            logits = self._logits(y_pred.operands[0], squashed_by)
+            if logits is not None:
+                return op.apply((logits, *y_pred.operands[1:]), y_pred.settings)
         return None
 
     def check_targets(self, y: Array, output: tuple[int, ...]) -> None:

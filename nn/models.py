@@ -16,7 +16,7 @@ from autograd_lite.core.node import Tensor
 from autograd_lite.core.transforms import pull_back
 from nn import losses, optimizers, saving
 from nn import metrics as metrics_module
-from nn.callbacks import Callback, History, Logs
+from nn.callbacks import Callback, History, Logs, warn_of_unused_hooks
 from nn.forward import chosen_loss, prepare, prepare_inputs, run_forward
 from nn.layers import Input, checked_layer
 from nn.lookup import by_name, number, whole_number
@@ -82,6 +82,7 @@ class Model(Module):
         given = [callbacks] if isinstance(callbacks, Callback) else list(callbacks or [])
         if not all(isinstance(callback, Callback) for callback in given):
             raise TypeError("Each callback must be an instance of nn.callbacks.Callback.")
+        warn_of_unused_hooks([self, *given])
         x, y = self._prepare(x, y, training=True)
         validation = None
         if validation_data is not None:
@@ -103,8 +104,10 @@ class Model(Module):
     def train_on_batch(self, x: Any, y: Any, *, return_dict: bool = False) -> Any:
         """Take one step. Returns the loss, and any metrics, from before it."""
         batch = self._prepare(x, y, training=True)
+        # Users' code can read anything, which may have changed since the last call.
+        backend = "eager" if self._stepper.has_user_code else self.backend
         logs = train_safely(
-            self, "this batch", lambda: run_batches(self, batch, len(batch[0]), self.backend, True)
+            self, "this batch", lambda: run_batches(self, batch, len(batch[0]), backend, True)
         )
         return _as_keras_returns(logs, return_dict)
 
@@ -168,9 +171,7 @@ class Model(Module):
     def __getattr__(self, name: str) -> Any:
         if name != "layers":  # a fallback, not a property, so that a subclass may assign to it
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-        inner = self.modules()[1:]
-        nested = {module for layer in inner for module in layer.modules()[1:]}
-        return [module for module in inner if module not in nested]
+        return [part for part in self.parts(nested=False)[1:] if isinstance(part, Module)]
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: x for name, x in vars(self).items() if name not in ("_stepper", "history")}
@@ -183,7 +184,10 @@ class Model(Module):
             self.generator = training_generator()
         vars(self).setdefault("_stepper", Stepper()).refresh(self)
         if training and not self._stepper.weights:
-            raise ValueError(f"{self.name} has no weights to train. Hold layers as its attributes.")
+            mend = (
+                "Set some .trainable to True" if self.weights else "Hold layers as its attributes"
+            )
+            raise ValueError(f"{self.name} has no weights to train. {mend}.")
         return examples
 
     def _trial_calls(self, example_shape: tuple[int, ...]) -> list[Call]:

@@ -62,7 +62,6 @@ class Module:
 
     # Class-level defaults, so that a subclass works even if it skips super().__init__().
     name = "module"
-    trainable = True
     built = False
     example_shape: tuple[int, ...] | None = None  # of one input row, once that is known
 
@@ -71,6 +70,30 @@ class Module:
             name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", type(self).__name__).lower()
             name += f"_{count}" if (count := next(_name_counts[name])) else ""
         self.name = str(name)
+
+    def __init_subclass__(cls) -> None:
+        """Whoever calls a subclass's `build`, the first call must not make the weights again."""
+        if (build := vars(cls).get("build")) is None:
+            return
+
+        @functools.wraps(build)
+        def build_and_note(self: Module, input_shape: tuple[Any, ...]) -> None:
+            build(self, input_shape)
+            self.built = True
+            if self.example_shape is None and input_shape and None not in input_shape[1:]:
+                self.example_shape = tuple(input_shape[1:])
+
+        cls.build = build_and_note  # type: ignore[method-assign]
+
+    @property
+    def trainable(self) -> bool:
+        """Setting it also sets it for every module within this one."""
+        return bool(vars(self).get("trainable", True))
+
+    @trainable.setter
+    def trainable(self, trainable: bool) -> None:
+        for module in self.modules():
+            vars(module)["trainable"] = bool(trainable)
 
     def build(self, input_shape: tuple[Any, ...]) -> None:
         """Make the weights. Runs once, before the first call."""
@@ -103,31 +126,35 @@ class Module:
         return call.output
 
     def add_weight(
-        self, shape: Sequence[int], initializer: Any = "glorot_uniform", name: str | None = None
+        self,
+        shape: Sequence[int],
+        initializer: Any = "glorot_uniform",
+        name: str | None = None,
+        trainable: bool = True,
     ) -> Tensor:
         """A new weight, to be assigned to an attribute."""
         values = initializers.get(initializer)(tuple(shape))
         if np.shape(values) != tuple(shape):
             raise ValueError(f"The initializer gave shape {np.shape(values)}, not {tuple(shape)}.")
-        return Tensor(values, name, dtype=self.dtype)
+        return Tensor(values, name, trainable, self.dtype)
 
     def penalty(self) -> Operand | None:
         """What this module itself adds to the loss, if anything."""
         return None
 
-    def parts(self, trainable_only: bool = False) -> list[Any]:
-        """This module, and all the modules and nodes within it, depth first and each once."""
+    def parts(self, nested: bool = True) -> list[Any]:
+        """This module, and the modules and nodes within it, depth first and each once."""
         found: dict[int, Any] = {}
         pending: list[Any] = [self]
         while pending:
             item = pending.pop()
-            is_module = isinstance(item, Module)
-            if id(item) in found or (is_module and trainable_only and not item.trainable):
+            if id(item) in found:
                 continue
             found[id(item)] = item
+            if isinstance(item, Module):
+                item = vars(item) if nested or item is self else ()
             if not isinstance(item, Node):
-                inside = vars(item) if is_module else item
-                inside = inside.values() if isinstance(inside, dict) else inside
+                inside = item.values() if isinstance(item, dict) else item
                 pending += [x for x in reversed(inside) if isinstance(x, _SEARCHED)]
         return [item for item in found.values() if isinstance(item, (Node, Module))]
 
@@ -136,7 +163,7 @@ class Module:
 
     def parameters(self) -> list[Node]:
         """The weights, in the order assigned. A node that takes no gradient is not among them."""
-        return _weights_among(self.parts())
+        return [x for x in self.parts() if isinstance(x, Node) and not x.op and x.requires_grad]
 
     @property
     def weights(self) -> list[Node]:
@@ -145,7 +172,11 @@ class Module:
     @property
     def trainable_weights(self) -> list[Node]:
         """The weights, less those of modules whose `trainable` is False."""
-        return _weights_among(self.parts(trainable_only=True))
+        frozen = [module for module in self.modules() if not module.trainable]
+        fixed = {part for module in frozen for part in module.parts(nested=False)}
+        return [weight for weight in self.parameters() if weight not in fixed]
+
+    trainable_variables = trainable_weights
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -199,10 +230,6 @@ class Module:
 
 
 _SEARCHED = (Node, Module, list, tuple, dict)
-
-
-def _weights_among(parts: list[Any]) -> list[Node]:
-    return [x for x in parts if isinstance(x, Node) and x.op is None and x.requires_grad]
 
 
 @functools.lru_cache(maxsize=256)

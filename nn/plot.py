@@ -27,8 +27,8 @@ _MARKERS = "os^vDP*X<>"
 
 def history(history: Any, metrics: Iterable[str] | None = None, *, ax: Any = None) -> Any:
     """What `fit` logged at each epoch, or only the named `metrics`. Validation is dashed."""
-    history = getattr(history, "history", history)
-    logs = getattr(history, "history", history)  # given a model, its latest fit's
+    history = getattr(history, "history", None) if isinstance(history, Module) else history
+    logs = getattr(history, "history", history)
     if not logs:
         raise ValueError("There is no history to plot. Pass what model.fit returned.")
     wanted = [metrics] if isinstance(metrics, str) else list(metrics or logs)
@@ -38,7 +38,8 @@ def history(history: Any, metrics: Iterable[str] | None = None, *, ax: Any = Non
     for name in wanted:
         colour = _COLOURS[stems.index(name.removeprefix("val_")) % len(_COLOURS)]
         style = ("--" if name.startswith("val_") else "-") + "o" * (len(logs[name]) == 1)
-        ax.plot(np.arange(1, len(logs[name]) + 1), logs[name], style, color=colour, label=name)
+        epochs = np.add(getattr(history, "epoch", range(len(logs[name]))), 1)
+        ax.plot(epochs, logs[name], style, color=colour, label=name)
     ax.set(xlabel="epoch", ylabel=stems[0] if len(stems) == 1 else None)
     ax.xaxis.get_major_locator().set_params(integer=True)
     ax.legend()
@@ -61,9 +62,11 @@ def decision_boundary(model: Any, x: Any, y: Any, *, ax: Any = None) -> Any:
     if outputs.shape[1] > 1:
         classes, regions = np.arange(outputs.shape[1]), outputs.argmax(1)
     else:
-        classes = np.array([-1 if labels.min() < 0 else 0, 1])
+        classes = np.unique(labels) if len(np.unique(labels)) == 2 else np.array([0, 1])
         from_logits = getattr(getattr(model, "loss", None), "from_logits", False)
         middle = 0 if from_logits else classes.mean()
+        if isinstance(model, Perceptron) and model.activation is not ag.step:
+            middle = model.activation(0.0)  # its line is where wᵀx̃ = 0
         labels, regions = classes[(labels > classes.mean()) * 1], (outputs[:, 0] > middle) * 1
 
     ax = _axes(ax)
@@ -72,7 +75,7 @@ def decision_boundary(model: Any, x: Any, y: Any, *, ax: Any = None) -> Any:
     ax.contourf(first, second, regions.reshape(first.shape), levels, colors=colours, alpha=0.25)
     for at, (name, colour) in enumerate(zip(classes, colours)):
         style = {"color": colour, "edgecolor": INK, "marker": _MARKERS[at % len(_MARKERS)]}
-        ax.scatter(*points[labels == name].T, label=f"class {name}", zorder=3, **style)
+        ax.scatter(*points[labels == name].T, label=f"class {float(name):g}", zorder=3, **style)
     if isinstance(model, Perceptron) and model.w is not None and model.w[1:].any():
         bias, normal = model.w[0], model.w[1:]
         foot = -bias * normal / (normal @ normal)  # this way a vertical line needs no slope
@@ -132,6 +135,8 @@ def loss_landscape(
 def activations(names: Any = ("step", "sigmoid", "tanh", "relu"), *, ax: Any = None) -> Any:
     """Activations, by name or as functions, each with its derivative dashed."""
     chosen = [known.get(x) for x in (names if isinstance(names, list | tuple) else [names])]
+    if known.softmax in chosen:
+        raise ValueError("softmax mixes several values, so it has no one curve. Plot sigmoid.")
     ax, a = _axes(ax), np.linspace(-3, 3, 601)
     for at, function in enumerate(chosen):
         values, slopes = ag.jvp(function, a, np.ones_like(a))

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+import functools
+from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,9 +13,10 @@ from autograd_lite.compiler.runner import Runner
 from autograd_lite.core.backward import filled
 from autograd_lite.core.floats import Array, Operand, form
 from autograd_lite.core.mode import TraceError, mode, switch
-from autograd_lite.core.node import Node, Tensor, Value, raw, serials
+from autograd_lite.core.node import Node, Tensor, Value, raw, serials, topological_order
 from autograd_lite.core.op import CATALOGUE, Op
 from autograd_lite.core.transforms import pull_back
+from autograd_lite.core.trees import flatten
 from autograd_lite.ops.shapes import unbroadcast
 from nn.forward import forward_from
 from nn.losses import Loss
@@ -33,7 +35,7 @@ _CHUNK_WORK = 2**26  # and the entries that it computes: a progress bar and Ctrl
 def _step(
     model: Model, x: Tensor, y: Tensor, rate: Operand, training: bool
 ) -> tuple[list[Operand], dict[Node, Operand]]:
-    """The loss and, for the metrics, the prediction; and each weight's and slot's next value."""
+    """The error, the penalty and, for metrics, the prediction; and each node's next value."""
     with within(generator=model.generator):
         run = forward_from(model, x, y, model.loss, training)
     updates: dict[Node, Operand] = {}
@@ -45,7 +47,7 @@ def _step(
             now, *state = nodes if mode.tracing else map(raw, nodes)
             for node, new in zip(nodes, model.optimizer.update(now, gradient, rate, *state)):
                 updates[node] = unbroadcast(new, node.raw)
-    return [run.loss, run.prediction] if model.metrics else [run.loss], updates
+    return [run.error, run.penalty, run.prediction][: 3 if model.metrics else 2], updates
 
 
 class Stepper:
@@ -55,14 +57,15 @@ class Stepper:
         self._runners: dict[Hashable, tuple[Runner, int]] = {}
         self._settings: list[Any] = []
         # Kept from `refresh`, since on a few rows finding them takes longer than an epoch.
+        self.has_user_code = False
         self.dtype: Any = None
         self.weights: list[Node] = []
 
-    def refresh(self, model: Model, new_fit: bool = False) -> None:
+    def refresh(self, model: Model, user_ran: bool = False) -> None:
         """Forget the compiled steps if anything that they took as fixed may have changed."""
-        settings, has_user_code = _settings_of(model)
-        # Users' code can read anything, such as a global, so each `fit` traces it anew.
-        if settings != self._settings or (new_fit and has_user_code):
+        settings, self.has_user_code = _settings_of(model)
+        # Users' code can read anything, such as a global that their other code has just set.
+        if settings != self._settings or (user_ran and self.has_user_code):
             self._runners.clear()
             self.dtype, self.weights = model.dtype, model.trainable_weights
         self._settings = settings
@@ -78,7 +81,7 @@ class Stepper:
             (x,), (y,), (rate,) = xs, ys, rates.tolist()
             with np.errstate(all="ignore"):
                 nodes, updates = _step(model, *_as_nodes(x, y), rate, training)
-            outputs = [np.array([node.raw]) for node in nodes]
+            outputs = [np.array([raw(node)]) for node in nodes]
         else:
             runner = self._runner(model, xs[0], ys[0], training, backend)[0]
             outputs, updates = runner.repeat([xs, ys, rates])
@@ -95,9 +98,12 @@ class Stepper:
         if key not in self._runners or self._runners[key][0].is_stale():
             first_serial = next(serials)
             arguments = (*_as_nodes(x, y), Value(0.01, "rate"))
+            step = functools.partial(_step, model, *arguments, training)
             try:
                 with switch(tracing=True, recording=True):
-                    outputs, updates = _step(model, *arguments, training)
+                    outputs, updates = step()
+                    if self.has_user_code:
+                        _require_repeatable(model, step, (outputs, updates), first_serial)
             except TraceError as error:
                 raise TraceError(f'{error} Or train with compile(backend="eager").') from error
             program = lower(arguments, outputs, updates, first_serial)
@@ -111,6 +117,23 @@ class Stepper:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Stepper, ()
+
+
+def _require_repeatable(model: Model, step: Callable[[], Any], first: Any, start: int) -> None:
+    """Take the step again. Compiled code would freeze whatever makes the two differ."""
+    between = next(serials)
+    pairs = zip(flatten(first)[0], flatten(step())[0])
+    if not all(np.allclose(raw(a), raw(b), 1e-6, 0, equal_nan=True) for a, b in pairs):
+        raise TraceError(
+            f"{model.name} gives other numbers each time on the same batch, so it draws random "
+            "numbers or keeps state, which compiled code would freeze. Use nn.Dropout for noise."
+        )
+    renewed = [x for x in model.parts() if isinstance(x, Node) and x.serial > between]
+    if any(x.op and start < x.serial < between for x in topological_order(renewed, between)):
+        raise TraceError(
+            f"{model.name} carries a Tensor from one step to the next, as a running mean does, and "
+            "compiled code would not update it. Update it in a callback."
+        )
 
 
 def _as_nodes(x: Array, y: Array) -> tuple[Tensor, Tensor]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,12 +14,15 @@ from autograd_lite.core.floats import Array
 from autograd_lite.core.mode import mode
 from autograd_lite.core.node import raw
 from nn import metrics
-from nn.callbacks import Callback, Logs, watches_batches
+from nn.callbacks import Callback, EarlyStopping, History, Logs, watches_batches
 
 if TYPE_CHECKING:
     from nn.models import Model
 
 Examples = tuple[Array, Array]
+
+_OUR_CALLBACKS = (History, EarlyStopping)  # these change no setting
+_WORTH_TRACING = 30  # eager steps that take as long as one trace
 
 
 def run_batches(
@@ -36,7 +40,7 @@ def run_batches(
     stepper, dtype, count = model._stepper, model._stepper.dtype, len(examples[0])
     totals = dict.fromkeys(["loss", *model.metrics], 0.0)
     logs: Logs = {}
-    done = 0
+    done, error = 0, 0.0
 
     def batches(steps: int, size: int) -> list[Array]:
         rows = slice(done, done + steps * size)
@@ -52,15 +56,15 @@ def run_batches(
         if not listeners and count - done >= 2 * size:
             most = stepper.chunk_length(model, xs[0], ys[0], training, backend)
             xs, ys = batches(min(most, (count - done) // size), size)
-        losses, *predictions = stepper.run(model, xs, ys, training, backend)
+        errors, penalties, *predictions = stepper.run(model, xs, ys, training, backend)
         done += len(xs) * size
 
-        totals["loss"] += float(losses.sum(dtype=float)) * (1 if model.loss.is_total else size)
+        error += float(errors.sum(dtype=float)) * (1 if model.loss.is_total else size)
+        totals["loss"] += float(penalties.sum(dtype=float)) * size
         for name, metric in model.metrics.items():
             totals[name] += _mean_of(metric, ys, predictions[0]) * len(xs) * size
         logs = {name: total / done for name, total in totals.items()}
-        if model.loss.is_total:
-            logs["loss"] = totals["loss"]
+        logs["loss"] += error if model.loss.is_total else error / done
         progress(len(xs))
         for listener in listeners:
             listener.on_train_batch_end(number, logs)
@@ -114,7 +118,10 @@ def run_epochs(
         callback.model = model
         callback.params = {"verbose": verbose, "epochs": epochs.stop, "steps": steps}
         callback.on_train_begin({})
-    model._stepper.refresh(model, new_fit=True)
+    model._stepper.refresh(model, user_ran=True)
+    backend, is_steered = model.backend, any(type(x) not in _OUR_CALLBACKS for x in callbacks)
+    if is_steered and model._stepper.has_user_code and (listeners or steps < _WORTH_TRACING):
+        backend = "eager"  # it would be traced anew after every callback
 
     logs: Logs = {}
     with _progress_bar(len(epochs) * steps, shown=verbose == 1) as bar:
@@ -123,20 +130,20 @@ def run_epochs(
             order = model.generator.permutation(count) if shuffle else None
             progress = bar.update if bar is not None else lambda steps: None
             return run_batches(
-                model, examples, batch_size, model.backend, True, order, listeners, progress
+                model, examples, batch_size, backend, True, order, listeners, progress
             )
 
         for epoch in epochs:
             for callback in callbacks:
                 callback.on_epoch_begin(epoch, {})
-            if len(callbacks) > 1:  # besides the history; it may have changed a setting
-                model._stepper.refresh(model)
+            if is_steered:
+                model._stepper.refresh(model, user_ran=True)
             title = f"epoch {epoch + 1}/{epochs.stop}"
             if bar is not None:
                 bar.set_description_str(title, refresh=False)
             logs = train_safely(model, f"epoch {epoch + 1}", train)
             if validation is not None:
-                scores = run_batches(model, validation, batch_size, model.backend)
+                scores = run_batches(model, validation, batch_size, backend)
                 logs.update({f"val_{name}": value for name, value in scores.items()})
             for callback in callbacks:
                 callback.on_epoch_end(epoch, logs)
@@ -151,7 +158,9 @@ def run_epochs(
 
 
 def logs_text(logs: Logs) -> str:
-    return ", ".join(f"{name} {value:.4g}" for name, value in logs.items())
+    return ", ".join(
+        f"{name} {value:.4g}" for name, value in logs.items() if isinstance(value, Real)
+    )
 
 
 @contextmanager

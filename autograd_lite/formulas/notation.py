@@ -103,7 +103,9 @@ class Text:
             joint = self.beside
             if at and factor.shape and factors[at - 1].shape:
                 joint = self.elementwise
-            elif any(_is_derivative(x) for x in factors[max(at - 1, 0) : at + 1]):
+            elif (piece.binding >= Binding.POSTFIX and piece.text.lstrip("{")[:1].isdigit()) or any(
+                _is_derivative(x) for x in factors[max(at - 1, 0) : at + 1]
+            ):
                 joint = self.dot
             text += joint * bool(text) + self.within(
                 piece, Binding.SIGMA if is_free else Binding.POSTFIX

@@ -76,6 +76,8 @@ def _terms(scene: Scene, edge: Edge, top: str) -> tuple[str, str, str]:
     start = "Σ " * (np.shape(gradient) != np.shape(edge.share))  # over what was broadcast
     times = " ⊙ " if np.shape(gradient) and np.shape(edge.partial) else " · "
     symbols = f"{start}{upstream}{times}∂{target}/∂{source}"
+    if target == top:  # ∂L/∂x on both sides would read as a circle
+        symbols = f"{upstream}{times}(the slope of {scene.formula(edge.target)} by {source})"
     return symbols, f"{start}{_factor(gradient)}{times}{_factor(edge.partial)}", share
 
 

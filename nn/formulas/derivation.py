@@ -26,10 +26,6 @@ def derive(model: Module, loss: Any = None, form: str = "matrix") -> ModelDeriva
     The loss defaults to the compiled one, else the lecture's. `form="index"` gives the lecture's
     sums over units and examples.
     """
-    if not isinstance(model, Module):
-        raise TypeError(
-            f"derive takes a model, not a {type(model).__name__}. For a node, use ag.derive."
-        )
     in_index_form = by_name("form", form, {"matrix": False, "index": True})
     model = _built(model)
     rules = Rules(model, chosen_loss(model, loss), example_shape_of(model))

@@ -13,9 +13,8 @@ from autograd_lite.formulas.expressions import Line
 from autograd_lite.formulas.names import Name
 from nn.formulas.derivation import BACKWARD, forward_heading
 from nn.formulas.rules import Rules
-from nn.forward import chosen_loss, prepare
+from nn.forward import chosen_loss, prepare_exercise
 from nn.lookup import number
-from nn.losses import Loss
 from nn.module import Module
 from nn.optimizers import SGD
 from nn.utils import to_categorical
@@ -31,7 +30,7 @@ def explain(
     if learning_rate is None:
         learning_rate = float((getattr(model, "optimizer", None) or SGD()).learning_rates(1)[0])
     loss = chosen_loss(model, loss)
-    x, y = exercise(model, x, y, loss)
+    x, y = prepare_exercise(model, x, y, loss)
     rules = Rules(model, loss, x.shape[1:], y.shape[1:])
     if rules.takes_labels:
         y = to_categorical(y, rules.y_shape[-1])
@@ -43,13 +42,6 @@ def explain(
         rules.rate: number("learning_rate", learning_rate),
     }
     return Explanation(rules, given, forward_heading(model, rules))
-
-
-def exercise(model: Module, x: Any, y: Any, loss: Loss) -> tuple[Array, Array]:
-    """Checked rows, from rows or from one bare example."""
-    if np.ndim(x) == 1 and len(x) > 1 and model.example_shape == (len(x),):
-        x, y = [x], [y]
-    return prepare(model, x, y, loss)
 
 
 class Explanation(Derivation):

@@ -35,8 +35,6 @@ Point = tuple[float, float]
 
 def draw(model: Module) -> Drawing:
     """The lecture's diagram of units, bias nodes and weights. Wide and deep nets are elided."""
-    if not isinstance(model, Module):
-        raise TypeError(f"draw takes a model, not a {type(model).__name__}. For a node: ag.draw.")
     return Diagram(columns_of(model), {}, {}).drawing
 
 
@@ -127,7 +125,7 @@ class Diagram:
 
     def _add_link(self, source: Column, column: Column, is_next: bool) -> None:
         """Whatever is not a dense layer beside its input: a sum, a product, a skip."""
-        if is_next and source.width == column.width:
+        if is_next and source.width == column.width and column.is_entrywise:
             for unit, (start, _) in self.units[source].items():
                 self.graph.edge(start, self.units[column][unit][0], style="dashed")
             return
@@ -174,7 +172,8 @@ def _clear_spots(segments: Array, box: Array) -> Iterator[Point]:
 def _caption(column: Column) -> list[str]:
     op = column.node.op
     if column.layer is None:
-        what = "input" if op is None else op.name.partition("_")[0]
+        what = "input" if op is None else op.name if op.elementwise or op.variadic else "computed"
+        what = f"{column.name.text} again" if column.is_repeat else shortened(what, 24)
         return [what, f"{column.width:,} value{'s' * (column.width != 1)}"]
     is_linear = op is None or op.name in ("add", "matmul")
     activation = activations.name_of(column.layer.activation)

@@ -8,8 +8,8 @@ from typing import Any
 from autograd_lite.formulas.expressions import Line
 from autograd_lite.formulas.notation import Text
 from autograd_lite.viz.animation import ALL, Animation, Step
-from nn.formulas.explanation import exercise, explain
-from nn.forward import chosen_loss
+from nn.formulas.explanation import explain
+from nn.forward import chosen_loss, prepare_exercise
 from nn.module import Module
 from nn.viz.columns import Column, columns_of
 from nn.viz.diagram import Diagram
@@ -17,13 +17,15 @@ from nn.viz.diagram import Diagram
 
 def animate(model: Module, x: Any, y: Any) -> Animation:
     """One step on the first example: x, z, ŷ forward; δ and each s backward; then the updates."""
-    x, y = exercise(model, x, y, chosen_loss(model))
+    x, y = prepare_exercise(model, x, y, chosen_loss(model))
     worked, columns = explain(model, x[:1], y[:1]), columns_of(model)
     rules, values = worked._rules, {**worked.values, "x": x[:1]}
     layers = [column for column in columns if column.layer is not None]
 
     # The column that each line of the formulas is about.
-    homes: dict[str, list[Column]] = {column.name.text: [column] for column in columns}
+    homes: dict[str, list[Column]] = {}
+    for column in columns:
+        homes.setdefault(column.name.text, []).append(column)
     readings = {x: [("", values[x.name.code])] for x in columns if x.name.code in values}
     for column in layers:
         signal, code = ("δ", "delta") if column is layers[-1] else (f"s{column.number}",) * 2
@@ -47,7 +49,8 @@ def animate(model: Module, x: Any, y: Any) -> Animation:
     given, *sections = worked._sections
     rows = [row for line in (*given.lines[:2], given.lines[-1]) for row in worked._rows(line)]
     title = f"Pick an example: the first of {len(x):,}" if len(x) > 1 else "Start from the example"
-    steps = [Step(title, rows, focus(columns[0], "Forward"))]
+    inputs = {name: n for column in homes["x"] for name, n in focus(column, "Forward").items()}
+    steps = [Step(title, rows, inputs)]
     for section in sections:
         phase = section.heading.partition(",")[0]
         if phase == "Gradients":

@@ -37,6 +37,7 @@ def large(shape):
             Y,
             "exploding",
         ),
+        ({"kernel_initializer": "ones", "depth": 2}, X, Y, "hidden0: its 16 units give the same"),
         ({"hidden": "step"}, X, Y, "hidden0: a step has zero gradient"),
         ({}, X * [1, 1, 500, 1], Y, "unscaled. Column 2"),
         ({}, X, 10 * Y, "targets lie outside the range of its sigmoid"),
@@ -69,3 +70,12 @@ def test_the_lectures_program_has_dead_outputs_on_xor():
         assert (f"out: {dead} of its 2 ReLU outputs are dead" in diagnosis) == (dead > 0)
         with_dead_outputs += dead > 0
     assert with_dead_outputs >= 5
+
+
+def test_naming_the_commonest_class_is_not_taken_for_learning():
+    model, rare = (
+        net("relu", loss="bce", bias_initializer=nn.initializers.Constant(-9)),
+        X[:, 0] > 2,
+    )
+    model.fit(X, rare, epochs=5, verbose=0)
+    assert "dead" in nn.diagnose(model, X, rare)

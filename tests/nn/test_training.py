@@ -265,3 +265,87 @@ def test_the_perceptron_separates_and_and_says_that_it_cannot_separate_xor():
         assert not nn.Perceptron().fit(XOR, [0, 1, 1, 0], 50).converged
     perceptron.w = [-3.8383, 2.0384, 2.0087]  # the lecture's optimum
     assert perceptron.boundary() == pytest.approx((-1.01479, 1.91084), abs=1e-5)
+
+
+def test_weights_set_after_a_users_build_are_kept():
+    class Mine(nn.Model):
+        def build(self, input_shape):
+            self.w = self.add_weight((input_shape[-1], 1), "random_normal", trainable=True)
+
+        def call(self, x):
+            return x @ self.w
+
+    model = Mine()
+    model.build((None, 3))
+    model.set_weights([np.ones((3, 1))])
+    assert model.predict(np.ones((1, 3))) == 3 and model.example_shape == (3,)
+
+
+class RunningMean(nn.Module):
+    mean = 0.0
+
+    def call(self, x, training):
+        if training:
+            self.mean = (0.9 * self.mean + 0.1 * x.mean(0)).detach()
+        return x if training else x - self.mean
+
+
+class Noise(nn.Module):
+    def call(self, x):
+        return x + np.random.normal(size=x.shape)
+
+
+class Probe(nn.Module):
+    def call(self, x):
+        self.latest = x.detach()
+        return x
+
+
+@pytest.mark.parametrize(("layer", "cause"), [(RunningMean, "carries"), (Noise, "random")])
+def test_what_compiled_code_would_freeze_is_refused(layer, cause):
+    with pytest.raises(ag.TraceError, match=f"{cause}.*eager"):
+        trained(model=net(1, None, "mse", "sgd", layer()))
+    assert np.isfinite(trained(model=net(1, None, "mse", "sgd", layer(), backend="eager"))[0]).all()
+    assert_close(trained(model=net(1, None, "mse", "sgd", Probe())), trained())
+
+
+@pytest.mark.parametrize("rows", [4, 80])
+def test_a_global_that_a_callback_changes_takes_effect(rows):
+    scale, x = [1.0], np.ones((rows, 2))
+    model = net(1, None, lambda y, p: scale[0] * (y - p) ** 2, nn.optimizers.SGD(0))
+    callback = nn.callbacks.Callback()
+    callback.on_epoch_end = lambda epoch, logs: (scale.insert(0, 10 * scale[0]), logs.update(x=x))
+    losses = model.fit(x, x[:, 0], 2, 2, 2, [callback]).history["loss"]
+    losses.append(model.train_on_batch(x, x[:, 0]))
+    assert np.divide(losses, losses[0]) == pytest.approx([1, 10, 100], rel=1e-5)
+
+
+def test_a_reshaped_sigmoid_keeps_its_logits():
+    model = nn.Sequential([nn.Input(1), nn.Dense(1, lambda a: ag.sigmoid(a)[:, 0]), nn.Flatten()])
+    model.compile("sgd", "bce")
+    model.set_weights([[[50]], [0]])
+    assert model.evaluate([[1]], [0]) == 50 and model.gradients([[1]], [0])[1] == 1
+
+
+def test_trainable_reaches_nested_layers():
+    model = net(1, None, "mse", "sgd", base := nn.Sequential([nn.Dense(2), nn.Dense(2)]))
+    base.trainable = False
+    assert len(model.trainable_weights) == 4
+    base.layers[1].trainable = True
+    assert len(model.trainable_weights) == 6
+    model.trainable = False
+    with pytest.raises(ValueError, match="trainable"):
+        trained(model=model)
+
+
+def test_a_total_loss_counts_its_penalty_once():
+    model = nn.Sequential([nn.Dense(1, kernel_regularizer=nn.regularizers.L2(10))])
+    model.compile("sgd", "half_squared_error")
+    assert model.evaluate(X, Y, 3) == pytest.approx(nn.explain(model, X, Y).values["L"], rel=1e-5)
+
+
+def test_a_hook_that_is_never_called_is_warned_of():
+    callback = nn.callbacks.Callback()
+    callback.on_test_end = print
+    with pytest.warns(UserWarning, match="on_test_end"):
+        trained(callbacks=[callback])

@@ -167,3 +167,19 @@ def test_drawing_changes_no_gradient_weight_or_random_state():
         return gradients + model.get_weights()
 
     np.testing.assert_equal(trained(True), trained(False))
+
+
+def test_parallel_layers_get_their_weights_and_only_true_wiring_is_drawn():
+    class Gated(nn.Model):
+        def __init__(self, join):
+            self.a, self.b, self.join = nn.Dense(2), nn.Dense(2, "sigmoid"), join
+            self.build((None, 2))
+
+        def call(self, x):
+            return self.join(self.a(x), self.b(x))
+
+    straight, crossed = (
+        nn.draw(Gated(join)) for join in (np.multiply, lambda a, b: a * b[:, ::-1])
+    )
+    assert "x again" in texts(straight) and straight.graph.source.count("penwidth") == 12
+    assert [x.graph.source.count("dashed") for x in (straight, crossed)] == [3, 2]
