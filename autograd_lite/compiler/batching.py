@@ -77,7 +77,9 @@ class _Plan:
                 is_scalar = all(map(_is_scalar, [node, *operands]))
 
             key: _Key
-            if not is_scalar:
+            if not is_scalar or (
+                op.primed and not op.definition and not op.c
+            ):  # a user's opaque op
                 key = self._array_key(node, depth)
             elif op is add:
                 left, right = operands

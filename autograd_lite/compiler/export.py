@@ -14,6 +14,18 @@ from autograd_lite.core.node import raw
 from autograd_lite.core.op import Function
 from autograd_lite.core.trees import flatten, unflatten
 
+# Of what math.h declares, the names that Python's math module lacks.
+_MATH_H = re.compile(
+    r"l?l?(round|rint)|nearbyint|f(max|min|dim|ma)|scalbl?n|i?logb|exp2|cbrt|tgamma|remquo|signbit"
+    r"|nexttoward|fpclassify|is(normal|unordered|less|greater)\w*|[jy][01n]|(float|double)_t"
+    r"|NAN|INFINITY|(HUGE|FP|M|MATH)_\w+"
+)
+
+
+def _is_taken(name: str) -> bool:
+    stems = {name, name.removesuffix("f"), name.removesuffix("l")}
+    return name in C_WORDS or any(hasattr(math, x) or _MATH_H.fullmatch(x) for x in stems)
+
 
 def to_c(f: Function, *example_args: Any, name: str = "f") -> str:
     """The text of a C file that computes `f` for arguments shaped like the examples.
@@ -22,12 +34,15 @@ def to_c(f: Function, *example_args: Any, name: str = "f") -> str:
     row, and then a pointer for each result. It needs only libm, and allocates nothing. Nodes that
     `f` closes over are frozen at their present values.
     """
-    if not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII) or name in C_WORDS or hasattr(math, name):
+    if not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII) or _is_taken(name):
         raise ValueError(
             f"{name!r} cannot name a C function. Use letters, digits and underscores, and no "
             "word of C or of its maths library."
         )
     leaves, layout = flatten(example_args)
+    kinds = [set(map(type, flatten(argument)[0])) for argument in example_args]
+    if set().union(*kinds) == {int} or any({int, float} <= kind for kind in kinds):
+        raise TypeError("An int is a fixed setting of the C code, not an input. Write 2.0 for 2.")
     program = Trace(f, Arguments(unflatten(layout, map(raw, leaves)), {})).program
     if program.draws:
         raise ValueError("Exported C cannot draw random numbers. Turn dropout off.")

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from autograd_lite.core.floats import Operand
+from autograd_lite.core.floats import Operand, as_floats
 from autograd_lite.core.mode import refuse_while_tracing
 
 # Filled by the modules that define them, so that nodes need not import what is built on nodes.
@@ -69,6 +69,9 @@ class Methods:
     @property
     def T(self) -> Operand:
         return self.transpose()
+
+    def astype(self, dtype: Any) -> Operand:
+        return FUNCTIONS["cast"](self, dtype=as_floats(0, dtype).dtype)
 
     def detach(self) -> Operand:
         """The same value, as a constant through which no gradient flows."""

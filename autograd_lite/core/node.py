@@ -119,6 +119,13 @@ class Node(Methods):
             raise ValueError(f"item() needs one entry, but the shape is {self.shape}. Use .data.")
         return float(np.asarray(self.data).item())
 
+    def __isub__(self, other: Operand) -> Any:
+        if self.op is None and self.requires_grad and not mode.recording:
+            raise TypeError(
+                "`p -= step` makes a new node and leaves p as it is. Write `p.data -=`."
+            )
+        return self - other
+
     def __bool__(self) -> bool:
         refuse_while_tracing("Branching on a node's value")
         return bool(self.raw)
@@ -239,6 +246,12 @@ class Tensor(Node):
 
     def _convert(self, data: Any) -> Any:
         return as_floats(data, self.dtype).copy()
+
+    def __add__(self, other: Operand) -> Any:
+        # Comparisons are nodes only in a trace, where they must add as NumPy's masks do.
+        is_mask = self.op is not None and self.op.boolean
+        are_masks = is_mask and type(other) is Tensor and other.op is not None and other.op.boolean
+        return FUNCTIONS["|" if are_masks else "add"](self, other)
 
     def __getitem__(self, key: Any) -> Tensor:
         return FUNCTIONS["getitem"](self, key)  # type: ignore[no-any-return]

@@ -12,6 +12,7 @@ from autograd_lite.core.methods import FUNCTIONS, NUMPY_TWINS
 from autograd_lite.core.mode import mode
 from autograd_lite.core.node import Node, raw
 from autograd_lite.core.op import Function, Op, as_operand, elementwise, register
+from autograd_lite.ops.arithmetic import add
 
 
 def _comparison(sign: str, symbol: str, test: Function, ufunc: np.ufunc) -> Op:
@@ -50,7 +51,7 @@ def _truth(x: Operand) -> Operand:
 
 
 FUNCTIONS["&"] = lambda a, b: greater(_truth(a) * _truth(b), 0.0)
-FUNCTIONS["|"] = lambda a, b: greater(_truth(a) + _truth(b), 0.0)
+FUNCTIONS["|"] = lambda a, b: greater(add(_truth(a), _truth(b)), 0.0)
 FUNCTIONS["~"] = lambda x: equal(_truth(x), 0.0)
 
 

@@ -30,6 +30,8 @@ def gradcheck(f: Function, *args: Any, gradient: Function | None = None) -> Repo
     """
     with switch(recording=True, nested=True, origins=None), np.errstate(all="ignore"):
         problem = _Problem(f, args, gradient)
+        if problem.has_integers and not problem.runs():  # they are labels, indices or counts
+            problem = _Problem(f, args, gradient, fix_integers=True)
         try:
             return problem.check()
         except GradientError as error:
@@ -78,11 +80,21 @@ def rounding_noise(gradients: dict[Node, Any]) -> float:
 class _Problem:
     """`f` as a function from one float64 vector to one number, and the gradient claimed for it."""
 
-    def __init__(self, f: Function, args: tuple[Any, ...], gradient: Function | None) -> None:
+    def __init__(
+        self,
+        f: Function,
+        args: tuple[Any, ...],
+        gradient: Function | None,
+        fix_integers: bool = False,
+    ) -> None:
         self.f, self.gradient = f, gradient
         self.leaves, self.layout = flatten(args)
-        fixed = [x is None or isinstance(x, bool | str) or callable(x) for x in self.leaves]
-        self.free = [at for at, is_fixed in enumerate(fixed) if not is_fixed]
+        is_setting = [x is None or isinstance(x, str) or callable(x) for x in self.leaves]
+        kinds = [
+            "b" if s else np.asarray(raw(x)).dtype.kind for x, s in zip(self.leaves, is_setting)
+        ]
+        self.has_integers = "f" in kinds and bool({"i", "u"} & set(kinds))
+        self.free = [at for at, x in enumerate(kinds) if x not in ("biu" if fix_integers else "b")]
         if not self.free:
             raise TypeError("gradcheck needs a point to check at, as in gradcheck(f, 1.5).")
         names = [
@@ -94,6 +106,13 @@ class _Problem:
         self.x = Vector([as_floats(raw(self.leaves[at]), what=names[at]) for at in self.free])
         self.graph: list[Node] = []
         self.on_nodes = True
+
+    def runs(self) -> bool:
+        try:
+            self._outputs(self._inputs(self.x.values, plain=self.gradient is not None))
+        except (TypeError, IndexError):
+            return False
+        return True
 
     def check(self) -> Report:
         first_serial = next(serials)
@@ -166,6 +185,8 @@ class _Problem:
         arguments = self.layout[2]
         is_wrapped = arguments == (None,) and type(result) is tuple and len(result) == 1
         result = result if is_wrapped or len(arguments) > 1 else [result]
+        if len(self.free) == 1 and not isinstance(result, list | tuple):
+            result = unflatten(self.layout, [result] * len(self.leaves))  # the others are settings
         parts = parts_like(result, self.layout, "The gradient must be laid out like the arguments")
         claims = [as_floats(raw(parts[at]), what="The gradient") for at in self.free]
         for claim, shape, name in zip(claims, self.x.shapes, self.names):

@@ -72,10 +72,13 @@ class Comparison:
 
     def search(self, groups: Sequence[Array]) -> list[Finding]:
         """Findings that cover the groups of entries, the worst first. Stops at a wrong entry."""
-        if sum(map(len, groups)) <= ONE_BY_ONE:
-            findings = [self.probe(entry) for group in groups for entry in group[:, None]]
-        else:
+        count, findings = sum(map(len, groups)), []
+        if count > ONE_BY_ONE:
             findings = self._narrowed([self.probe(g) for g in [*groups, *groups] if len(g)])
+        # In a mix of entries, a kink can hide a wrong one.
+        may_hide = count <= 10 * ONE_BY_ONE and any(x.status == "kink" for x in findings)
+        if may_hide or not findings:
+            findings = [self.probe(entry) for group in groups for entry in group[:, None]]
         return sorted(findings, key=_urgency, reverse=True)
 
     def _narrowed(self, findings: list[Finding]) -> list[Finding]:
@@ -138,11 +141,11 @@ class Comparison:
         is_negligible = central.error <= max(small, 200 * slack)
         if slopes.is_kink:
             reach = 1.5 * abs(left.value - right.value) + allowed
-            is_near = not abs(claim - (left.value + right.value) / 2) > reach
+            is_near = abs(claim - (left.value + right.value) / 2) <= reach
             status = "kink" if is_near or len(entries) > 1 else "wrong"
         elif math.isfinite(central.error) and not gap <= allowed + TOLERANCE * scale:
             is_sure = is_resolved or not gap <= 3 * allowed
-            status = "wrong" if is_sure else "inconclusive"
+            status = "wrong" if is_sure else "ok" if is_negligible else "inconclusive"
         else:
             status = "ok" if is_resolved or is_negligible else "inconclusive"
         error = gap / scale if status == "ok" and is_resolved and scale else 0.0

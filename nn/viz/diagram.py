@@ -88,7 +88,7 @@ class Diagram:
                 continue
             lines = [column.name.text + str(unit + 1).translate(SUBSCRIPTS) * (column.width > 1)]
             lines += [f"{name} {summary(values.flat[unit])}".strip() for name, values in readings]
-            fill = "#ffffff" if column.sources else "#fbf6c3"
+            fill = "#ffffff" if column.node.op else "#fbf6c3"
             if len(readings) > 1:
                 fill = shade(readings[1][1].flat[unit], largest([readings[1][1]]))
             units[unit] = self._circle(point, lines, fill, self.diameter), point

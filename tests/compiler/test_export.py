@@ -43,7 +43,13 @@ def test_a_net_is_exported(build, activation, dtype):
     np.testing.assert_allclose(y, model.predict([x])[0], rtol=1e-5)
 
 
-@pytest.mark.parametrize("name", ["int", "sin", "a b", "f(); //", "", "δ"])
+@pytest.mark.parametrize("name", ["int", "sin", "roundf", "NAN", "a b", "f(); //", "", "δ"])
 def test_a_name_that_c_cannot_take_is_refused(name):
     with pytest.raises(ValueError, match="cannot name a C function"):
         ag.to_c(ag.sin, 1.0, name=name)
+
+
+@pytest.mark.parametrize("example", [2, [1.5, 0]])
+def test_an_int_that_was_meant_as_an_input_is_refused(example):
+    with pytest.raises(TypeError, match=r"2\.0"):
+        ag.to_c(ag.sum, example)

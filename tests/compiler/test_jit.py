@@ -1,3 +1,4 @@
+import math
 import pickle
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -142,3 +143,13 @@ def test_a_missing_compiler_is_named(monkeypatch, compiler, words):
 def test_a_compiled_function_pickles():
     f = ag.jit(ag.tanh)
     assert f(0.5) == pickle.loads(pickle.dumps(f))(0.5)
+
+
+def test_traced_masks_combine_as_numpys_do(jit):
+    f = ag.grad(lambda x: ag.sum(x * ((x > 0) + (x > 1)) + x * ((x > 0) | (x < 3)).astype(float)))
+    assert jit(f)(np.array([2.0])) == f(np.array([2.0])) == 2
+
+
+def test_an_op_that_takes_only_scalars_is_not_batched():
+    erf = ag.define_op("scalar_erf", math.erf, lambda y, x: 2 / np.pi**0.5 * ag.exp(-x * x))
+    assert ag.jit(lambda xs: sum(map(erf, xs)))([0.5] * 500) == pytest.approx(500 * math.erf(0.5))

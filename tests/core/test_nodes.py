@@ -91,3 +91,11 @@ def test_micrograds_readme_example():
     g = f / 2.0 + 10.0 / f
     g.backward()
     assert [g.data, a.grad, b.grad] == pytest.approx([24.7041, 138.8338, 645.5773], abs=1e-4)
+
+
+def test_an_update_that_would_be_lost_is_refused():
+    w = total = ag.Tensor([2.0])
+    with ag.no_grad(), pytest.raises(TypeError, match=r"p\.data -="):
+        w -= 0.1
+    total -= 1
+    assert (w.item(), total.item()) == (2, 1)

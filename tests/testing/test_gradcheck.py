@@ -178,3 +178,29 @@ def test_a_misshapen_or_infinite_gradient_is_wrong(bad):
 def test_a_mistake_that_cancels_in_a_plain_sum_is_caught():
     with pytest.raises(ag.GradientError):
         ag.gradcheck(lambda x: ag.softmax(x).detach(), np.array([1.0, 2.0]))
+
+
+def test_kinks_in_a_large_input_hide_no_wrong_entry_and_no_nan():
+    z = np.ones(300)
+    z[::30] = 0
+    with pytest.raises(ag.GradientError, match=r"\[299\]"):
+        ag.gradcheck(lambda z: ag.relu(z).sum(), z, gradient=lambda z: (z > 0) + np.eye(300)[-1])
+    with pytest.raises(ag.GradientError, match="nan"):
+        ag.gradcheck(np.linalg.norm, np.zeros(3), gradient=lambda x: x / np.linalg.norm(x))
+
+
+def test_labels_masks_and_counts_are_held_fixed():
+    z, labels = np.array([1.0, 2, 3]), np.array([0, 2])
+    for f, setting in [
+        (lambda z, y: z[y] ** 2, labels),
+        (lambda z, mask: ag.where(mask, z, 0), z > 1),
+        (lambda z, n: sum(z**k for k in range(n)), 3),
+    ]:
+        assert ag.gradcheck(f, z, setting).status == "ok"
+    with pytest.raises(ag.GradientError, match=r"entry \[2\]"):
+        ag.gradcheck(lambda z, y: z[y].sum(), z, labels, gradient=lambda z, y: np.eye(3)[0])
+
+
+def test_a_minimum_passes():
+    report = ag.gradcheck(lambda p: (1 - p[0]) ** 2 + 100 * (p[1] - p[0] ** 2) ** 2, np.ones(2))
+    assert report.status == "ok"
