@@ -20,7 +20,7 @@ def race(
 ) -> None:
     """Each entrant makes a runner, which returns a vector to compare, or None.
 
-    Making it and its first call are timed apart. Ratios are to the first entrant's median.
+    Making it and its first call are timed once, apart. Ratios are to the first entrant's median.
     """
     runners, firsts, expected = {}, {}, None
     for name, make in entrants.items():
@@ -46,6 +46,7 @@ def race(
             while not calls or time.perf_counter() - start < 0.1:
                 run()
                 calls += 1
+            gc.collect()  # each pays for its own garbage
             times[name].append((time.perf_counter() - start) / calls / steps)
     gc.unfreeze()
 
