@@ -62,7 +62,8 @@ def decision_boundary(model: Any, x: Any, y: Any, *, ax: Any = None) -> Any:
     if outputs.shape[1] > 1:
         classes, regions = np.arange(outputs.shape[1]), outputs.argmax(1)
     else:
-        classes = np.unique(labels) if len(np.unique(labels)) == 2 else np.array([0, 1])
+        present = np.unique(labels)
+        classes = present if len(present) == 2 else np.array([0, 1])
         from_logits = getattr(getattr(model, "loss", None), "from_logits", False)
         middle = 0 if from_logits else classes.mean()
         if isinstance(model, Perceptron) and model.activation is not ag.step:

@@ -119,7 +119,8 @@ def run_epochs(
         callback.params = {"verbose": verbose, "epochs": epochs.stop, "steps": steps}
         callback.on_train_begin({})
     model._stepper.refresh(model, user_ran=True)
-    backend, is_steered = model.backend, any(type(x) not in _OUR_CALLBACKS for x in callbacks)
+    backend = model.backend
+    is_steered = any(type(callback) not in _OUR_CALLBACKS for callback in callbacks)
     if is_steered and model._stepper.has_user_code and (listeners or steps < _WORTH_TRACING):
         backend = "eager"  # it would be traced anew after every callback
 

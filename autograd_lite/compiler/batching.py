@@ -75,11 +75,10 @@ class _Plan:
             is_scalar = type(node.raw) is float and op.elementwise
             if not is_scalar and (op.elementwise or op in RESHAPERS):
                 is_scalar = all(map(_is_scalar, [node, *operands]))
+            is_opaque = op.primed and not op.definition and not op.c  # it may take only scalars
 
             key: _Key
-            if not is_scalar or (
-                op.primed and not op.definition and not op.c
-            ):  # a user's opaque op
+            if not is_scalar or is_opaque:
                 key = self._array_key(node, depth)
             elif op is add:
                 left, right = operands
