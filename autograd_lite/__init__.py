@@ -1,11 +1,14 @@
 """A small reverse-mode autodiff engine that shows its work: `import autograd_lite as ag`."""
 
-from autograd_lite import testing
+from contextlib import suppress
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from autograd_lite import engine, testing
 from autograd_lite.compiler.export import to_c
 from autograd_lite.compiler.jit import jit
-from autograd_lite.core import pickling  # noqa: F401  (teaches nodes to pickle)
+from autograd_lite.core import guards, methods, pickling, protocols  # noqa: F401  (each attaches)
 from autograd_lite.core.mode import TraceError, detect_anomaly, no_grad
-from autograd_lite.core.node import Tensor, Value
 from autograd_lite.core.transforms import grad, hessian, jacobian, jvp, value_and_grad, vjp
 from autograd_lite.formulas import derive
 from autograd_lite.ops.activations import elu, leaky_relu, relu, sigmoid, softplus, step
@@ -27,7 +30,7 @@ from autograd_lite.ops.elementary import (
     sqrt,
     tan,
     tanh,
-)  # fmt: skip
+)
 from autograd_lite.ops.linalg import dot, matmul, outer
 from autograd_lite.ops.piecewise import abs, clip, maximum, minimum, where
 from autograd_lite.ops.probabilities import log_softmax, logsumexp, softmax
@@ -36,6 +39,18 @@ from autograd_lite.ops.shapes import concatenate, reshape, stack, transpose
 from autograd_lite.testing.checker import gradcheck
 from autograd_lite.testing.comparison import GradientError
 from autograd_lite.viz import animate, draw
+
+with suppress(ModuleNotFoundError):  # it is only for speed, and may be deleted
+    import_module("autograd_lite.shortcuts")
+
+if TYPE_CHECKING:  # the engine's two classes, with what has been attached to them
+
+    class Value(guards.NewValue, guards.Guarded, engine.Value): ...
+
+    class Tensor(guards.NewTensor, methods.Rows, guards.Guarded, engine.Tensor): ...
+
+else:
+    Value, Tensor = engine.Value, engine.Tensor
 
 __all__ = [
     "Value", "Tensor", "no_grad", "detect_anomaly", "define_op",

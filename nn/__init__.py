@@ -1,29 +1,41 @@
-"""Keras's dense networks, on an engine that shows its work: `import nn as keras`."""
+"""Keras's networks, on an engine that shows its work: `import nn as keras`."""
+
+import sys
 
 from autograd_lite import GradientError
-from nn import (
-    activations,
-    callbacks,
-    datasets,
-    initializers,
-    layers,
-    losses,
-    metrics,
-    models,
-    optimizers,
-    plot,
-    regularizers,
-    utils,
-)
-from nn.checking import check_backprop
-from nn.diagnosis import diagnose
+from nn import datasets, layers, utils
 from nn.export import to_c
-from nn.formulas import derive, explain
-from nn.layers import Activation, Dense, Dropout, Flatten, Input, Residual
-from nn.models import Model, Sequential, load_model
-from nn.module import Module
-from nn.perceptron import Perceptron
-from nn.viz import animate, draw
+from nn.layers import (
+    Activation,
+    Dense,
+    Dropout,
+    Flatten,
+    Input,
+    Residual,
+    activations,
+    initializers,
+    regularizers,
+)
+from nn.layers.module import Module
+from nn.teaching import plot
+from nn.teaching.checking import check_backprop
+from nn.teaching.derivation import derive
+from nn.teaching.diagnosis import diagnose
+from nn.teaching.diagram import draw
+from nn.teaching.explanation import explain
+from nn.teaching.lesson import animate
+from nn.training import callbacks, losses, metrics, models, optimizers
+from nn.training.models import Model, Sequential, load_model
+from nn.training.perceptron import Perceptron
+
+# Keras's paths, such as `nn.losses`, and those that the pickles of earlier releases name.
+_ALSO_AT_THE_TOP = {
+    "layers": "activations initializers regularizers module",
+    "training": "callbacks losses metrics models optimizers optimizers.schedules perceptron",
+    "teaching": "plot diagnosis",
+}
+for _folder, _modules in _ALSO_AT_THE_TOP.items():
+    sys.modules.update({f"nn.{x}": sys.modules[f"nn.{_folder}.{x}"] for x in _modules.split()})
 
 __all__ = [
     "Module", "Model", "Sequential", "Perceptron", "load_model",

@@ -5,10 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 import autograd_lite as ag
-from autograd_lite.core.floats import FLOAT32, Operand
-from autograd_lite.ops.shapes import cast
-from nn.forward import example_shape_of
-from nn.module import Module
+from autograd_lite.interface import Operand
+from nn.layers.module import Module
+from nn.training.forward import example_shape_of
 
 
 def to_c(model: Module, name: str = "model") -> str:
@@ -18,6 +17,6 @@ def to_c(model: Module, name: str = "model") -> str:
     """
 
     def predict(x: Operand) -> Operand:
-        return cast(model(cast(x, dtype=model.dtype)[None], training=False)[0], dtype=FLOAT32)
+        return model(x.astype(model.dtype)[None], training=False)[0].astype("float32")
 
-    return ag.to_c(predict, np.ones(example_shape_of(model), FLOAT32), name=f"{name}_predict")
+    return ag.to_c(predict, np.ones(example_shape_of(model), "float32"), name=f"{name}_predict")

@@ -1,4 +1,5 @@
 import ast
+import graphlib
 import subprocess
 import sys
 from pathlib import Path
@@ -6,37 +7,61 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-# A part may import from itself, and from those before it.
-LEVELS = [
-    {"core"},
-    {"ops"},
-    {"simplify", "identifiers"},
-    {"formulas", "compiler", "testing"},
-    {"viz"},
-]
-LEVEL = {part: at for at, parts in enumerate(LEVELS) for part in parts}
+# A part may import from itself, and from those before it. Nothing imports the shortcuts.
+ORDER = """
+    autograd_lite.engine
+    autograd_lite.core.floats autograd_lite.core.mode autograd_lite.core.anomaly
+    autograd_lite.ops
+    autograd_lite.core
+    autograd_lite.graph
+    autograd_lite.formulas autograd_lite.compiler autograd_lite.testing
+    autograd_lite.viz
+    autograd_lite.interface autograd_lite.shortcuts
+    nn.lookup nn.randomness
+    nn.layers
+    nn.saving
+    nn.training
+    nn.utils nn.export nn.datasets
+    nn.teaching
+"""
+LEVEL = {part: at for at, line in enumerate(ORDER.splitlines()) for part in line.split()}
+MODULES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+    for package in ("autograd_lite", "nn")
+    for path in ROOT.glob(f"{package}/**/*.py")
+}
 
 
-def imports_of(path):
-    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+def imports_of(module):
+    for node in ast.walk(ast.parse(MODULES[module].read_text("utf-8"))):
         if isinstance(node, ast.ImportFrom):
-            yield node.module
+            names = [f"{node.module}.{alias.name}" for alias in node.names]
+            yield from (name if name in MODULES else node.module for name in names)
         elif isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
 
 
-@pytest.mark.parametrize("part", sorted(LEVEL))
-def test_imports_point_one_way(part):
-    paths = [*ROOT.glob(f"autograd_lite/{part}/*.py"), *ROOT.glob(f"autograd_lite/{part}.py")]
-    assert paths
-    for path in paths:
-        for module in imports_of(path):
-            package, other, *_ = (module + ".").split(".")
-            if package == "autograd_lite":
-                assert other == part or LEVEL.get(other, 99) < LEVEL[part], (path, module)
-            elif part in ("core", "ops"):
-                assert package == "numpy" or package in sys.stdlib_module_names, (path, module)
-            assert package != "nn", path
+def level(module):
+    return LEVEL.get(module) or level(module.rpartition(".")[0] or pytest.fail(module))
+
+
+@pytest.mark.parametrize("module", sorted(set(MODULES) - {"autograd_lite", "nn"}))
+def test_imports_point_one_way(module):
+    for other in set(imports_of(module)) & set(MODULES):
+        if module.startswith("nn") and other.startswith("autograd_lite"):
+            assert other in ("autograd_lite", "autograd_lite.interface")
+        else:
+            assert level(other) <= level(module), other
+
+
+def test_imports_make_no_circle():
+    graph = {module: set(imports_of(module)) & set(MODULES) for module in MODULES}
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(MODULES)
+
+
+def test_the_engine_imports_only_numpy():
+    packages = {module.partition(".")[0] for module in imports_of("autograd_lite.engine")}
+    assert packages - sys.stdlib_module_names == {"numpy"}
 
 
 def test_importing_nn_loads_no_heavy_package():

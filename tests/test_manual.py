@@ -1,5 +1,8 @@
 import doctest
+import importlib.util
+import os
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -23,8 +26,9 @@ def test_examples_print_what_the_page_says_and_links_lead_somewhere(
     text, namespace = page.read_text("utf-8"), {"__name__": "example"}
     matplotlib.use("agg")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setitem(sys.modules, "keras", nn)  # the tests need no Keras, and nn can stand in
     for code, shown in EXAMPLE.findall(text):
+        if "import keras" in code:
+            continue
         exec(compile(code, page.name, "exec"), namespace)
         printed = capsys.readouterr().out
         matches = doctest.OutputChecker().check_output(
@@ -33,6 +37,18 @@ def test_examples_print_what_the_page_says_and_links_lead_somewhere(
         assert matches or not shown, printed
     for target in re.findall(r"\]\(([\w./]+)(?:#[\w-]+)?\)", EXAMPLE.sub("", text)):
         assert (page.parent / target).exists()
+
+
+def test_the_examples_that_use_keras_run_on_keras():
+    backends = [x for x in ("jax", "tensorflow", "torch") if importlib.util.find_spec(x)]
+    if not (importlib.util.find_spec("keras") and backends):
+        pytest.skip("Keras is not installed, with one of its back ends")
+    texts = (page.read_text("utf-8") for page in PAGES)
+    (code,) = [
+        code for text in texts for code, _ in EXAMPLE.findall(text) if "import keras" in code
+    ]
+    environment = {**os.environ, "KERAS_BACKEND": backends[0]}
+    subprocess.run([sys.executable, "-c", code], cwd=ROOT, env=environment, check=True)
 
 
 def test_the_api_page_names_every_export():

@@ -13,19 +13,19 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.core.floats import FLOAT64, Operand
-from autograd_lite.core.node import NO_SETTINGS, Node, raw, record
-from autograd_lite.core.op import Op
-from autograd_lite.ops.arithmetic import add, identity
+from autograd_lite.core.floats import FLOAT64
+from autograd_lite.engine import Node, Operand, raw
+from autograd_lite.graph.tracing import record
+from autograd_lite.ops.arithmetic import identity
 from autograd_lite.ops.indexing import ARRAY, Span, index, scatter
+from autograd_lite.ops.record import Primitive
 from autograd_lite.ops.reductions import sum_op
 from autograd_lite.ops.shapes import cast, concatenate_op, reshape_op, stack_op
-from autograd_lite.simplify import RESHAPERS
 
 # A NumPy call costs as much as some dozens of float operations, so narrower graphs stay scalar.
 MIN_WIDTH = 40
 
-_Key = tuple[int, Op | None, int]
+_Key = tuple[int, Primitive | None, int]
 
 
 def batch_scalars(
@@ -67,20 +67,21 @@ class _Plan:
         depths: dict[int, int] = {}
         for node in steps:
             op, operands = node.op, node.operands
-            assert op is not None
             depth = 0
             for x in operands:
                 if isinstance(x, Node) and (below := depths.get(x.serial, 0)) >= depth:
                     depth = below + 1
             is_scalar = type(node.raw) is float and op.elementwise
-            if not is_scalar and (op.elementwise or op in RESHAPERS):
+            if not is_scalar and (op.elementwise or op.idle):
                 is_scalar = all(map(_is_scalar, [node, *operands]))
-            is_opaque = op.primed and not op.definition and not op.c  # it may take only scalars
+            is_opaque = (
+                op.elementwise and not op.definition and not op.c
+            )  # it may take only scalars
 
             key: _Key
             if not is_scalar or is_opaque:
                 key = self._array_key(node, depth)
-            elif op is add:
+            elif op.accumulates:
                 left, right = operands
                 if self._is_spent(left, self.terms):  # the total goes on, and is no deeper for it
                     terms, below = self.terms.pop(left), self.keys.pop(left)[0]
@@ -88,7 +89,7 @@ class _Plan:
                 else:
                     terms = [left]
                 terms.append(right)
-                self.terms[node], key = terms, (depth, add, len(terms))
+                self.terms[node], key = terms, (depth, op, len(terms))
             else:
                 key = (depth, op, len(operands)) if op.elementwise else (depth, identity, 1)
             self.keys[node], depths[node.serial] = key, depth
@@ -99,11 +100,11 @@ class _Plan:
 
     def _array_key(self, node: Node, depth: int) -> _Key:
         op, operands = node.op, node.operands
-        if op is index and _entry(operands[0], node.settings["key"]) is not None:
-            return depth, index, 1
-        if op is scatter and _entry(node, node.settings["key"]) is not None:
+        if op.picks and _entry(operands[0], node.settings["key"]) is not None:
+            return depth, op, 1
+        if op.reverses and op.reverses.picks and _entry(node, node.settings["key"]) is not None:
             self.scattered[node] = [node]
-        elif op is add and all(
+        elif op.accumulates and all(
             self._is_spent(x, self.scattered) and x.shape == node.shape for x in operands
         ):
             left, right = operands
@@ -128,10 +129,10 @@ class _Builder:
         self.flattened: dict[Node, int] = {}
         self.rebuilt: dict[Node, Node] = {}
 
-    def add_group(self, op: Op | None, nodes: list[Node], plan: _Plan) -> None:
+    def add_group(self, op: Primitive | None, nodes: list[Node], plan: _Plan) -> None:
         if op is None:
             self.rebuilt[nodes[0]] = self._array_step(nodes[0], plan)
-        elif op is index:  # an entry of an array already has a place: no step is needed
+        elif op.picks:  # an entry of an array already has a place: no step is needed
             for node in nodes:
                 array = node.operands[0]
                 if array not in self.flattened:
@@ -140,9 +141,9 @@ class _Builder:
                     _entry(array, node.settings["key"]) or 0
                 )
         else:
-            rows = [plan.terms[x] for x in nodes] if op is add else [x.operands for x in nodes]
-            columns = list(zip(*rows))[: 1 if op is identity else None]
-            if op is add and len(columns) > 2:
+            rows = [plan.terms[x] for x in nodes] if op.accumulates else [x.operands for x in nodes]
+            columns = list(zip(*rows))[: 1 if op.idle else None]
+            if op.accumulates and len(columns) > 2:
                 terms = self._gather([x for column in columns for x in column])
                 table = _reshaped(terms, len(columns), len(nodes))
                 vector = _node(sum_op, [table], axis=(0,), keepdims=False)
@@ -159,7 +160,7 @@ class _Builder:
             key = (self.slots[x] - self.starts[source],)
             entry = _node(index, [self.vectors[source]], key=key)
             if type(x.raw) is float:
-                entry = record(cast, (entry,), (x.raw,), {"dtype": float}, False)
+                entry = record(cast, (entry,), {"dtype": float}, x.raw)
             self.rebuilt[x] = entry
         return self.rebuilt[x]
 
@@ -170,10 +171,10 @@ class _Builder:
             values = self._gather([part.operands[0] for part in parts])
             flat = _node(scatter, [values, np.zeros(node.size), places], key=(ARRAY,))
             return _reshaped(flat, *node.shape)
-        if node.op is stack_op and all(map(_is_scalar, node.operands)):
+        if node.op.variadic and all(map(_is_scalar, node.operands)):
             return _reshaped(self._gather(node.operands), *node.shape)
         operands = tuple(map(self.single, node.operands))
-        return record(node.op, operands, (node.raw,), node.settings, False)
+        return record(node.op, operands, node.settings, node.raw)
 
     def _gather(self, items: Sequence[Operand]) -> Operand:
         """One vector of these scalars."""
@@ -208,10 +209,9 @@ class _Builder:
         return self.starts[-2]
 
 
-def _node(op: Op, operands: Any, **settings: Any) -> Node:
+def _node(op: Primitive, operands: Any, **settings: Any) -> Node:
     operands = tuple(operands)
-    value = np.asarray(op.compute([raw(x) for x in operands], settings))
-    return record(op, operands, (value,), settings or NO_SETTINGS, False)
+    return record(op, operands, settings, np.asarray(op.forward(*map(raw, operands), **settings)))
 
 
 def _reshaped(x: Operand, *shape: int) -> Node:

@@ -6,7 +6,6 @@ entries about is run on those positions while compiling, and so costs nothing af
 
 from __future__ import annotations
 
-import math
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -14,28 +13,16 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.compiler.program import Program
-from autograd_lite.core.floats import FLOAT32, FLOAT64, Array, Operand, common_dtype
-from autograd_lite.core.node import Node, raw
-from autograd_lite.core.op import CATALOGUE, Op
-from autograd_lite.identifiers import Identifiers
-from autograd_lite.ops.arithmetic import add, chain, multiply
-from autograd_lite.ops.indexing import index, scatter
-from autograd_lite.ops.linalg import chain_matmul, matmul_op
-from autograd_lite.ops.piecewise import maximum, minimum
-from autograd_lite.ops.reductions import max_op, min_op, sum_op
-from autograd_lite.ops.shapes import (
-    broadcast,
-    cast,
-    concatenate_op,
-    reshape_op,
-    stack_op,
-    transpose_op,
-)  # fmt: skip
+from autograd_lite.core.floats import FLOAT32, FLOAT64, Array, common_dtype, nodes_among
+from autograd_lite.engine import OPS, Node, Operand, raw
+from autograd_lite.graph.identifiers import Identifiers
+from autograd_lite.ops.arithmetic import add
+from autograd_lite.ops.record import Primitive
 
 MAX_STEPS = 20_000  # C compilers slow down sharply on longer functions
 STACK_BYTES = 64_000  # arrays beyond this total are static
 
-_LIBM = {name for op in CATALOGUE.values() for name in re.findall(r"(\w+)(?:\{f\})?\(", op.c)}
+_LIBM = {name for op in OPS.values() for name in re.findall(r"(\w+)(?:\{f\})?\(", op.c)}
 C_WORDS = frozenset(
     """auto break case char const continue default do double else enum extern float for goto if
     inline int long register restrict return short signed sizeof static struct switch typedef union
@@ -43,7 +30,6 @@ C_WORDS = frozenset(
     i0 i1 i2 i3 i4 i5 i6 i7 i8 i9""".split()  # noqa: SIM905
     + [name + suffix for name in _LIBM for suffix in ("", "f")]
 )
-_REDUCTIONS = {sum_op: (add, 0.0), max_op: (maximum, -math.inf), min_op: (minimum, math.inf)}
 
 
 def c_type(dtype: Any) -> str:
@@ -91,7 +77,6 @@ class CSource:
             )
         guarded = program.guarded_steps()
         for node in program.steps:
-            assert node.op is not None
             self.places[node] = self._step(node.op, node, self.careful or node in guarded)
 
     def place(self, x: Operand, dtype: Any = FLOAT64) -> Place:
@@ -119,50 +104,52 @@ class CSource:
         self.lines.append(f"{declaration};")
         return place
 
-    def _step(self, op: Op, node: Node, guarded: bool) -> Place:
-        arrays = node.operands[2 if op is scatter else 1 :] if op in (index, scatter) else ()
-        if any(isinstance(array, Node) for array in arrays):
-            raise NotImplementedError(
-                'Indexing by an argument has no C form. Fix the indices, or use backend="numpy".'
-            )
+    def _step(self, op: Primitive, node: Node, guarded: bool) -> Place:
+        op = op if guarded else op.unguarded or op
         if op.elementwise and op.c:
-            op = multiply if op is chain and not guarded else op
             dtype = common_dtype(map(raw, node.operands))
             operands = [self.place(x, dtype) for x in node.operands]
             return self._assign(self.variable(node.raw), op, *operands)
-        if op in (stack_op, concatenate_op):
+        if op.variadic:
             return self._join(node)
 
-        x = self.place(node.operands[0], node.dtype)
-        if op in (reshape_op, transpose_op, index):
-            return x.at(op.array(x.positions, *arrays, **node.settings))
-        if op in (cast, broadcast):
+        x, others = self.place(node.operands[0], node.dtype), node.operands[1:]
+        if (op.moves or op.reverses) and nodes_among(others):
+            raise NotImplementedError(
+                'Indexing by an argument has no C form. Fix the indices, or use backend="numpy".'
+            )
+        if op.moves:
+            return x.at(op.array(x.positions, *others, **node.settings))
+        if op.copies:
             return self.copy(x, self.variable(node.raw))
-        if op is scatter:
+        if op.reverses:
             result = self._filled(node.raw, 0.0)
-            picked = result.at(index.array(result.positions, *arrays, **node.settings))
+            picked = result.at(op.reverses.array(result.positions, *others[1:], **node.settings))
             self._assign(picked, add, picked, x)
             return result
-        if op in _REDUCTIONS:
-            return self._reduce(node, x, *_REDUCTIONS[op])
-        if op in (matmul_op, chain_matmul):
-            product = chain if op is chain_matmul and guarded else multiply
-            return self._matmul(node, x, self.place(node.operands[1]), product)
+        if op.reduces:
+            return self._reduce(node, x, *op.reduces)
+        if op.product:
+            return self._matmul(node, x, self.place(others[0]), op.product)
         raise NotImplementedError(
             f"The op {op.name!r} has no C form, since its forward function is opaque. Write that "
             'with ag functions, or use backend="numpy".'
         )
 
     def _join(self, node: Node) -> Place:
-        result, axis, start = self.variable(node.raw), node.settings["axis"], 0
-        for part in node.operands:
-            where = start if node.op is stack_op else slice(start, start + part.shape[axis])
-            target = result.positions[(*[slice(None)] * axis, where)]
-            self.copy(self.place(part, node.dtype), result.at(target))
-            start += 1 if node.op is stack_op else part.shape[axis]
+        """Join the numbers of the parts' entries, to see where each one goes."""
+        result, parts = self.variable(node.raw), [self.place(x, node.dtype) for x in node.operands]
+        ends = np.cumsum([part.positions.size for part in parts])
+        numbers = [
+            np.arange(end - part.positions.size, end).reshape(part.positions.shape)
+            for part, end in zip(parts, ends)
+        ]
+        targets = np.argsort(node.op.array(*numbers, **node.settings), axis=None)
+        for part, own in zip(parts, numbers):
+            self.copy(part, result.at(targets[own]))
         return result
 
-    def _reduce(self, node: Node, x: Place, combine: Op, start: float) -> Place:
+    def _reduce(self, node: Node, x: Place, combine: Primitive, start: float) -> Place:
         # A long running total in float would lose digits that NumPy's pairwise sum keeps.
         wide = node.dtype == FLOAT32 and x.positions.size > 256 * node.size
         result = self._filled(np.empty(node.shape) if wide else node.raw, start)
@@ -172,7 +159,7 @@ class CSource:
         self._assign(total, combine, total, x)
         return self.copy(result, self.variable(node.raw)) if wide else result
 
-    def _matmul(self, node: Node, a: Place, b: Place, product: Op) -> Place:
+    def _matmul(self, node: Node, a: Place, b: Place, product: Primitive) -> Place:
         result = self._filled(node.raw, 0.0)
         left = np.atleast_2d(a.positions)
         right = b.positions if b.positions.ndim > 1 else b.positions[:, None]
@@ -191,7 +178,7 @@ class CSource:
         result = self.variable(like)
         return self.copy(self.place(number, result.dtype), result)
 
-    def _assign(self, target: Place, op: Op, *operands: Place) -> Place:
+    def _assign(self, target: Place, op: Primitive, *operands: Place) -> Place:
         slots = [f"{{{at + 1}}}" for at in range(len(operands))]
         suffix = "f" if target.dtype == FLOAT32 else ""
         self._loops(f"{{0}} = {op.c.format(*slots, f=suffix)};", target, *operands)

@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.compiler.c_source import C_WORDS, CSource, Place, c_type
-from autograd_lite.compiler.jit import Arguments, Trace
-from autograd_lite.core.node import raw
-from autograd_lite.core.op import Function
+from autograd_lite.compiler.jit import Arguments, TracedCall
 from autograd_lite.core.trees import flatten, unflatten
+from autograd_lite.engine import Function, raw
 
 # Of what math.h declares, the names that Python's math module lacks.
 _MATH_H = re.compile(
@@ -43,7 +42,7 @@ def to_c(f: Function, *example_args: Any, name: str = "f") -> str:
     kinds = [set(map(type, flatten(argument)[0])) for argument in example_args]
     if set().union(*kinds) == {int} or any({int, float} <= kind for kind in kinds):
         raise TypeError("An int is a fixed setting of the C code, not an input. Write 2.0 for 2.")
-    program = Trace(f, Arguments(unflatten(layout, map(raw, leaves)), {})).program
+    program = TracedCall(f, Arguments(unflatten(layout, map(raw, leaves)), {})).program
     if program.draws:
         raise ValueError("Exported C cannot draw random numbers. Turn dropout off.")
 

@@ -13,12 +13,13 @@ import numpy as np
 
 from autograd_lite.compiler.program import Program, lower
 from autograd_lite.compiler.runner import Runner
-from autograd_lite.core.floats import as_floats
-from autograd_lite.core.mode import mode, switch
-from autograd_lite.core.node import Node, Tensor, Value, serials
-from autograd_lite.core.op import Function, as_operand
+from autograd_lite.core.floats import as_floats, as_operand
+from autograd_lite.core.mode import mode
 from autograd_lite.core.transforms import plain
 from autograd_lite.core.trees import flatten, parameter_names, unflatten
+from autograd_lite.engine import Function, Node, Tensor, Value
+from autograd_lite.graph.tracing import Trace
+from autograd_lite.ops.piecewise import is_mask
 
 CACHE_SIZE = 32
 
@@ -39,7 +40,7 @@ class Compiled:
     def __init__(self, f: Function, backend: str) -> None:
         functools.update_wrapper(self, f, updated=())
         self._f, self._backend = f, backend
-        self._cache: dict[Hashable, tuple[Trace, Runner]] = {}
+        self._cache: dict[Hashable, tuple[TracedCall, Runner]] = {}
         self._lock = threading.Lock()
         self.source = ""
 
@@ -48,7 +49,7 @@ class Compiled:
         if call.has_nodes or mode.nested or mode.tracing:
             return self._f(*args, **kwargs)  # someone else needs the graph
         if mode.origins is not None:  # only eager ops can name the first NaN
-            trace = Trace(self._f, call)
+            trace = TracedCall(self._f, call)
             return trace.package(trace.values)
         found = self._cache.get(call.signature)
         if found is None or found[1].is_stale():
@@ -57,9 +58,9 @@ class Compiled:
         self.source = runner.quick.text
         return trace.package(runner.once(call.inputs))
 
-    def _compile(self, call: Arguments) -> tuple[Trace, Runner]:
+    def _compile(self, call: Arguments) -> tuple[TracedCall, Runner]:
         with collector_paused():
-            trace = Trace(self._f, call)
+            trace = TracedCall(self._f, call)
             name = getattr(self._f, "__name__", "f")
             found = trace, Runner(trace.program, self._backend, name, loop=False)
         with self._lock:
@@ -105,27 +106,33 @@ class Arguments:
         self.signature = self.layout, tuple(kinds)
 
 
-class Trace:
-    """One run of `f` on nodes that stand for its inputs."""
+class TracedCall:
+    """The program for one call of `f`, and the way to hand its results back."""
 
     def __init__(self, f: Function, call: Arguments) -> None:
-        first_serial, inputs = next(serials), iter(call.inputs)
-        arguments: list[Node] = []
-        leaves = list(call.leaves)
-        with switch(tracing=True, recording=True):
-            for at, (kind, label) in enumerate(zip(call.kinds, _labels(f, call))):
-                if kind is None or len(kind) == 3:
-                    node = (Value if kind is None else Tensor)(next(inputs), label)
-                    arguments.append(node)
-                    leaves[at] = node != 0 if kind and kind[2] else node  # a mask stays a mask
+        places = [at for at, kind in enumerate(call.kinds) if kind is None or len(kind) == 3]
+        labels = _labels(f, call)
+
+        def on_nodes(*nodes: Any) -> Any:
+            leaves = list(call.leaves)
+            for at, node in zip(places, nodes):
+                holds_bools = call.kinds[at] and call.kinds[at][2]
+                leaves[at] = node != 0 if holds_bools else node
             args, kwargs = unflatten(call.layout, leaves)
             results, self.layout = flatten(f(*args, **kwargs))
+            return results
+
+        kinds = [Value if type(x) is float else Tensor for x in call.inputs]
+        trace = Trace(
+            on_nodes, *(kind(x, labels[at]) for kind, x, at in zip(kinds, call.inputs, places))
+        )
+        results = trace.result
         # What is not a number, such as None or a string, is handed back as it is.
         self.template = [x if x is None or isinstance(x, int | str) else _OUTPUT for x in results]
         outputs = [as_operand(x) for x, kept in zip(results, self.template) if kept is _OUTPUT]
-        self.masks = [isinstance(x, Node) and bool(x.op and x.op.boolean) for x in outputs]
+        self.masks = [is_mask(x) for x in outputs]
         self.values = [plain(output) for output in outputs]
-        self.program: Program = lower(arguments, outputs, {}, first_serial)
+        self.program: Program = lower(trace, outputs, {})
 
     def package(self, outputs: Any) -> Any:
         """The program's outputs, laid out as `f` returned them."""

@@ -18,7 +18,7 @@ import numpy as np
 from autograd_lite.compiler.c_source import CSource, Place, c_type
 from autograd_lite.compiler.program import Program
 from autograd_lite.core.floats import Array
-from autograd_lite.core.node import raw
+from autograd_lite.engine import raw
 
 # None of these lets the compiler reorder or fuse arithmetic, or assume that there is no NaN.
 _FLAGS = ["-O2", "-ftree-vectorize", "-fpeel-loops", "-ffp-contract=off", "-shared", "-fPIC"]

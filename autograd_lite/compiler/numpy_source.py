@@ -10,19 +10,12 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.compiler.program import Program
-from autograd_lite.core.floats import Operand, common_dtype, form
-from autograd_lite.core.node import Node, nodes_among, raw
-from autograd_lite.core.op import Function, Op
-from autograd_lite.identifiers import Identifiers
-from autograd_lite.ops.arithmetic import chain, multiply
-from autograd_lite.ops.indexing import ARRAY, index, key_text
-from autograd_lite.ops.linalg import chain_matmul, matmul_op
-from autograd_lite.ops.piecewise import where
-from autograd_lite.ops.reductions import sum_op
-from autograd_lite.ops.shapes import cast, reshape_op, shape_of, transpose_op
+from autograd_lite.core.floats import common_dtype, form, nodes_among, shape_of
+from autograd_lite.engine import Function, Node, Operand, raw
+from autograd_lite.graph.identifiers import Identifiers
+from autograd_lite.ops.indexing import ARRAY
+from autograd_lite.ops.record import Primitive
 
-_UNGUARDED = {chain: multiply, chain_matmul: matmul_op}
-_VIEWS = {reshape_op, transpose_op, index, cast}  # their result may share its operand's memory
 _LARGE = 4096  # entries from which an array is worth a buffer of its own
 
 
@@ -75,7 +68,7 @@ class NumpySource:
         for at, node in enumerate(program.steps):
             for x in nodes_among(node.operands):
                 last_use[owners.get(x, x)] = at
-            if node.op in _VIEWS and isinstance(x := node.operands[0], Node):
+            if _is_view(node.op) and isinstance(x := node.operands[0], Node):
                 owners[node] = owners.get(x, x)
         for x in nodes_among([*program.outputs, *program.updates.values()]):
             last_use[owners.get(x, x)] = math.inf
@@ -86,8 +79,7 @@ class NumpySource:
         free: dict[Any, list[str]] = defaultdict(list)
         lent: dict[Node, str] = {}
         for at, node in enumerate(program.steps):
-            op: Any = node.op
-            op = op if self.careful or node in guarded else _UNGUARDED.get(op, op)
+            op = node.op if self.careful or node in guarded else node.op.unguarded or node.op
             dying = {owners.get(x, x): None for x in nodes_among(node.operands)}
             released = [x for x in dying if last_use[x] == at and x in lent]
             is_ufunc = isinstance(op.array, np.ufunc)
@@ -96,7 +88,7 @@ class NumpySource:
                     free[form(x.raw)].append(lent.pop(x))
 
             out = None
-            if node.size >= _LARGE and (is_ufunc or op is matmul_op):
+            if node.size >= _LARGE and (is_ufunc or _is_plain_product(op)):
                 if last_use[node] < math.inf:
                     spare = free[form(node.raw)]
                     out = lent[node] = spare.pop() if spare else self._new_buffer()
@@ -114,47 +106,41 @@ class NumpySource:
         self.buffers.append(self.identifiers.numbered("buffer"))
         return self.buffers[-1]
 
-    def _expression(self, op: Op, node: Node, out: str | None) -> str:
-        if op is cast:
-            x = self._text(node.operands[0])
-            return f"float({x})" if type(node.raw) is float else f"np.asarray({x}, np.{node.dtype})"
+    def _expression(self, op: Primitive, node: Node, out: str | None) -> str:
         if type(node.raw) is float:
             return self._on_floats(op, node)
         # NumPy is quicker with a 0-d array of the right dtype than with a Python float.
-        arrays = [raw(x) for x in node.operands[op is where :]]
-        dtype = node.dtype if op is where or not op.elementwise else common_dtype(arrays)
+        is_mixed = op.elementwise and not op.chooses
+        dtype = common_dtype(map(raw, node.operands)) if is_mixed else node.dtype
         texts = [self._text(x, dtype) for x in node.operands]
-        first, settings = node.operands[0], node.settings
         if out is not None:
-            ufunc = "matmul" if op is matmul_op else op.array.__name__
-            return f"np.{ufunc}({', '.join(texts)}, {out})"
-        if op is matmul_op:
+            return f"np.{'matmul' if op.product else op.array.__name__}({', '.join(texts)}, {out})"
+        if _is_plain_product(op):
             small = max(x.ndim for x in node.operands) <= 2
             return f"{texts[0]}.dot({texts[1]})" if small else " @ ".join(texts)
-        if op is sum_op and (quick := self._sum_as_product(node, texts[0])):
+        if op.reduces and op.linear and (quick := self._sum_as_product(node, texts[0])):
             return quick
-        if op is transpose_op and first.ndim == 2:
-            return f"{texts[0]}.T"
-        if op is index and not nodes_among(node.operands[1:]):
-            if settings["key"] == (ARRAY,) and np.all(node.operands[1] >= 0):
-                return f"{texts[0]}.take({texts[1]}, 0, mode='clip')"  # tracing checked the bounds
-            return f"{texts[0]}[{key_text(settings['key'], texts[1:])}]"
-        if op.python:
-            text = op.python.format(*texts, **settings)
+        picks_rows = op.picks and node.settings["key"] == (ARRAY,)
+        if picks_rows and not isinstance(rows := node.operands[1], Node) and np.all(rows >= 0):
+            return f"{texts[0]}.take({texts[1]}, 0, mode='clip')"  # tracing checked the bounds
+        # The kernel knows the dtype of a join and checks a traced index, and it is NumPy's quickest
+        # way to reduce.
+        needs_kernel = op.variadic or op.reduces or (op.picks and nodes_among(node.operands[1:]))
+        if op.python and not needs_kernel:
+            text = op.source(texts, node.settings, str(node.shape))
             return f"({text}).astype(np.{node.dtype})" if op.boolean else text
         if isinstance(op.array, np.ufunc):
             return f"np.{op.array.__name__}({', '.join(texts)})"
-        return self._call(op, functools.partial(op.array, **settings), texts, node)
+        return self._call(op, functools.partial(op.array, **node.settings), texts, node)
 
-    def _on_floats(self, op: Op, node: Node) -> str:
+    def _on_floats(self, op: Primitive, node: Node) -> str:
         texts = [self._text(x) for x in node.operands]
+        if op.python_float:
+            return op.python_float.format(*texts)
         if self.careful or op.scalar is None:
-            return self._call(op, lambda *values: op.compute(values, {}), texts, op)
-        if op is where:
-            return "{1} if {0} else {2}".format(*texts)
+            return self._call(op, functools.partial(op.forward, **node.settings), texts, node)
         if op.python:
-            text = op.python.format(*texts)
-            return f"1.0 if {text} else 0.0" if op.boolean else text
+            return op.source(texts, node.settings, "()")
         if getattr(op.scalar, "__module__", None) == "math":
             return f"math.{op.scalar.__name__}({', '.join(texts)})"
         return self._call(op, op.scalar, texts, op)
@@ -171,7 +157,7 @@ class NumpySource:
         ones = self._text(np.ones(ones_shape, node.dtype))
         return f"{ones}.dot({x})" if axis == (0,) else f"{x}.dot({ones})"
 
-    def _call(self, op: Op, kernel: Function, texts: list[str], key: Any) -> str:
+    def _call(self, op: Primitive, kernel: Function, texts: list[str], key: Any) -> str:
         return f"{self._constant(key, op.name, kernel)}({', '.join(texts)})"
 
     def _text(self, x: Operand, dtype: Any = None) -> str:
@@ -196,7 +182,16 @@ class NumpySource:
         texts, seen = [], set()
         for x in results:
             text = self._text(x)
-            fresh = isinstance(x, Node) and x.op and x.op not in _VIEWS and text not in seen
+            fresh = isinstance(x, Node) and x.op and not _is_view(x.op) and text not in seen
             texts.append(text if fresh or not shape_of(x) else f"{text}.copy()")
             seen.add(text)
         return texts
+
+
+def _is_view(op: Primitive) -> bool:
+    """Whether its result may share its operand's memory."""
+    return op.moves or (op.copies and op.like is None)
+
+
+def _is_plain_product(op: Primitive) -> bool:
+    return op.product is not None and op.unguarded is None

@@ -9,33 +9,13 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.compiler.batching import batch_scalars
-from autograd_lite.core.floats import FLOAT64, Array, Operand, form
-from autograd_lite.core.mode import mode
-from autograd_lite.core.node import NO_SETTINGS, Node, nodes_among, raw, record, topological_order
-from autograd_lite.core.op import CATALOGUE, Function, Op
-from autograd_lite.ops.arithmetic import multiply, power
-from autograd_lite.ops.linalg import chain_matmul
-from autograd_lite.ops.piecewise import where
-from autograd_lite.ops.reductions import max_op, min_op, sum_op
-from autograd_lite.ops.shapes import (
-    broadcast_axes,
-    cast,
-    reshape_like,
-    reshape_op,
-    shape_of,
-    stack_op,
-    unbroadcast,
-)  # fmt: skip
-from autograd_lite.simplify import Simplifier
-
-_DRAW = Op("draw", np.zeros, ())
-
-
-def drawn(draw: Callable[[], Array], like: Node) -> Operand:
-    """A random constant shaped like `like`. Compiled code calls `draw` anew at each run."""
-    if not mode.tracing:
-        return draw()
-    return record(_DRAW, (), (np.ones(like.shape, like.dtype),), {"draw": draw}, False)
+from autograd_lite.core.floats import FLOAT64, Array, form, nodes_among, shape_of
+from autograd_lite.engine import Function, Node, Operand, Value, new_node, raw, topological_order
+from autograd_lite.graph.simplify import Simplifier
+from autograd_lite.graph.tracing import Trace
+from autograd_lite.ops.arithmetic import multiply
+from autograd_lite.ops.record import Primitive
+from autograd_lite.ops.shapes import cast, reshape_op
 
 
 @dataclass
@@ -55,40 +35,35 @@ class Program:
         """
         feeding: set[Node] = set()
         for node in reversed(self.steps):
-            op: Any = node.op
-            if node in feeding or op.boolean or op is power or CATALOGUE.get(op.name) is not op:
+            if node in feeding or node.op.hides_nan:
                 feeding.update(nodes_among(node.operands))
-            elif op is where:
+            elif node.op.chooses:
                 feeding.update(nodes_among(node.operands[:1]))
         return feeding
 
 
-def lower(
-    arguments: Sequence[Node],
-    outputs: Sequence[Operand],
-    updates: dict[Node, Operand],
-    first_serial: int,
-) -> Program:
-    """The program that computes `outputs` and `updates`, which were traced from `first_serial`."""
+def lower(trace: Trace, outputs: Sequence[Operand], updates: dict[Node, Operand]) -> Program:
+    """The program that computes `outputs` and `updates`, which are nodes of the trace."""
     results = [*outputs, *updates.values()]
-    order = topological_order([*results, *updates], first_serial)
+    order = topological_order([*results, *updates], trace.start)
     lowering = _Lowering()
-    inputs = [x for x in order if x.op is None or x.op is _DRAW or x.serial < first_serial]
-    for node in [*arguments, *inputs]:
-        lowering.new[node] = record(None, (), (node.raw,), NO_SETTINGS, False)
+    inputs = [x for x in order if x.op is None or x.serial < trace.start]
+    for node in [*trace.inputs, *inputs]:
+        lowering.new[node] = new_node(node.raw if type(node.raw) is float else node.raw.view())
         lowering.new[node].label = node.label
     # Batching comes first, since it leaves far fewer nodes to simplify.
     steps = [node for node in order if node not in lowering.new]
     if (batched := batch_scalars(lowering.new, steps, results)) is not None:
-        results, order = batched, topological_order(batched, first_serial)
+        results, order = batched, topological_order(batched, trace.start)
     lowering.run(order)
     results = [lowering.of(result) for result in results]
 
-    given, random = set(arguments), [x for x in inputs if x.op is _DRAW]
+    random = [x for x in inputs if x in trace.draws]
+    given = dict.fromkeys([*trace.inputs, *random])
     return Program(
-        arguments=[lowering.new[x] for x in [*arguments, *random]],
-        draws=[x.settings["draw"] for x in random],
-        held={lowering.new[x]: x for x in inputs if x not in given and x.op is not _DRAW},
+        arguments=[lowering.new[x] for x in given],
+        draws=[trace.draws[x] for x in random],
+        held={lowering.new[x]: x for x in inputs if x not in given},
         steps=[node for node in topological_order(results) if node.op is not None],
         outputs=results[: len(outputs)],
         updates=dict(zip([lowering.new[x] for x in updates], results[len(outputs) :])),
@@ -98,10 +73,10 @@ def lower(
 class _Lowering(Simplifier):
     """Shapes are fixed now, so what depends only on them becomes a constant or a plainer op."""
 
-    def expansion(self, op: Op) -> Function | None:
+    def expansion(self, op: Primitive) -> Function | None:
         return op.definition
 
-    def make(self, op: Op, operands: tuple[Any, ...], settings: Any, value: Any) -> Operand:
+    def make(self, op: Primitive, operands: tuple[Any, ...], settings: Any, value: Any) -> Operand:
         if op.elementwise and (type(value) is float or form(value) == ((), FLOAT64)):
             return super().make(op, operands, settings, value)
         if op.like is not None and type(like := raw(operands[op.like])) is not float:
@@ -111,24 +86,16 @@ class _Lowering(Simplifier):
             operands = (*operands[: op.like], 0.0, *operands[op.like + 1 :])
 
         x = operands[0]
-        if op is unbroadcast:
-            if axes := broadcast_axes(shape_of(x), shape_of(value)):
-                x = self._new(sum_op, x, axis=axes, keepdims=x.ndim == np.ndim(value))
-                x = self._new(reshape_op, x, shape=shape_of(value))
-            return self._new(cast, x, dtype=getattr(value, "dtype", float))
-        if op is reshape_like or (
-            op in (sum_op, max_op, min_op) and np.size(raw(x)) == np.size(value) > 0
-        ):
+        if op.reduces and np.size(raw(x)) == np.size(value) > 0:
             op, operands, settings = reshape_op, (x,), {"shape": shape_of(value)}
-        if op is multiply and (cheaper := self._scale_a_factor(operands, value)) is not None:
+        is_product = op.neutral == (1, 1) and not op.unguarded
+        if is_product and (cheaper := self._scale_a_factor(operands, value)) is not None:
             return cheaper
 
         # Convert a float once, rather than in each array op that reads it.
-        if type(value) is not float and op not in (cast, stack_op):
+        if type(value) is not float and not op.copies and not op.variadic:
             operands = tuple(
-                self._new(cast, x, dtype=value.dtype)
-                if isinstance(x, Node) and type(x.raw) is float
-                else x
+                self.apply(cast, x, dtype=value.dtype) if isinstance(x, Value) else x
                 for x in operands
             )
         return super().make(op, operands, settings, value)
@@ -136,17 +103,12 @@ class _Lowering(Simplifier):
     def _scale_a_factor(self, operands: Any, value: Any) -> Operand | None:
         """α (xᵀ δ) is xᵀ (α δ), which is cheaper when δ is the smaller."""
         for scale, product in (operands, operands[::-1]):
-            if shape_of(scale) or not self._is(product, chain_matmul):
+            maker = self.maker(product)
+            if shape_of(scale) or not (maker and maker.product and maker.unguarded):
                 continue
             left, right = product.operands
             if right.size < product.size and right.dtype == value.dtype:
-                scaled = self._new(multiply, scale, right)
+                scaled = self.apply(multiply, scale, right)
                 if scaled.dtype == value.dtype:
-                    return self.make(chain_matmul, (left, scaled), NO_SETTINGS, value)
+                    return self.make(maker, (left, scaled), {}, value)
         return None
-
-    def _new(self, op: Op, *operands: Operand, **settings: Any) -> Operand:
-        value = op.compute([raw(x) for x in operands], settings)
-        return self.make(
-            op, operands, settings, value if type(value) is float else np.asarray(value)
-        )

@@ -11,7 +11,7 @@ from autograd_lite.compiler.native import NativeLoop
 from autograd_lite.compiler.numpy_source import NumpySource
 from autograd_lite.compiler.program import Program
 from autograd_lite.core.floats import Array, form, has_nan
-from autograd_lite.core.node import Node, raw
+from autograd_lite.engine import Node, raw
 
 
 class Runner:

@@ -1,1 +1,1 @@
-"""The engine. Read it in this order: node, op, backward, transforms."""
+"""What attaches to the engine from outside: operators, guards, modes, pickling and transforms."""

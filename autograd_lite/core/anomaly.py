@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from autograd_lite.core.floats import abridged
 from autograd_lite.core.mode import mode
-from autograd_lite.core.node import Node
+from autograd_lite.engine import Backward, Node, Operand
 
 _LIBRARIES = {"autograd_lite", "nn", "numpy", "contextlib"}
 
@@ -21,9 +21,14 @@ def check_forward(node: Node, op_name: str, operands: Sequence[Any]) -> None:
     _check(node.raw, op_name, operands, node)
 
 
-def check_backward(node: Node, share: Any) -> None:
-    assert node.op is not None
-    _check(share, f"The gradient of {node.op.name}", node.seen[1:], node)
+class Watched(Backward):
+    """A backward pass that stops at the first share which is not finite."""
+
+    def shares(self, node: Node, gradient: Operand) -> Iterable[tuple[Node, Operand]]:
+        _check(gradient, f"The gradient that reaches {node.op.name}", node.seen[1:], node)
+        for operand, share in super().shares(node, gradient):
+            _check(share, f"The gradient of {node.op.name}", node.seen[1:], node)
+            yield operand, share
 
 
 def _check(result: Any, what: str, operands: Sequence[Any], node: Node) -> None:

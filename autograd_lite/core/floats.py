@@ -1,8 +1,9 @@
-"""Plain numbers: the one conversion by which users' data becomes floats, and how they print."""
+"""The one conversion by which users' data becomes operands, and small questions about those."""
 
 from __future__ import annotations
 
 import reprlib
+from collections.abc import Iterable
 from decimal import Decimal
 from numbers import Real
 from typing import Any, TypeAlias
@@ -10,8 +11,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from autograd_lite.engine import OPS, Node, Operand, raw
+
 Array: TypeAlias = NDArray[Any]
-Operand: TypeAlias = Any  # a node, a float or an array: rules and functions take all three
+Shape: TypeAlias = tuple[int, ...]
 
 FLOAT32, FLOAT64 = np.dtype("float32"), np.dtype("float64")
 FLOATS = (FLOAT32, FLOAT64)
@@ -42,6 +45,40 @@ def as_floats(data: Any, dtype: DTypeLike | None = None, what: str = "data") -> 
     return array.astype(dtype, copy=False)
 
 
+def holds_nodes(data: Any) -> bool:
+    if isinstance(data, list | tuple):
+        return any(type(item) is not float and holds_nodes(item) for item in data)
+    return isinstance(data, Node)
+
+
+def as_operand(data: Any) -> Operand:
+    """`data` as a node, a float or a float array."""
+    if isinstance(data, Node):
+        return data
+    if isinstance(data, int | float):
+        return float(data)
+    if holds_nodes(data):
+        return OPS["stack"](*data, axis=0)
+    array = as_floats(data, what="An operand")
+    return array if array.ndim or isinstance(data, np.ndarray) else float(array)
+
+
+def as_operands(data: tuple[Any, ...]) -> tuple[Operand, ...]:
+    """Convert several at once. Masks, integers and lists take the dtype of the float arrays."""
+    operands = [as_operand(item) for item in data]
+    loose = {
+        position
+        for position, item in enumerate(data)
+        if type(operands[position]) is np.ndarray
+        and not (hasattr(item, "dtype") and item.dtype.kind == "f")
+    }
+    if loose:
+        dtype = common_dtype(raw(x) for at, x in enumerate(operands) if at not in loose)
+        for position in loose:
+            operands[position] = operands[position].astype(dtype)
+    return tuple(operands)
+
+
 def common_dtype(values: Any) -> np.dtype[Any]:
     """The dtype that these values combine to. Python floats follow the arrays, as in NumPy."""
     dtypes = {value.dtype for value in values if type(value) is not float}
@@ -53,11 +90,21 @@ def form(value: Any) -> Any:
     return None if type(value) is float else (value.shape, value.dtype)
 
 
-def same_form(a: Any, b: Any) -> bool:
-    """`form(a) == form(b)`, for the backward loop, which asks at every edge."""
-    if type(a) is float or type(b) is float:
-        return type(a) is type(b)
-    return a.shape == b.shape and a.dtype == b.dtype  # type: ignore[no-any-return]
+def shape_of(x: Operand) -> tuple[int, ...]:
+    return getattr(x, "shape", ())
+
+
+def filled(like: Operand, fill: Any) -> Any:
+    """A constant with the shape and dtype of `like`."""
+    if type(like := raw(like)) is float:
+        return float(fill)
+    result = np.empty(like.shape, like.dtype)
+    result[...] = fill
+    return result
+
+
+def nodes_among(operands: Iterable[Operand]) -> list[Any]:
+    return [operand for operand in operands if isinstance(operand, Node)]
 
 
 def has_nan(array: Array) -> bool:
@@ -66,13 +113,20 @@ def has_nan(array: Array) -> bool:
     return bool(total != total)
 
 
-def abridged(value: Any, digits: int = 6) -> str:
+def rounded(number: float, digits: int = 6, decimals: int | None = None) -> str:
+    """To so many `decimals` or, without those, to so many significant `digits`."""
+    if decimals is None or not abs(number) < 1e15:
+        return f"{number + 0.0:.{digits}g}"
+    return f"{round(float(number), decimals) + 0.0:.{decimals}f}"
+
+
+def abridged(value: Any, digits: int = 6, decimals: int | None = None) -> str:
     """A number, or the corners of an array, on one line."""
     text = np.array2string(
         np.asarray(value, dtype=float),
         threshold=24,
         edgeitems=2,
         separator=", ",
-        formatter={"float_kind": lambda entry: f"{entry + 0.0:.{digits}g}"},
+        formatter={"float_kind": lambda entry: rounded(float(entry), digits, decimals)},
     )
     return " ".join(text.split())

@@ -1,24 +1,31 @@
-"""The ways to spell an op on a node: as an operator, as a method, or as a NumPy call."""
+"""The ways to spell an op on a node: as an operator, or as a method."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, NoReturn
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
-import numpy as np
+from autograd_lite.core.floats import FLOAT64, as_floats
+from autograd_lite.engine import Function, Node, Operand, Tensor
+from autograd_lite.ops import FUNCTIONS
 
-from autograd_lite.core.floats import Operand, as_floats
-from autograd_lite.core.mode import refuse_while_tracing
-
-# Filled by the modules that define them, so that nodes need not import what is built on nodes.
-FUNCTIONS: dict[str, Callable[..., Any]] = {}
-
-# NumPy's functions, with the entry of FUNCTIONS that has the same meaning.
-NUMPY_TWINS: dict[Any, Callable[..., Any]] = {}
+T = TypeVar("T")
 
 
-def _method(name: str) -> Callable[..., Any]:
-    def method(self: Methods, *args: Any, **kwargs: Any) -> Any:
+def extends(target: type) -> Callable[[T], T]:
+    """Give the methods of the decorated class to `target`, a class of the engine."""
+
+    def attach(methods: T) -> T:
+        for name, member in vars(methods).items():
+            if name not in ("__module__", "__doc__", "__dict__", "__weakref__", "__annotations__"):
+                setattr(target, name, member)
+        return methods
+
+    return attach
+
+
+def _method(name: str) -> Function:
+    def method(self: Node, *args: Any, **kwargs: Any) -> Any:
         return FUNCTIONS[name](self, *args, **kwargs)
 
     method.__doc__ = f"The same as `{name}(self, ...)`."
@@ -33,11 +40,12 @@ def _reflected(name: str) -> Callable[[Any, Any], Any]:
     return lambda self, other: FUNCTIONS[name](other, self)
 
 
+@extends(Node)
 class Methods:
-    __slots__ = ()
+    raw: Any
     __pandas_priority__ = 5000  # `series * node` is ours to answer
 
-    __add__, __radd__ = _operator("add"), _reflected("add")
+    __add__, __radd__ = _operator("+"), _reflected("+")
     __sub__, __rsub__ = _operator("subtract"), _reflected("subtract")
     __mul__, __rmul__ = _operator("multiply"), _reflected("multiply")
     __truediv__, __rtruediv__ = _operator("divide"), _reflected("divide")
@@ -59,6 +67,7 @@ class Methods:
     sum, mean, prod, max, min = map(_method, ["sum", "mean", "prod", "max", "min"])
     var, std, norm, dot = map(_method, ["var", "std", "norm", "dot"])
     logsumexp, softmax, log_softmax = map(_method, ["logsumexp", "softmax", "log_softmax"])
+    detach = _method("detach")
 
     def reshape(self, *shape: Any) -> Operand:
         return FUNCTIONS["reshape"](self, shape[0] if len(shape) == 1 else shape)
@@ -73,9 +82,10 @@ class Methods:
     def astype(self, dtype: Any) -> Operand:
         return FUNCTIONS["cast"](self, dtype=as_floats(0, dtype).dtype)
 
-    def detach(self) -> Operand:
-        """The same value, as a constant through which no gradient flows."""
-        return FUNCTIONS["detach"](self)
+    shape: Any = property(lambda self: () if type(self.raw) is float else self.raw.shape)
+    ndim: Any = property(lambda self: len(self.shape))
+    size: Any = property(lambda self: 1 if type(self.raw) is float else self.raw.size)
+    dtype: Any = property(lambda self: FLOAT64 if type(self.raw) is float else self.raw.dtype)
 
     # Nodes compare by value but hash by identity, so look for one in a set, never in a list.
     __hash__ = object.__hash__
@@ -86,38 +96,19 @@ class Methods:
     def __ne__(self, other: object) -> Any:
         return FUNCTIONS["!="](self, other) if _is_numeric(other) else NotImplemented
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
-        if "out" in kwargs:
-            raise TypeError("An array cannot hold a node. Write `a = a + x`, not `a += x` or out=.")
-        return self.__array_function__(
-            ufunc if method == "__call__" else getattr(ufunc, method), (), args, kwargs
-        )
 
-    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        if function not in NUMPY_TWINS:
-            raise TypeError(
-                f"NumPy's {function.__name__} is not supported on a node: it has no derivative "
-                "rule here. Write it with ag functions, give it a rule with ag.define_op, or "
-                "call it on .data to leave the graph."
-            )
-        return NUMPY_TWINS[function](*args, **kwargs)
+@extends(Tensor)
+class Rows:
+    raw: Any
+    __getitem__ = _operator("getitem")
 
-    def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
-        refuse_while_tracing("Turning a node into an array")
-        raise TypeError(
-            "Turning a node into a NumPy array would cut the graph. Use ag.stack to gather nodes, "
-            "or .data to leave the graph on purpose."
-        )
+    def __len__(self) -> int:
+        if not self.raw.shape:
+            raise TypeError("This Tensor is a scalar, so it has no length. Use .item().")
+        return len(self.raw)
 
-    def __float__(self) -> NoReturn:
-        refuse_while_tracing("Turning a node into a number")
-        raise TypeError(
-            "Turning a node into a plain number would cut the graph. Use ag.exp and the like in "
-            "place of math.exp, ag.stack to build an array, or .item() to leave the graph on "
-            "purpose."
-        )
-
-    __int__ = __float__
+    def __iter__(self) -> Iterator[Any]:
+        return (self[row] for row in range(len(self)))
 
 
 def _is_numeric(other: object) -> bool:

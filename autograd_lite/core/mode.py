@@ -14,7 +14,7 @@ class TraceError(TypeError):
 
 class _Mode(threading.local):
     recording = True  # ops add to the graph
-    tracing = False  # the graph will be reused on other numbers, so no code may look at these
+    tracing: Any = False  # the graph will be reused on other numbers, so none may be seen
     nested = False  # a transform is running, and may differentiate what an inner one returns
     origins: dict[Any, str] | None = None  # under detect_anomaly, the line that made each node
     ordinary = True  # recording, with no anomaly check: one flag for the fast path to read

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 from weakref import WeakValueDictionary
 
-from autograd_lite.core.node import Node, serials, topological_order
-from autograd_lite.core.op import register
+from autograd_lite import engine
+from autograd_lite.engine import Node, serials, topological_order
+from autograd_lite.ops import record
 
-_FIELDS = ("raw", "label", "requires_grad", "op", "settings", "_grad")
+# The pickles of earlier releases name these modules.
+sys.modules["autograd_lite.core.node"] = engine
+sys.modules["autograd_lite.core.op"] = record
+
+_FIELDS = ("raw", "label", "requires_grad", "op", "settings", "raw_grad")
 
 
 class _Blank:
@@ -26,8 +32,7 @@ class _Blank:
 _blanks: WeakValueDictionary[int, _Blank] = WeakValueDictionary()
 
 
-@register
-def flat_pickle(root: Node) -> tuple[Any, ...]:
+def _flat(root: Node) -> tuple[Any, ...]:
     blanks = {
         node: _blanks.setdefault(id(node), _Blank(node)) for node in topological_order([root])
     }
@@ -50,9 +55,12 @@ def _empty(kind: type[Node]) -> Node:
 def _fill(rows: list[tuple[Node, list[Any], tuple[Any, ...], list[Any]]]) -> Node:
     for node, operands, seen, fields in rows:
         if not hasattr(node, "serial"):
-            node.serial, node._operands, node._seen = next(serials), tuple(operands), seen
+            node.serial, node.operands, node.seen = next(serials), tuple(operands), seen
             for field, value in zip(_FIELDS, fields):
                 setattr(node, field, value)
             if node.op is not None and type(node.seen[0]) is not float:
                 node.seen[0].setflags(write=False)
     return rows[-1][0]
+
+
+Node.__reduce__ = _flat  # type: ignore[method-assign, assignment]

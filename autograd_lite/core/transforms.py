@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.core.backward import backpropagate, between, filled
-from autograd_lite.core.floats import Operand
-from autograd_lite.core.methods import FUNCTIONS
+from autograd_lite.core.floats import as_operand, filled
+from autograd_lite.core.gradients import pull_back
 from autograd_lite.core.mode import mode, switch
-from autograd_lite.core.node import Node, Tensor, Value, raw
-from autograd_lite.core.op import Function, as_operand
 from autograd_lite.core.trees import flatten, parts_like, unflatten
+from autograd_lite.engine import Function, Node, Operand, Tensor, Value, raw
+from autograd_lite.ops.arithmetic import detach, identity
+from autograd_lite.ops.shapes import reshape, stack, unbroadcast
 
 Argnums = int | Sequence[int]
 
@@ -72,7 +72,7 @@ def jacobian(f: Function, argnums: Argnums = 0) -> Function:
             blocks = [[column[at] for column in columns] for at in range(len(outputs))]
         is_vector = call.output_layout in [(s, None, (None,) * len(outputs)) for s in (list, tuple)]
         if is_vector and call.input_layout is None and inputs[0].shape and _all_scalar(outputs):
-            return call.like_input([FUNCTIONS["stack"]([row[0] for row in blocks])])
+            return call.like_input([stack([row[0] for row in blocks])])
         return unflatten(call.output_layout, map(call.like_input, blocks))
 
     return matrix
@@ -81,19 +81,6 @@ def jacobian(f: Function, argnums: Argnums = 0) -> Function:
 def hessian(f: Function, argnums: Argnums = 0) -> Function:
     """A function that returns the second derivatives of the scalar `f(*args)`."""
     return jacobian(grad(f, argnums), argnums)
-
-
-def pull_back(
-    inputs: Sequence[Node], outputs: Sequence[Operand], seeds: Sequence[Operand], symbolic: bool
-) -> list[Operand]:
-    """The gradient of Σ seed · output for each input; a seed of None counts as zero."""
-    with switch(recording=True):
-        start: dict[Node, Operand] = {}
-        for output, seed in zip(outputs, seeds):
-            if seed is not None and isinstance(output, Node):
-                start[output] = start[output] + seed if output in start else seed
-        gradients = backpropagate(between(inputs, list(start)), start, symbolic)
-    return [gradients[x] if x in gradients else filled(x, 0.0) for x in inputs]
 
 
 class _Call:
@@ -145,7 +132,7 @@ class _Call:
     def _result(self, leaf: Operand) -> Any:
         if not self.symbolic:
             return plain(leaf)
-        return _as_node(leaf) if mode.recording else _as_node(leaf).detach()
+        return _as_node(leaf) if mode.recording else detach(_as_node(leaf))
 
 
 def plain(operand: Operand) -> Any:
@@ -157,7 +144,7 @@ def plain(operand: Operand) -> Any:
 def _variable(leaf: Any) -> Node:
     """A new node to differentiate by. Being new keeps nested derivatives by one node apart."""
     leaf = as_operand(leaf)
-    node: Node = FUNCTIONS["identity"](leaf) if isinstance(leaf, Node) else _as_node(leaf)
+    node: Node = identity(leaf) if isinstance(leaf, Node) else _as_node(leaf)
     node.requires_grad = True
     return node
 
@@ -181,7 +168,7 @@ def _matched(v: Any, nodes: Sequence[Node], layout: Any, name: str) -> list[Oper
         if np.shape(raw(vector)) != node.shape:
             raise ValueError(f"v has shape {np.shape(raw(vector))} where {name} has {node.shape}.")
     with switch(recording=True):
-        return [FUNCTIONS["unbroadcast"](v, node.raw) for v, node in zip(vectors, nodes)]
+        return [unbroadcast(v, node.raw) for v, node in zip(vectors, nodes)]
 
 
 def _blocks(
@@ -201,5 +188,5 @@ def _blocks(
         elif not parts:
             blocks.append(np.zeros(shape, end.dtype))
         else:
-            blocks.append(FUNCTIONS["reshape"](FUNCTIONS["stack"](parts, axis), shape))
+            blocks.append(reshape(stack(parts, axis), shape))
     return blocks

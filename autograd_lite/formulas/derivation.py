@@ -3,61 +3,64 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from autograd_lite.core.node import Node, topological_order
+from autograd_lite.engine import Node, topological_order
 from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.equations import Equations, Source
-from autograd_lite.formulas.expressions import Line, Symbol, Term
+from autograd_lite.formulas.expressions import Apply, Factor, Line, Numbers, Side, Symbol, Term
 from autograd_lite.formulas.latex import Latex
-from autograd_lite.formulas.names import Name, Names, latex_name, latex_text
-from autograd_lite.formulas.notation import Text
+from autograd_lite.formulas.names import Names
 from autograd_lite.formulas.rules import definitions, with_gradients
+from autograd_lite.formulas.text import Text
+from autograd_lite.formulas.words import Words, checked_language, listed, say
 
 _MOST_PUT_IN = 24  # entries, above which a formula is not repeated with its numbers
 
 
 @dataclass
 class Section:
-    heading: str
+    kind: str  # "forward", "backward" and so on: the key of its heading's first word
     lines: Sequence[Line]
+    notes: Sequence[Words] = ()  # the rest of its heading
     where: Sequence[Line] = ()
+
+    @property
+    def heading(self) -> Words:
+        return listed(say(self.kind), *self.notes)
 
 
 class Derivation:
     """Equations under headings. Print it, call `.latex()`, or show it in a notebook."""
 
-    def __init__(
-        self, sections: Sequence[Section], values: Mapping[Name, Any] | None = None
-    ) -> None:
+    def __init__(self, sections: Sequence[Section], language: str = "en") -> None:
         self._sections = [section for section in sections if section.lines]
-        self._values = values
+        self._language = checked_language(language)
 
     def __str__(self) -> str:
-        text, rows = Text(), []
+        text, rows = Text(self._language), []
         for section in self._sections:
-            rows.append(section.heading)
-            rows += [f"  {row}" for line in section.lines for row in self._rows(line)]
-            rows += [f"  where {text.line(line)}" for line in section.where]
+            rows.append(text.any(section.heading))
+            for line in section.lines:
+                found = text.rows(line)
+                rows += [f"  {x.left:{len(found[0].left)}}{''.join(x[1:])}" for x in found]
+            rows += [f"  {text.any(say('where', x))}" for x in section.where]
         return "\n".join(rows)
 
     __repr__ = __str__
 
     def latex(self) -> str:
         """One `aligned` environment, to be set in display mathematics."""
-        latex = Latex()
+        latex = Latex(self._language)
         rows: list[str] = []
         for section in self._sections:
-            rows.append(r"\rule{0pt}{1.8em}" * bool(rows) + f"& {_latex_words(section.heading)}")
-            for line in section.lines:
-                first, *rest = self._steps(line, Latex)
-                relation = latex.spelled(line.relation)
-                rows.append(f"{latex(line.left)} &{relation} {first}{latex.remarks(line)}")
-                rows += [f"&= {step}" for step in rest]
-            rows += [rf"& \text{{where }} {latex.line(line)}" for line in section.where]
+            rows.append(r"\rule{0pt}{1.8em}" * bool(rows) + f"& {latex.any(section.heading)}")
+            for row in (row for line in section.lines for row in latex.rows(line)):
+                rows.append(f"{row.left} &{''.join(row[1:]).lstrip()}".lstrip())
+            rows += [f"& {latex.any(say('where', x))}" for x in section.where]
         ends = [r" \\[0.6em]" if r"\frac" in row else r" \\" for row in rows[:-1]]
         body = [row + end for row, end in zip(rows, [*ends, ""])]
         return "\n".join([r"\begin{aligned}", *body, r"\end{aligned}"])
@@ -65,37 +68,23 @@ class Derivation:
     def _repr_latex_(self) -> str:
         return f"$$\n{self.latex()}\n$$"
 
-    def _rows(self, line: Line) -> list[str]:
-        left, (first, *rest) = Text()(line.left), self._steps(line, Text)
-        top = f"{left} {line.relation} {first}{Text().remarks(line)}"
-        return [top, *(f"{' ' * len(left)} = {step}" for step in rest)]
 
-    def _steps(self, line: Line, notation: type[Text]) -> list[str]:
-        """The formula and, in a worked example, the formula with its numbers, and the result."""
-        formula, values = notation()(line.right), self._values
-        if values is None:
-            return [formula]
-        is_update = line.relation != "="
-        result = notation().value(
-            e.evaluate(line.right, values) if is_update else values[line.name]
-        )
-        if line.left == line.right:  # a given
-            return [result]
-        used = [values[x.name] for x in e.walk(line.right) if isinstance(x, Symbol)]
-        steps = [formula, result]
-        if sum(map(np.size, used)) <= _MOST_PUT_IN:
-            steps.insert(1, notation(values)(line.right))
-        return list(dict.fromkeys(steps))
+def worked(line: Line, values: Mapping[str, Any], result: Any, decimals: int | None = None) -> Line:
+    """The line, followed by its formula with the numbers put in, and by its `result`."""
 
+    def put_in(part: Factor) -> Factor:
+        if isinstance(part, Symbol):
+            return Numbers(values[part.name.code], part.shape, decimals)
+        if isinstance(part, Apply) and part.op.linear and len(part.arguments) == 1:
+            (x,) = part.arguments  # one number needs no Σ and no ᵀ
+            if np.size(e.evaluate(x, values)) == 1:
+                return x.alone or e.Sum((x,), part.shape)
+        return part
 
-def _latex_words(heading: str) -> str:
-    """A heading, whose words in the lecture's symbols are set as mathematics."""
-    special = {"−∂L/∂a": r"-\partial L / \partial a", "Σᵢ": r"\textstyle\sum_i"}
-    words = [
-        special.get(word) or (latex_name if len(word) == 1 and word != "a" else latex_text)(word)
-        for word in heading.split()
-    ]
-    return r"\ ".join(words)
+    used = [values[x.name.code] for x in e.walk(line.right) if isinstance(x, Symbol)]
+    steps = [e.rewritten(line.right, put_in)] * (sum(map(np.size, used)) <= _MOST_PUT_IN)
+    steps.append(e.term(Numbers(result, line.left.shape, decimals)))
+    return replace(line, after=tuple(map(Side, steps)))
 
 
 def where_lines(equations: Equations, others: Iterable[Term] = ()) -> list[Line]:
@@ -104,9 +93,7 @@ def where_lines(equations: Equations, others: Iterable[Term] = ()) -> list[Line]
     found = definitions([*expressions, *others], for_code=False)
     lines = [Line(e.term(x.call), x.result, remarks=tuple(x.steps)) for x in found]
     for name, value in equations.constants.items():
-        lines.append(
-            Line(e.symbol(name), e.symbol(Name(Text().value(value), Latex().value(value))))
-        )
+        lines.append(Line(e.symbol(name), e.term(Numbers(value))))
     return lines
 
 
@@ -124,11 +111,11 @@ def derive(root: Node) -> Derivation:
         elif node.op is None and node.requires_grad and node not in named:
             named[node] = [names.numbered("v")]
 
-    (top,), seed, heading = named[root], Term(), "Backward"
+    (top,), seed, notes = named[root], Term(), []
     if root.shape:
         top = names.new("L")
         seed = e.symbol(names.derivative(top, named[root][0]), root.shape)
-        heading = "Backward, from the gradient of any scalar that is computed from the result"
+        notes = [say("any scalar")]
     signals = {
         node: names.derivative(top, name)
         for node, (name,) in named.items()
@@ -137,7 +124,7 @@ def derive(root: Node) -> Derivation:
     equations = Equations(with_gradients(Source(named, root), signals, seed), names, textbook=True)
     return Derivation(
         [
-            Section("Forward", equations.forward),
-            Section(heading, equations.backward, where_lines(equations)),
+            Section("forward", equations.forward),
+            Section("backward", equations.backward, notes, where_lines(equations)),
         ]
     )

@@ -4,53 +4,21 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from autograd_lite.core.floats import Operand
-from autograd_lite.core.node import Node, nodes_among, topological_order
-from autograd_lite.core.op import Function, Op
+from autograd_lite.core.floats import nodes_among
+from autograd_lite.engine import Function, Node, Operand, topological_order
 from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.expressions import Line, Term
-from autograd_lite.formulas.names import Name, Names
-from autograd_lite.ops.arithmetic import (
-    add,
-    chain,
-    divide,
-    identity,
-    multiply,
-    negative,
-    power,
-    square,
-    subtract,
-)  # fmt: skip
-from autograd_lite.ops.indexing import index, scatter
-from autograd_lite.ops.linalg import chain_matmul, matmul_op
-from autograd_lite.ops.piecewise import equal, not_equal
-from autograd_lite.ops.probabilities import sigmoid_cross_entropy, softmax_cross_entropy
-from autograd_lite.ops.reductions import count, max_op, sum_op
-from autograd_lite.ops.shapes import (
-    broadcast,
-    broadcast_axes,
-    cast,
-    reshape_like,
-    reshape_op,
-    transpose_op,
-    unbroadcast,
-)  # fmt: skip
-from autograd_lite.simplify import Simplifier
+from autograd_lite.formulas.names import ROWS, Name, Names
+from autograd_lite.graph.axes import AnyRows, Axes
+from autograd_lite.graph.simplify import Simplifier
+from autograd_lite.ops.record import Primitive
 
 SHORT, LONG = 3, 12  # the largest expression that may be repeated, and that fills a line
-
-
-@dataclass(frozen=True)
-class Rows:
-    """The number of examples, which is traced as `count`: no other length is a multiple of that."""
-
-    count: int
-    name: Name
 
 
 @dataclass
@@ -61,8 +29,17 @@ class Source:
     root: Node  # the last node of the forward pass
     known: dict[Node, Term] = field(default_factory=dict)  # leaves that are just a number
     meanings: dict[Node, Term] = field(default_factory=dict)  # remarked on, if the node gets a name
-    rows: Rows | None = None
+    axes: Axes = field(default_factory=Axes)
     one_hot: Node | None = None  # targets whose rows are known to sum to 1
+
+    def for_any(self, rows: AnyRows) -> Source:
+        """With the trace's number of rows written as n."""
+        known = {}
+        for leaf, (factor, shift, power) in rows.laws.items():
+            n = e.symbol(ROWS) + Term(shift)
+            number = Term(factor) / n if power < 0 else e.product(Term(factor), *[n] * power)
+            known[leaf] = number * e.ones(rows.axes[leaf])
+        return replace(self, known=known, axes=rows.axes)
 
 
 class _ForPrinting(Simplifier):
@@ -70,14 +47,14 @@ class _ForPrinting(Simplifier):
         super().__init__(source.names)
         self.one_hot, self.textbook = source.one_hot, textbook
 
-    def expansion(self, op: Op) -> Function | None:
+    def expansion(self, op: Primitive) -> Function | None:
         if self.textbook and op.textbook:
             return op.textbook
-        return op.definition if op in (sigmoid_cross_entropy, softmax_cross_entropy) else None
+        return op.definition if op.layout == "inline" else None
 
-    def make(self, op: Op, operands: tuple[Any, ...], settings: Any, value: Any) -> Operand:
+    def make(self, op: Primitive, operands: tuple[Any, ...], settings: Any, value: Any) -> Operand:
         x = operands[0]
-        if op is sum_op and settings["axis"] == (np.ndim(x) - 1,) and x is self.one_hot:
+        if x is self.one_hot and op.reduces and settings["axis"] == (np.ndim(value) - 1,):
             return np.ones_like(value)
         return super().make(op, operands, settings, value)
 
@@ -89,17 +66,22 @@ class Equations:
     """
 
     def __init__(self, source: Source, names: Names, textbook: bool) -> None:
-        self.names, self.rows = names, source.rows
+        self.names, self.axes = names, Axes(source.axes)
         self.constants: dict[Name, Any] = {}
         self._constant_names: dict[Any, Name] = {}
         simplifier = _ForPrinting(source, textbook)
         simplifier.run(topological_order(source.names))
+        for old, new in simplifier.new.items():
+            if isinstance(new, Node) and old in source.axes:
+                self.axes.setdefault(new, source.axes[old])
         named = {simplifier.new[node]: given for node, given in source.names.items()}
         meanings = {
             new: meaning
             for node, meaning in source.meanings.items()
             if isinstance(new := simplifier.new.get(node), Node)
         }
+        for node in topological_order(named):
+            self.axes.of(node)
         order = _needed(named)
         forward = set(
             _needed([simplifier.new[x] for x in source.names if x.serial <= source.root.serial])
@@ -110,7 +92,9 @@ class Equations:
 
         def give_name(node: Node, name: Name | None = None) -> None:
             remarks: tuple[Line, ...] = ()
-            left = e.symbol(name or names.numbered("u" if node in forward else "e"), node.shape)
+            left = e.symbol(
+                name or names.numbered("u" if node in forward else "e"), self.axes[node]
+            )
             if name is None and node in meanings:
                 remarks = (Line(left, meanings[node]),)
             if node in self._terms:
@@ -125,7 +109,7 @@ class Equations:
                     if length > LONG and sizes[x] > SHORT:
                         give_name(x)
                         length -= sizes[x] - 1
-                self._terms[node] = self._tidy(node.op, node)
+                self._terms[node] = self._tidy(node)
             elif node not in named and node not in self._terms:
                 self._terms[node] = self._constant(node.raw, node.label, keep_whole=True)
             for name in named.get(node, []):
@@ -136,54 +120,22 @@ class Equations:
         self.forward = [line for node, line in lines if node in forward]
         self.backward = [line for node, line in lines if node not in forward]
 
-    def _tidy(self, op: Op, node: Node) -> Term:
-        shape, settings = node.shape, node.settings
-        if op is count:
-            return self._length(round(node.raw))
-        if op in (index, scatter):
-            x = self._term(node.operands[0])
-            arrays = [self._term(array, True) for array in node.operands[1 + (op is scatter) :]]
-            if op is scatter:
-                return e.apply(op, x, self._ones(node.raw), *arrays, shape=shape, **settings)
-            return e.apply(op, x, *arrays, shape=shape, **settings)
-
-        terms = [self._term(x) for x in _read(node)]
+    def _tidy(self, node: Node) -> Term:
+        op, shape = node.op, self.axes[node]
+        settings = {key: shape if key == "shape" else x for key, x in node.settings.items()}
+        has_indices = op.moves or op.reverses
+        terms = [
+            e.ones(self.axes.of(x)) if at == op.like else self._term(x, bool(at and has_indices))
+            for at, x in enumerate(node.operands)
+        ]
+        if op.algebra:
+            return op.algebra(*terms, **settings)  # type: ignore[no-any-return]
         x = terms[0]
-        if op in (identity, cast) or (op is unbroadcast and x.shape == shape):
-            return x
-        if op in (add, subtract):
-            return e.total(x, terms[1] if op is add else -terms[1])
-        if op in (multiply, chain, divide):
-            return e.product(x, e.reciprocal(terms[1]) if op is divide else terms[1])
-        if op is negative:
-            return -x
-        if op is square:
-            return e.apply(power, x, Term(2.0), shape=shape)
-        if op is broadcast:
-            return e.product(x, self._ones(node.raw))
-        if op is unbroadcast:
-            axes, added = broadcast_axes(x.shape, shape), len(x.shape) - len(shape)
-            if stretched := tuple(at for at in axes if at >= added):
-                kept = tuple(1 if at in stretched else n for at, n in enumerate(x.shape))
-                x = e.linear(sum_op, x, shape=kept, axis=stretched, keepdims=True)
-            leading = tuple(range(added))
-            return e.linear(sum_op, x, shape=shape, axis=leading, keepdims=False) if added else x
-        if op in (reshape_op, reshape_like):
-            rows = self.rows.count if self.rows else 0
-            lengths = tuple(-1 if rows and n % rows == 0 else n for n in shape)
-            return e.term(e.Apply(reshape_op, (x,), (("shape", lengths),), shape))
-        while op is sum_op and not shape and (inner := _sum_within(x)):  # one Σ says it all
-            terms[0] = x = e.product(Term(x.coefficient), inner.arguments[0])
+        while op.reduces and op.linear and not shape and (inner := _within(x, op)):
+            terms[0] = x = Term(x.coefficient) * inner  # one Σ says it all
             settings = {"axis": tuple(range(len(x.shape))), "keepdims": False}
-        if op in (matmul_op, chain_matmul, transpose_op, sum_op):
-            return e.linear(
-                matmul_op if op is chain_matmul else op, *terms, shape=shape, **settings
-            )
-        first = node.operands[0]
-        is_truth = isinstance(first, Node) and first.op is not None and first.op.boolean
-        if op in (equal, not_equal) and is_truth and terms[1] == Term(0.0):
-            return x if op is not_equal else e.total(Term(1.0), -x)
-        return e.apply(op, *terms, shape=shape, **settings)
+        call = e.Apply(op, tuple(terms), tuple(settings.items()), shape)
+        return e.linear(replace(call, op=op.unguarded or op)) if op.linear else e.term(call)
 
     def _term(self, x: Operand, keep_whole: bool = False) -> Term:
         return self._terms[x] if isinstance(x, Node) else self._constant(x, None, keep_whole)
@@ -192,25 +144,12 @@ class Equations:
         if not np.shape(value) and label is None:
             return Term(float(value))
         if not keep_whole and value.size and (value == value.flat[0]).all():
-            return e.product(Term(float(value.flat[0])), self._ones(value))
+            return Term(float(value.flat[0])) * e.ones(value.shape)
         key = label, np.shape(value), np.asarray(value).tobytes()
         if key not in self._constant_names:
             name = self.names.numbered("c") if label is None else self.names.new(label)
             self._constant_names[key], self.constants[name] = name, value
         return e.symbol(self._constant_names[key], np.shape(value))
-
-    def _ones(self, like: Any) -> Term:
-        if not np.shape(like):
-            return Term()
-        lengths = map(self._length, like.shape)
-        return e.apply(e.ones, *lengths, shape=like.shape, dtype=like.dtype)
-
-    def _length(self, length: int) -> Term:
-        result = Term(float(length))
-        while self.rows and result.coefficient and result.coefficient % self.rows.count == 0:
-            rest = Term(result.coefficient // self.rows.count, result.factors)
-            result = e.product(rest, e.symbol(self.rows.name))
-        return result
 
 
 def _read(node: Node) -> Sequence[Operand]:
@@ -227,13 +166,11 @@ def _needed(roots: Mapping[Node, Any] | Sequence[Node]) -> list[Node]:
     return [node for node in order if node in needed]
 
 
-def _sum_within(x: Term) -> e.Apply | None:
+def _within(x: Term, op: Primitive) -> Term | None:
     only = Term(1.0, x.factors, x.divisors).alone
-    return only if isinstance(only, e.Apply) and only.op is sum_op else None
+    return only.arguments[0] if isinstance(only, e.Apply) and only.op is op else None
 
 
 def _is_worth_naming(repeated: Term) -> bool:
-    costly = (
-        isinstance(x, e.Apply) and x.op in (matmul_op, sum_op, max_op) for x in e.walk(repeated)
-    )
+    costly = (isinstance(x, e.Apply) and (x.op.product or x.op.reduces) for x in e.walk(repeated))
     return repeated.size > SHORT or any(costly)

@@ -7,32 +7,36 @@ scalars move up into the outermost term that they can reach, so none is printed 
 from __future__ import annotations
 
 import functools
+import itertools
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograd_lite.core.op import Op
-from autograd_lite.formulas.names import Name
+from autograd_lite.core.floats import FLOAT32, Shape, common_dtype
+from autograd_lite.formulas.names import ROWS, Name
+from autograd_lite.formulas.words import Words
 from autograd_lite.ops.arithmetic import add, chain, divide, power
+from autograd_lite.ops.record import Primitive
 
-Shape = tuple[int, ...]
+Lengths = tuple[Any, ...]  # each is an int, and an `Axis` where it has a name
 
 
 @dataclass(frozen=True)
 class Symbol:
     name: Name
-    shape: Shape = ()
+    shape: Lengths = ()
 
 
 @dataclass(frozen=True)
 class Apply:
-    op: Op
+    op: Primitive
     arguments: tuple[Term, ...]
     settings: tuple[tuple[str, Any], ...] = ()
-    shape: Shape = ()
+    shape: Lengths = ()
+    symbol: str = ""  # where a notation has its own for the op
 
     def setting(self, name: str) -> Any:
         return dict(self.settings)[name]
@@ -41,10 +45,24 @@ class Apply:
 @dataclass(frozen=True)
 class Sum:
     terms: tuple[Term, ...]
-    shape: Shape = ()
+    shape: Lengths = ()
 
 
-Factor = Symbol | Apply | Sum
+@dataclass(frozen=True)
+class Ones:
+    shape: Lengths
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """What stands for a symbol in a worked example."""
+
+    value: Any
+    shape: Lengths = ()
+    decimals: int | None = None
+
+
+Factor = Symbol | Apply | Sum | Ones | Numbers
 
 
 @dataclass(frozen=True)
@@ -58,7 +76,7 @@ class Term:
         return self.factors + self.divisors
 
     @property
-    def shape(self) -> Shape:
+    def shape(self) -> Lengths:
         return _joint_shape(self.parts)
 
     @property
@@ -74,8 +92,34 @@ class Term:
             1 + sum(x.size for x in children(part)) - isinstance(part, Sum) for part in self.parts
         )
 
+    def count(self, axes: Iterable[int]) -> Term:
+        """The number of entries along these axes."""
+        return product(*(length(self.shape[at]) for at in axes))
+
     def __neg__(self) -> Term:
         return product(Term(-1.0), self)
+
+    def __add__(self, other: Term) -> Term:
+        return total(self, other)
+
+    def __sub__(self, other: Term) -> Term:
+        return total(self, -other)
+
+    def __mul__(self, other: Term) -> Term:
+        return product(self, other)
+
+    def __truediv__(self, other: Term) -> Term:
+        return product(self, Term(divide(1.0, other.coefficient), other.divisors, other.factors))
+
+    def __pow__(self, exponent: float) -> Term:
+        return apply(power, self, Term(float(exponent)), shape=self.shape)
+
+
+class Side(NamedTuple):
+    """One more way to write the right side of a line, and why it may be written so."""
+
+    right: Term
+    remarks: tuple[Line | Words, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -83,7 +127,9 @@ class Line:
     left: Term
     right: Term
     relation: str = "="
-    remarks: tuple[Line, ...] = ()  # shown beside it
+    remarks: tuple[Line | Words, ...] = ()  # shown beside it
+    before: tuple[Side, ...] = ()  # how the chain rule leads to `right`
+    after: tuple[Side, ...] = ()  # `right` with numbers put in, down to the result
 
     @property
     def name(self) -> Name:
@@ -92,26 +138,49 @@ class Line:
         return symbol.name
 
 
-# An array of ones. Its arguments are its lengths, of which one may be the number of rows.
-ones = Op("ones", lambda *lengths, dtype: np.ones([round(n) for n in lengths], dtype), ())
-
-
 def term(factor: Factor) -> Term:
     return Term(1.0, (factor,))
 
 
-def symbol(name: Name, shape: Shape = ()) -> Term:
+def symbol(name: Name, shape: Lengths = ()) -> Term:
     return term(Symbol(name, shape))
 
 
-def apply(op: Op, *arguments: Term, shape: Shape = (), **settings: Any) -> Term:
+def apply(op: Primitive, *arguments: Term, shape: Lengths = (), **settings: Any) -> Term:
     return term(Apply(op, arguments, tuple(settings.items()), shape))
+
+
+def ones(shape: Lengths) -> Term:
+    return term(Ones(shape)) if shape else Term()
+
+
+def length(axis: Any) -> Term:
+    if not getattr(axis, "per_row", 0):
+        return Term(float(axis))
+    return Term(float(axis.per_row)) * symbol(ROWS) + Term(float(axis.fixed))
 
 
 def children(part: Factor) -> tuple[Term, ...]:
     return (
-        () if isinstance(part, Symbol) else part.terms if isinstance(part, Sum) else part.arguments
+        part.terms if isinstance(part, Sum) else part.arguments if isinstance(part, Apply) else ()
     )
+
+
+def rewritten(expression: Term, change: Callable[[Factor], Factor]) -> Term:
+    """The same structure, with `change` made to each factor, from the innermost out."""
+
+    def visit(part: Factor) -> Factor:
+        inner = tuple(rewritten(x, change) for x in children(part))
+        if isinstance(part, Sum | Apply):
+            part = (
+                replace(part, terms=inner)
+                if isinstance(part, Sum)
+                else replace(part, arguments=inner)
+            )
+        return change(part)
+
+    factors, divisors = (tuple(map(visit, x)) for x in (expression.factors, expression.divisors))
+    return Term(expression.coefficient, factors, divisors)
 
 
 def walk(expression: Term) -> Iterator[Factor]:
@@ -128,7 +197,7 @@ def product(*terms: Term) -> Term:
     if _joint_shape((above - below) + (below - above)) == _joint_shape(above + below):
         above, below = above - below, below - above  # cancel, unless that would lose the shape
     factors, divisors = _with_powers(above), _with_powers(below)
-    for filler in [x for x in factors if isinstance(x, Apply) and x.op is ones]:
+    for filler in [x for x in factors if isinstance(x, Ones)]:
         others = [x for x in factors if x is not filler]
         if _joint_shape(others + divisors) == _joint_shape(factors + divisors):
             factors = others
@@ -148,10 +217,6 @@ def _with_powers(factors: Counter[Factor]) -> list[Factor]:
         for factor, count in factors.items()
     ]
     return sorted(merged, key=lambda factor: bool(factor.shape))
-
-
-def reciprocal(x: Term) -> Term:
-    return Term(divide(1.0, x.coefficient), x.divisors, x.factors)
 
 
 def total(*terms: Term) -> Term:
@@ -180,29 +245,39 @@ def total(*terms: Term) -> Term:
     return term(Sum(tuple(sorted(kept, key=lambda x: x.coefficient < 0)), shape))
 
 
-def linear(op: Op, *arguments: Term, shape: Shape, **settings: Any) -> Term:
-    """Apply an op that is linear in each argument, such as a sum, with the scalars outside."""
+def linear(call: Apply) -> Term:
+    """A call that is linear in each argument, such as a sum, with the scalars outside."""
 
     def select(x: Term, coefficient: float, arrays: bool) -> Term:
         factors = tuple(part for part in x.factors if bool(part.shape) == arrays)
         divisors = tuple(part for part in x.divisors if bool(part.shape) == arrays)
         return Term(coefficient, factors, divisors)
 
-    outside = [select(x, x.coefficient, arrays=False) for x in arguments]
-    inside = [select(x, 1.0, arrays=True) for x in arguments]
-    return product(*outside, apply(op, *inside, shape=shape, **settings))
+    outside = [select(x, x.coefficient, arrays=False) for x in call.arguments]
+    inside = tuple(select(x, 1.0, arrays=True) for x in call.arguments)
+    return product(*outside, term(replace(call, arguments=inside)))
 
 
-def evaluate(expression: Term, values: Mapping[Name, Any]) -> Any:
-    """The number or array that `expression` stands for."""
+def evaluate(expression: Term, values: Mapping[str, Any]) -> Any:
+    """The number or array that `expression` stands for, given each name's value by its code."""
+
+    def lengths(shape: Lengths) -> Shape:
+        return tuple(round(evaluate(length(axis), values)) for axis in shape)
 
     def value_of(part: Factor) -> Any:
-        if isinstance(part, Symbol):
-            return values[part.name]
-        arguments = tuple(evaluate(x, values) for x in children(part))
+        if isinstance(part, Symbol | Numbers):
+            return values[part.name.code] if isinstance(part, Symbol) else part.value
+        if isinstance(part, Ones):
+            return np.ones(lengths(part.shape), FLOAT32)  # it takes the dtype of what it meets
+        arguments = [evaluate(x, values) for x in children(part)]
         if isinstance(part, Sum):
             return functools.reduce(add, arguments)
-        return part.op.compute(arguments, dict(part.settings))
+        settings = {key: lengths(x) if key == "shape" else x for key, x in part.settings}
+        if part.op.like:
+            arguments[part.op.like] = np.asarray(
+                arguments[part.op.like], common_dtype(arguments[:1])
+            )
+        return part.op.forward(*arguments, **settings)
 
     result = expression.coefficient
     factors = [value_of(factor) for factor in expression.factors]
@@ -211,6 +286,8 @@ def evaluate(expression: Term, values: Mapping[Name, Any]) -> Any:
     return result
 
 
-def _joint_shape(parts: Any) -> Shape:
-    shapes = {part.shape for part in parts} - {()}
-    return shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes) if shapes else ()
+def _joint_shape(parts: Any) -> Lengths:
+    """What the parts broadcast to, with the names of their axes."""
+    columns = itertools.zip_longest(*(part.shape[::-1] for part in parts), fillvalue=1)
+    joint = [max(axes, key=lambda n: (getattr(n, "per_row", 0), n != 1)) for axes in columns]
+    return tuple(joint[::-1])

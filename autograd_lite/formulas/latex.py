@@ -3,70 +3,106 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from autograd_lite.core.op import Op
+from autograd_lite.core.floats import rounded
 from autograd_lite.formulas.expressions import Term
-from autograd_lite.formulas.names import Name, latex_name, latex_text
-from autograd_lite.formulas.notation import Binding, Piece, Text
+from autograd_lite.formulas.names import Name, printable, scripts
+from autograd_lite.formulas.text import Binding, Piece, Text
 
 _SHOWN = 6  # rows or columns of a matrix
+_GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
+_IN_MATHEMATICS = {
+    **{
+        letter: "\\" + (word.lower() if letter.islower() else word.title()) + " "
+        for letter in _GREEK
+        for word in [unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA")]
+    },
+    "−": "-", "′": "'", "∂": r"\partial ", "←": r"\leftarrow ", "≤": r"\le ", "≥": r"\ge ",
+    "≠": r"\ne ", "×": r"\times ", "⋆": r"\star ", "∗": r"\ast ", "…": r"\dots ", "·": r"\cdot ",
+    "∇": r"\nabla ", "ℓ": r"\ell ", "∞": r"\infty ", "→": r"\to ",
+}  # fmt: skip
+_IN_TEXT = str.maketrans(
+    {
+        **{character: f"\\{character}" for character in "{}$&#%_"},
+        **{character: f"${macro}$" for character, macro in _IN_MATHEMATICS.items()},
+        "\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}",
+        "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}",
+    }
+)  # fmt: skip
+_ACCENTS = {"\u0302": "hat", "\u0303": "tilde", "\u0304": "bar", "\u0307": "dot"}
 
 
 class Latex(Text):
-    minus, elementwise, beside, matrix_product, dot = "-", r" \odot ", r"\, ", r"\, ", r" \cdot "
+    minus, elementwise, beside, times, dot = "-", r" \odot ", r"\, ", r"\, ", r" \cdot "
     half, infinity, gap = r"\tfrac{1}{2}", r"\infty", r" \qquad "
-    spellings: Mapping[str, str] = {"←": r"\leftarrow", "≤": r"\le", "≥": r"\ge", "≠": r"\ne"}
+    spellings: Mapping[str, str] = {sign: x.strip() for sign, x in _IN_MATHEMATICS.items()}
 
     def quotient(self, top: Piece, bottom: Piece) -> Piece:
         return Piece(rf"\frac{{{top.text}}}{{{bottom.text}}}", Binding.SIDE_BY_SIDE)
 
+    def derivative(self, of: str, by: str) -> str:
+        return rf"\frac{{\partial {of}}}{{\partial {by}}}"
+
     def verbatim(self, text: str) -> str:
-        return latex_text(text)
+        """Any text, shown as typed. TeX lacks most of Unicode's small letters, so they grow."""
+        plain = unicodedata.normalize("NFKC", printable(text).replace("…", "..."))
+        return rf"\text{{{plain.translate(_IN_TEXT)}}}"
 
-    def name(self, name: Name) -> str:
-        return name.latex
+    def index(self, text: str) -> str:
+        letter, *marks = list(unicodedata.normalize("NFD", text) or " ")
+        if len(marks) == 1 and marks[0] in _ACCENTS:
+            return rf"\{_ACCENTS[marks[0]]}{{{self.index(letter)}}}"
+        if not re.fullmatch(rf"[A-Za-z0-9{_GREEK}ℓ+−=,()\[\] ]*", text) or re.search(
+            r"[a-z]{3}", text
+        ):
+            return self.verbatim(text)
+        return "".join(_IN_MATHEMATICS.get(c, c) for c in text).strip()
 
-    def function_name(self, op: Op) -> str:
-        name = op.symbol or op.name
-        return latex_name(name.rstrip("′")) + "'" * name.endswith("′")
+    def scripted(self, name: Name, digits: str, below: str) -> str:
+        base, above, own = scripts(name.stem.rstrip("′"))
+        text = self.index(base) if len(base.rstrip("".join(_ACCENTS))) == 1 else self.verbatim(base)
+        text += "'" * (len(name.stem) - len(name.stem.rstrip("′")))
+        under = [self.index(x) for x in (own, digits, below) if x]
+        text += f"^{{{self.index(above + name.above)}}}" * bool(above + name.above)
+        return text + f"_{{{','.join(under)}}}" * bool(under) + self.index(name.after)
 
     def number(self, number: float) -> str:
         return _with_power_of_ten(super().number(number))
 
-    def value(self, value: Any) -> str:
+    def value(self, value: Any, decimals: int | None = None) -> str:
         if np.size(value) == 1:
-            return _with_power_of_ten(f"{np.ravel(value)[0] + 0.0:.6g}")
-        table = np.reshape(value, (-1, np.shape(value)[-1]))
-        rows, columns = (range(n) if n <= _SHOWN else [0, 1, None, n - 1] for n in table.shape)
+            return _with_power_of_ten(rounded(np.ravel(value)[0], decimals=decimals))
+        rows = [
+            " & ".join(self.value(x, decimals) if x is not None else r"\cdots" for x in row)
+            for row in corners(value, _SHOWN)
+        ]
+        return r"\begin{bmatrix} " + r" \\ ".join(rows) + r" \end{bmatrix}"
 
-        def entry(row: int | None, column: int | None) -> str:
-            if row is None or column is None:
-                return r"\vdots" if row is None else r"\cdots"
-            return self.value(table[row, column])
+    def bracketed(self, text: str, pair: str = "()") -> str:
+        is_tall = pair == "||" or any(tall in text for tall in (r"\frac", r"\sum", r"\begin"))
+        return rf"\left{pair[0]}{text}\right{pair[1]}" if is_tall else pair[0] + text + pair[1]
 
-        body = r" \\ ".join(" & ".join(entry(row, column) for column in columns) for row in rows)
-        return rf"\begin{{bmatrix}} {body} \end{{bmatrix}}"
+    def raised(self, base: str, exponent: Term) -> str:
+        return f"{{{base}}}^{{{self(exponent)}}}"
 
-    def bracketed(self, text: str) -> str:
-        is_tall = any(tall in text for tall in (r"\frac", r"\sum", r"\begin"))
-        return rf"\left({text}\right)" if is_tall else f"({text})"
+    def flipped(self, base: str) -> str:
+        return rf"{{{base}}}^\top" if "^" in base or "'" in base else rf"{base}^\top"
 
-    def raised(self, base: str, exponent: Term) -> Piece:
-        return Piece(f"{{{base}}}^{{{self(exponent)}}}", Binding.POSTFIX)
+    def sigma(self, over: str, under: str) -> str:
+        limits = [f"{mark}{{{self.index(x)}}}" for mark, x in zip("_^", (under, over)) if x]
+        return rf"\sum{''.join(limits)} "
 
-    def transposed(self, base: str) -> Piece:
-        return Piece(rf"{base if '^' not in base else f'{{{base}}}'}^\top", Binding.POSTFIX)
 
-    def sigma(self, under: Any, x: Term) -> Piece | None:
-        sign = rf"\sum_{{{under}}}" if under else r"\sum"
-        return Piece(f"{sign} {self(x, Binding.SIGMA)}", Binding.SIGMA)
-
-    def absolute(self, text: str) -> Piece:
-        return Piece(rf"\lvert {text} \rvert")
+def corners(value: Any, most: int) -> list[list[Any]]:
+    """An array as a table of at most so many rows and columns, with None for what is left out."""
+    table = np.reshape(value, (-1, np.shape(value)[-1] or 1))
+    rows, columns = ([*range(n)] if n <= most else [0, 1, None, n - 1] for n in table.shape)
+    return [[None if None in (i, j) else table[i, j] for j in columns] for i in rows]
 
 
 def _with_power_of_ten(number: str) -> str:

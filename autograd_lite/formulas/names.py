@@ -1,88 +1,83 @@
-"""What things are called, in text, in LaTeX and in code."""
+"""What things are called. A name is data, which each printer spells in its own way."""
 
 from __future__ import annotations
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
-from autograd_lite.identifiers import Identifiers
-
-_GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
-_LATEX_ESCAPES = str.maketrans(
-    {
-        **{character: f"\\{character}" for character in "{}$&#%_"},
-        "\\": r"\textbackslash{}",
-        "^": r"\textasciicircum{}",
-        "~": r"\textasciitilde{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-    }
-)
+from autograd_lite.graph.identifiers import Identifiers
 
 
 @dataclass(frozen=True)
 class Name:
-    text: str
-    latex: str
-    code: str = ""
-    stem: str = ""  # the letter, and
-    number: int | None = None  # the layer or call, of a name such as W2
+    stem: str
+    number: Any = None  # the layer or call, of a name such as W2
+    time: Any = None  # the step of a loop, from 1
+    role: str = ""  # the field of `Notation` that gives its letter, if one does
+    code: str = ""  # its identifier, which is the same in every notation
+    of: tuple[Name, ...] = ()  # for ∂a/∂b, the two
+    above: str = ""
+    below: tuple[str, ...] = ()
+    after: str = ""
+
+
+ROWS = Name("n", role="count", code="n")
 
 
 class Names:
-    """Hands out names that differ from each other in all three spellings."""
+    """Hands out names that differ from each other, in print and in code."""
 
-    def __init__(self, identifiers: Identifiers | None = None) -> None:
-        self.identifiers = identifiers or Identifiers()
-        self._taken: set[str] = set()
-        self._counts: dict[str, int] = {}
+    def __init__(self, reserved: Iterable[str] = ()) -> None:
+        """The `reserved` stems are left to names that have a role."""
+        self.identifiers, self._reserved = Identifiers(), set(reserved)
+        self._taken: set[tuple[str, Any]] = set()
+        self._counts: Counter[Any] = Counter()
 
-    def new(self, label: object, number: int | None = None) -> Name:
-        stem = "".join(c if c.isprintable() else " " for c in str(label))
-        text = wanted = f"{stem}{'' if number is None else number}"
-        while text in self._taken:
-            text = f"{wanted}_{self._count(wanted) + 1}"
-        self._taken.add(text)
-        return Name(quoted(text), latex_name(text), self.identifiers.like(text), stem, number)
+    def new(
+        self, label: object, number: int | None = None, time: Any = None, role: str = ""
+    ) -> Name:
+        stem = wanted = printable(str(label))
+        digits = "" if number is None else str(number)
+        while (stem + digits, time) in self._taken or (
+            stem + digits in self._reserved and not role
+        ):
+            self._counts[wanted, digits, time] += 1
+            stem = f"{wanted}_{self._counts[wanted, digits, time] + 1}"
+        self._taken.add((stem + digits, time))
+        code = self.identifiers.like(stem + digits + ("" if time is None else f"_{time}"))
+        return Name(stem, number, time, role, code)
+
+    def next_number(self, stem: str) -> int:
+        self._counts[stem] += 1
+        while (f"{stem}{self._counts[stem]}", None) in self._taken:
+            self._counts[stem] += 1
+        return self._counts[stem]
 
     def numbered(self, stem: str) -> Name:
-        while f"{stem}{(number := self._count(stem))}" in self._taken:
-            pass
-        return self.new(stem, number)
+        return self.new(stem, self.next_number(stem))
 
     def derivative(self, of: Name, by: Name) -> Name:
-        return derivative_name(of, by, self.identifiers.like(f"d{by.code}"))
-
-    def _count(self, key: str) -> int:
-        self._counts[key] = self._counts.get(key, 0) + 1
-        return self._counts[key]
+        return derivative(of, by, self.identifiers.like(f"d{by.code}"))
 
 
-def derivative_name(of: Name, by: Name, code: str = "") -> Name:
-    latex = rf"\frac{{\partial {of.latex}}}{{\partial {by.latex}}}"
-    return Name(f"∂{of.text}/∂{by.text}", latex, code, "∂")
+def derivative(of: Name, by: Name, code: str = "") -> Name:
+    return Name("∂", code=code, of=(of, by))
 
 
-def quoted(label: str) -> str:
-    """A label such as `a*b` gets quotes, so that it is not read as a formula."""
-    label = "".join(c if c.isprintable() else " " for c in label)
-    return label if re.fullmatch(r"(?!\d)[\w.′]+", label) else f"“{label}”"
+def printable(text: str) -> str:
+    return "".join(c if c.isprintable() else " " for c in text)
 
 
-def latex_name(label: str) -> str:
-    match = re.fullmatch(rf"([A-Za-zŷ{_GREEK}])([0-9]*)", label)
-    if match is None:
-        return latex_text(label)
-    letter, number = match.groups()
-    if letter in _GREEK:
-        word = unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA")
-        letter = "\\" + (word.lower() if letter.islower() else word.title())
-    return (r"\hat{y}" if letter == "ŷ" else letter) + (f"_{{{number}}}" if number else "")
-
-
-def latex_text(words: str) -> str:
-    """Any text, shown as typed."""
-    safe = "".join(c if c.isprintable() else " " for c in words).translate(_LATEX_ESCAPES)
-    return rf"\text{{{safe}}}"
+def scripts(stem: str) -> tuple[str, str, str]:
+    """A label such as `w⁽¹⁾ⱼ`, `W_Q` or `h2` as its base, its superscript and its subscript."""
+    above = below = ""
+    while len(stem) > 1 and (kind := unicodedata.decomposition(stem[-1])[:4]) in ("<sup", "<sub"):
+        plain, stem = unicodedata.normalize("NFKC", stem[-1]), stem[:-1]
+        above, below = (plain + above, below) if kind == "<sup" else (above, plain + below)
+    if match := re.fullmatch(r"([^\W\d_]\u0302?)(?:_([\w\u0302]+)|([0-9]+))", stem):
+        return match[1], above, (match[2] or match[3]) + below
+    return stem, above, below

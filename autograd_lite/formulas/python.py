@@ -9,27 +9,29 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.formulas import expressions as e
-from autograd_lite.formulas.expressions import Apply, Line, Term
+from autograd_lite.formulas.expressions import Apply, Factor, Line, Term
 from autograd_lite.formulas.names import Name
-from autograd_lite.formulas.notation import Binding, Piece, Text
 from autograd_lite.formulas.rules import definitions, function_key
-from autograd_lite.identifiers import Identifiers
-from autograd_lite.ops.reductions import max_op, min_op, sum_op
+from autograd_lite.formulas.text import Binding, Piece, Text
+from autograd_lite.graph.identifiers import Identifiers
+from autograd_lite.ops.indexing import key_text
 
-_SCATTER = '''def {name}(values, shape, key):
+_HELPERS = {
+    "scatter": '''(values, shape, key):
     """Add each value into zeros, at the place that indexing took it from."""
     result = np.zeros(shape)
     np.add.at(result, key, values)
     return result
-'''
+''',
+}
 
 
 class Python(Text):
     """Prints `lines`. `preamble` then holds the functions that they call."""
 
-    minus, elementwise, beside, matrix_product, dot = "-", " * ", " * ", " @ ", " * "
+    minus, elementwise, beside, times, dot = "-", " * ", " * ", " @ ", " * "
     half, infinity = "0.5", "np.inf"
-    spellings: Mapping[str, str] = {"≤": "<=", "≥": ">=", "≠": "!=", "=": "=="}
+    spellings: Mapping[str, str] = {"≤": "<=", "≥": ">=", "≠": "!=", "=": "==", "−": "-"}
 
     def __init__(self, lines: Sequence[Line], identifiers: Identifiers) -> None:
         super().__init__()
@@ -46,8 +48,11 @@ class Python(Text):
         for definition in wanted:
             body = [*self.constants(definition.constants), *map(self.line, definition.steps)]
             body.append(f"return {self(definition.result)}")
-            header = f"def {self(e.term(definition.call))}:\n"
-            self.preamble.append(header + "".join(f"    {line}\n" for line in body))
+            self.preamble.append(_function(self(e.term(definition.call)), body))
+
+    def module(self, signature: str, body: Sequence[str]) -> str:
+        header = '"""Backpropagation, as derived by autograd-lite."""\n\nimport numpy as np\n'
+        return "\n\n".join([header, *self.preamble, _function(signature, body)])
 
     def constants(self, constants: Mapping[Name, Any]) -> list[str]:
         texts = (repr(np.asarray(value).tolist()) for value in constants.values())
@@ -59,32 +64,40 @@ class Python(Text):
     def line(self, line: Line) -> str:
         return f"{self(line.left)} = {self(line.right)}"
 
-    def function(self, call: Apply, texts: list[str]) -> Piece:
-        op, settings = call.op, dict(call.settings)
-        if op.definition is not None:
-            return Piece(f"{self.functions[function_key(call)]}({', '.join(texts)})")
+    def factor(self, factor: Factor) -> Piece:
+        if isinstance(factor, Apply) and factor.op.definition:
+            name = self.functions[function_key(factor)]
+            return Piece(f"{name}({', '.join(map(self, factor.arguments))})")
+        return super().factor(factor)
+
+    def call(self, call: Apply, *arguments: Term) -> Piece:
+        op, texts = call.op, self.operands(call)
+        if op.moves:  # its source is a method or an index
+            x = call.arguments[0]
+            texts[0] = self(x, Binding.ATOM) if x.shape else f"np.asarray({texts[0]})"
         if op.python:
-            if op.python.startswith("{0}."):
-                texts[0] = (
-                    f"np.asarray({texts[0]})"
-                    if not call.arguments[0].shape
-                    else self(call.arguments[0], Binding.ATOM)
-                )
-            return Piece(op.python.format(*texts, **settings))
-        if op is e.ones:
-            return Piece(f"np.ones([{', '.join(texts)}])")
-        if op.variadic:
-            return Piece(f"np.{op.name}([{', '.join(texts)}], axis={settings['axis']})")
-        if op in (sum_op, max_op, min_op):
-            axis = settings["axis"]
-            texts += [f"axis={axis[0] if len(axis) == 1 else axis}"] * bool(call.shape)
-            texts += ["keepdims=True"] * settings["keepdims"]
-        elif not isinstance(op.array, np.ufunc):
+            lengths = self.lengths(call.shape)
+            shape = f"({', '.join(lengths)}{',' * (len(lengths) == 1)})"
+            return Piece(op.source(texts, dict(call.settings), shape))
+        if not isinstance(op.array, np.ufunc):
             raise NotImplementedError(
                 f"The op {op.name!r} has no NumPy source, since its forward function is opaque. "
                 "Write that with ag functions."
             )
-        return Piece(f"np.{op.name}({', '.join(texts)})")
+        return Piece(f"np.{op.array.__name__}({', '.join(texts)})")
+
+    bars = transposed = regroup = sum = pick = call  # type: ignore[assignment]
+
+    def put_back(self, call: Apply, x: Term, like: Term, *arrays: Term) -> Piece:
+        lengths = ", ".join(self.lengths(call.shape))
+        key = key_text(call.setting("key"), map(self, arrays))
+        return Piece(f"{self._helper('scatter')}({self(x)}, [{lengths}], np.s_[{key}])")
+
+    def _helper(self, name: str) -> str:
+        if name not in self.functions:
+            self.functions[name] = self.identifiers.like(name)
+            self.preamble.append(f"def {self.functions[name]}{_HELPERS[name]}")
+        return self.functions[name]
 
     def name(self, name: Name) -> str:
         return name.code
@@ -94,20 +107,15 @@ class Python(Text):
             return f"np.{number}"
         return f"{number:.15g}" if float(f"{number:.15g}") == number else repr(float(number))
 
-    def raised(self, base: str, exponent: Term) -> Piece:
-        return Piece(f"{base} ** {self(exponent, Binding.ATOM)}", Binding.POSTFIX)
-
-    def transposed(self, base: str) -> Piece:
-        return Piece(f"{base}.T")
-
-    def sigma(self, under: Any, x: Term) -> Piece | None:
-        return None
+    def raised(self, base: str, exponent: Term) -> str:
+        return f"{base} ** {self(exponent, Binding.ATOM)}"
 
     def truth(self, comparison: str) -> Piece:
         return Piece(f"np.where({comparison}, 1.0, 0.0)")
 
-    def scattered(self, text: str, lengths: str, key: str) -> Piece:
-        if "scatter" not in self.functions:
-            self.functions["scatter"] = self.identifiers.like("scatter")
-            self.preamble.append(_SCATTER.format(name=self.functions["scatter"]))
-        return Piece(f"{self.functions['scatter']}({text}, [{lengths}], np.s_[{key}])")
+    def ones(self, lengths: list[str]) -> Piece:
+        return Piece(f"np.ones([{', '.join(lengths)}])")
+
+
+def _function(signature: str, body: Sequence[str]) -> str:
+    return f"def {signature}:\n" + "".join(f"    {line}".rstrip() + "\n" for line in body)

@@ -2,67 +2,82 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from autograd_lite.core.backward import Watcher, backpropagate, between, filled
-from autograd_lite.core.floats import Operand
+from autograd_lite.core.floats import filled, nodes_among
+from autograd_lite.core.gradients import Symbolic, between
 from autograd_lite.core.mode import switch
-from autograd_lite.core.node import NO_SETTINGS, Node, Tensor, Value, nodes_among, raw, record
-from autograd_lite.core.op import CATALOGUE, Op
+from autograd_lite.engine import Node, Operand, Tensor, Value, new_node, raw
 from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.equations import Equations, Source
 from autograd_lite.formulas.expressions import Apply, Line, Term
-from autograd_lite.formulas.names import Name, Names, derivative_name
-from autograd_lite.formulas.notation import Text
-from autograd_lite.ops.arithmetic import identity
+from autograd_lite.formulas.names import Name, Names, derivative
+from autograd_lite.formulas.text import Text
+from autograd_lite.graph.axes import Axes, early_leaf
+from autograd_lite.graph.tracing import record
+from autograd_lite.ops.arithmetic import chain, identity
+from autograd_lite.ops.record import Primitive
+from autograd_lite.ops.shapes import unbroadcast
 
 
 def with_gradients(source: Source, signals: Mapping[Node, Name], seed: Term) -> Source:
     """Add the gradient graph. `signals` names some nodes' gradients; the root's is `seed`."""
-    root = source.root
-    start = record(None, (), (filled(root, 1.0),), NO_SETTINGS, False)
-    watcher = _Naming(signals)
-    order = between(list(signals), [root])
+    root, axes = source.root, Axes(source.axes)
+    start = new_node(filled(root, 1.0))
+    backward = Naming(between(list(signals), [root]), signals)
     with switch(tracing=True, recording=True, origins=None):
-        gradients = backpropagate(order, {root: start}, symbolic=True, watcher=watcher)
+        gradients = backward.run({root: start})
+    for leaf in reversed(backward.order):
+        if leaf.op is None and leaf in signals and leaf in gradients:
+            backward.alias(leaf, gradients[leaf])
+    # A gradient has the axes of what it is the gradient of.
+    for node, gradient in [*gradients.items(), *backward.given]:
+        if isinstance(gradient, Node) and node in source.axes:
+            axes[gradient] = source.axes[node]
+    top = source.names[root][-1]
     meanings = {
-        gradient: e.product(seed, e.symbol(derivative_name(source.names[root][-1], names[-1])))
+        gradient: seed * e.symbol(derivative(top, names[-1]))
         for node, names in source.names.items()
         if isinstance(gradient := gradients.get(node), Node) and not seed.parts
     }
-    names = {**source.names, **watcher.named}
-    return replace(source, names=names, known={start: seed}, meanings=meanings)
+    names, known = source.names | backward.named, source.known | {start: seed}
+    return replace(source, names=names, known=known, meanings=meanings, axes=axes)
 
 
-class _Naming(Watcher):
-    def __init__(self, signals: Mapping[Node, Name]) -> None:
+class Naming(Symbolic):
+    """Gives each signal a node of its own, and keeps an activation's derivative folded as g′(a)."""
+
+    def __init__(self, order: Sequence[Node], signals: Mapping[Node, Name]) -> None:
+        super().__init__(order)
         self.signals = signals
         self.named: dict[Node, list[Name]] = {}
-        self.primes: dict[Op, Op] = {}
+        self.given: list[tuple[Node, Operand]] = []  # each share, with the node that got it
 
-    def gradient(self, node: Node, gradient: Operand) -> Operand:
-        if node not in self.signals:
-            return gradient
-        # A node of its own, since the gradient may be a node that already has another name.
-        value = raw(gradient)
-        alias = record(identity, (gradient,), (value, value), NO_SETTINGS, False)
+    def alias(self, node: Node, gradient: Operand) -> Operand:
+        alias = record(identity, (gradient,), {}, raw(gradient))
         self.named[alias] = [self.signals[node]]
+        self.given.append((node, alias))
         return alias
 
-    def partial(self, node: Node, position: int, partial: Operand) -> Operand:
-        op = node.op
-        if op is None or not op.primed or position or nodes_among(node.operands[1:]):
-            return partial
-        if op not in self.primes:
-            self.primes[op] = _prime(op)
-        return self.primes[op](*node.operands)
+    def shares(self, node: Node, gradient: Operand) -> Iterable[tuple[Node, Operand]]:
+        gradient = self.alias(node, gradient) if node in self.signals else gradient
+        x, *others = node.operands
+        if node.op.activation and node.op.elementwise and not nodes_among(others):
+            share = unbroadcast(chain(gradient, _prime(node.op)(*node.operands)), x)
+            found = [(x, share)] * (x in self.wanted and node.op.has_rule(0))
+        else:
+            found = list(super().shares(node, gradient))
+        self.given += found
+        return found
 
 
-def _prime(op: Op) -> Op:
+@functools.lru_cache(maxsize=256)
+def _prime(op: Primitive) -> Primitive:
     """The op's derivative as a function of its own, such as σ′, defined by the op's rule."""
     rule: Any = op.rules[0]
 
@@ -73,7 +88,7 @@ def _prime(op: Op) -> Op:
         return slope(*values) + np.zeros_like(values[0])
 
     rules, symbol = (None,) * len(op.rules), f"{op.symbol or op.name}′"
-    return Op(f"{op.name}_prime", kernel, rules, elementwise=True, definition=slope, symbol=symbol)
+    return Primitive(f"{op.name}_prime", kernel, rules, True, definition=slope, symbol=symbol)
 
 
 @dataclass
@@ -88,9 +103,8 @@ class Definition:
 
 def function_key(call: Apply) -> Any:
     """Calls with the same key share a definition."""
-    return (
-        call.op if call.op.elementwise else (call.op, call.settings, len(call.arguments[0].shape))
-    )
+    shapes = tuple(x.shape for x in call.arguments)
+    return call.op if call.op.elementwise else (call.op, call.settings, shapes)
 
 
 def definitions(expressions: Iterable[Term], for_code: bool) -> list[Definition]:
@@ -101,7 +115,7 @@ def definitions(expressions: Iterable[Term], for_code: bool) -> list[Definition]
         for call in e.walk(expression):
             if not isinstance(call, Apply) or not call.op.definition or function_key(call) in found:
                 continue
-            if for_code or CATALOGUE.get(call.op.name) is not call.op:
+            if for_code or not call.op.is_built_in:
                 found[function_key(call)] = new = _define(call, for_code)
                 pending += [*(line.right for line in new.steps), new.result]
     return list(found.values())
@@ -117,8 +131,8 @@ def _define(call: Apply, for_code: bool) -> Definition:
     }
     with switch(tracing=True, recording=True, origins=None):
         value = op.definition(*leaves, **dict(call.settings))
-    root = record(identity, (value,), (raw(value),), NO_SETTINGS, False)
-    equations = Equations(Source({**given, root: [Name("", "")]}, root), names, not for_code)
+    root = record(identity, (value,), {}, raw(value))
+    equations = Equations(Source({**given, root: [Name("")]}, root), names, not for_code)
     arguments = tuple(e.symbol(name, leaf.shape) for leaf, (name,) in given.items())
     *steps, last = equations.forward
     return Definition(replace(call, arguments=arguments), steps, last.right, equations.constants)
@@ -131,8 +145,9 @@ def pullback_text(node: Node, position: int, labels: Sequence[str]) -> str | Non
     """
     names = Names()
     gradient, *given = map(names.new, labels)
-    leaves = [record(None, (), (value,), NO_SETTINGS, False) for value in node.seen[1:]]
-    result = record(node.op, tuple(leaves), node.seen, node.settings, True)
+    leaves = [early_leaf(value) for value in node.seen[1:]]
+    result = record(node.op, tuple(leaves), node.settings, node.seen[0])
+    result.requires_grad = True
     source = Source({x: [name] for x, name in zip([result, *leaves], given)}, result)
     signals = {leaves[position]: names.new("share")}
     source = with_gradients(source, signals, e.symbol(gradient, node.shape))

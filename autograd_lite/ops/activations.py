@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.core.floats import Operand
-from autograd_lite.core.op import Function, Op, elementwise, register
+from autograd_lite.engine import Function, Operand
 from autograd_lite.ops.arithmetic import multiply
 from autograd_lite.ops.elementary import exp, expm1, log1p
 from autograd_lite.ops.piecewise import abs, greater, greater_equal, maximum, not_equal, where
+from autograd_lite.ops.record import Primitive, elementwise, register
 
 
-def _activation(name: str, definition: Function, *partials: Function, **details: Any) -> Op:
-    scalar, array = details.pop("scalar", None), details.pop("array", definition)
+def _activation(name: str, definition: Function, *partials: Function, **facts: Any) -> Primitive:
+    scalar, array = facts.pop("scalar", None), facts.pop("array", definition)
     return elementwise(
-        name, scalar, array, *partials, definition=definition, primed=True, **details
+        name, scalar, array, *partials, definition=definition, activation=True, **facts
     )
 
 
@@ -29,6 +29,8 @@ sigmoid = _activation(
     scalar=lambda x: 1.0 / (1.0 + math.exp(-x)),
     array=lambda x: np.reciprocal(1.0 + np.exp(-x)),
     symbol="σ",
+    flat="far out",
+    probabilities="each",
 )
 softplus = _activation(
     "softplus", lambda x: maximum(x, 0.0) + log1p(exp(-abs(x))), lambda y, x: sigmoid(x)
@@ -41,9 +43,13 @@ relu = _activation(
     lambda x: maximum(x, 0.0),
     lambda y, x: greater(x, 0.0),
     scalar=lambda x: 0.0 if x <= 0.0 else x,
+    flat="below zero",
 )
 step = _activation(
-    "step", lambda x: where(not_equal(x, x), x, greater_equal(x, 0.0)), lambda y, x: 0.0
+    "step",
+    lambda x: where(not_equal(x, x), x, greater_equal(x, 0.0)),
+    lambda y, x: 0.0,
+    flat="everywhere",
 )
 leaky_relu_op = _activation(
     "leaky_relu",

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.core.floats import Operand, as_floats, common_dtype
+from autograd_lite.core.floats import as_floats, as_operand, common_dtype
 from autograd_lite.core.mode import TraceError, switch
-from autograd_lite.core.node import Node, Tensor, raw
-from autograd_lite.core.op import USER_OPS, Function, Op, as_operand
+from autograd_lite.engine import Function, Node, Operand, Tensor, raw
+from autograd_lite.ops.record import USER_OPS, Primitive
 
 
-def define_op(name: str, forward: Function, *partials: Function | None) -> Op:
+def define_op(name: str, forward: Function, *partials: Function | None) -> Primitive:
     """Make an elementwise op from its function and one `partial(out, *operands)` an operand.
 
     >>> cube = define_op("cube", lambda x: x**3, lambda out, x: 3 * x**2)
@@ -36,7 +36,9 @@ def define_op(name: str, forward: Function, *partials: Function | None) -> Op:
 
     rules = tuple(partial and _guarded(name, partial) for partial in partials)
     definition = forward if _is_traceable(forward, len(partials)) else None
-    USER_OPS[name] = Op(name, kernel, rules, elementwise=True, definition=definition, primed=True)
+    USER_OPS[name] = Primitive(
+        name, kernel, rules, True, definition=definition, activation=True, hides_nan=True
+    )
     return USER_OPS[name]
 
 

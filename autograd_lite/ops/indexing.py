@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograd_lite.core.floats import Array, Operand
+from autograd_lite.core.floats import Array, Shape
 from autograd_lite.core.mode import mode, refuse_while_tracing
-from autograd_lite.core.node import Node, topological_order
-from autograd_lite.core.op import Op, register, structural
+from autograd_lite.engine import Node, Operand, topological_order
+from autograd_lite.ops.record import Primitive, register, structural
 
 ARRAY = "array"  # marks the place in a key of an index array, which travels as an operand
 
@@ -21,6 +21,9 @@ class Span(NamedTuple):
     start: int | None
     stop: int | None
     step: int | None
+
+
+WHOLE = Span(None, None, None)
 
 
 def numpy_key(key: tuple[Any, ...], arrays: Any = ()) -> tuple[Any, ...]:
@@ -41,6 +44,13 @@ def key_text(key: tuple[Any, ...], arrays: Any = ()) -> str:
         return next(remaining) if part == ARRAY else "..." if part is ... else str(part)
 
     return ", ".join(map(text, key)) or "()"
+
+
+def spelled_out(key: tuple[Any, ...], rank: int) -> list[Any]:
+    """The key with a part for every axis, in place of `...`."""
+    rest = [WHOLE] * (rank - sum(part not in (None, ...) for part in key))
+    at = key.index(...) if ... in key else len(key)
+    return [*key[:at], *rest, *key[at + 1 :]]
 
 
 def _whole(indices: Any) -> Array:
@@ -64,15 +74,34 @@ def _scatter(x: Array, like: Array, *arrays: Array, key: tuple[Any, ...]) -> Arr
     return result
 
 
-index = structural(
-    "index", _index, lambda g, y, x, *arrays, key: scatter.apply((g, x, *arrays), {"key": key})
-)
-scatter: Op = structural(
-    "scatter",
-    _scatter,
+def _axes(result: Shape, shapes: list[Shape], key: tuple[Any, ...]) -> list[list[int | None]]:
+    """An axis stays itself only if it is taken whole."""
+    x, *arrays = shapes
+    parts = spelled_out(key, len(x))
+    # Index arrays give their axes in their place if they stand together, and otherwise in front.
+    rank = max(map(len, arrays), default=0)
+    picking = [
+        at for at, part in enumerate(parts) if arrays and (part == ARRAY or type(part) is int)
+    ]
+    start = picking[0] if picking and picking[-1] - picking[0] < len(picking) else 0
+    made = [at for at, part in enumerate(parts) if part is None or type(part) is Span]
+    places = {part: at + rank * (at >= start) for at, part in enumerate(made)}
+    fates = [
+        places[at] if part == WHOLE else None for at, part in enumerate(parts) if part is not None
+    ]
+    return [fates, *([*range(start + rank - len(shape), start + rank)] for shape in arrays)]
+
+
+index: Primitive = structural(
+    "index", _index, lambda g, y, x, *arrays, key: scatter.apply((g, x, *arrays), {"key": key}),
+    moves=True, picks=True, axes=_axes, layout="pick",
+    python=lambda x, *arrays, key, **_: f"{x}[{key_text(key, arrays)}]",
+)  # fmt: skip
+scatter: Primitive = structural(
+    "scatter", _scatter,
     lambda g, y, x, like, *arrays, key: index.apply((g, *arrays), {"key": key}),
-    like=1,
-)
+    like=1, reverses=index, layout="put_back",
+)  # fmt: skip
 
 
 @register

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from autograd_lite.core.floats import Array, Operand, has_nan
-from autograd_lite.core.op import as_operands, register, structural
+from autograd_lite.core.floats import Array, Shape, as_operands, has_nan, shape_of
+from autograd_lite.engine import Operand
 from autograd_lite.ops.arithmetic import chain, multiply
 from autograd_lite.ops.indexing import getitem
-from autograd_lite.ops.shapes import reshape, shape_of, transpose
+from autograd_lite.ops.record import register, structural
+from autograd_lite.ops.shapes import reshape, transpose
 
 
 def _swapped(x: Operand) -> Operand:
@@ -46,9 +47,24 @@ def _chain_matmul(a: Array, b: Array) -> Array:
     return np.reshape(sum(terms), product.shape)
 
 
-matmul_op = structural("matmul", _matmul, _pull_left, _pull_right, symbol="@")
+def _axes(result: Shape, shapes: list[Shape]) -> list[list[int]]:
+    """The left's columns meet the right's rows. A vector has only that axis."""
+    left, right = map(len, shapes)
+    rank = len(result)
+    stack = [*range(rank - (left > 1) - (right > 1))]
+    return [
+        [*stack[len(stack) + 2 - left :], len(stack), -1] if left > 1 else [-1],
+        [*stack[len(stack) + 2 - right :], -1, rank - 1] if right > 1 else [-1],
+    ]
+
+
+_PRODUCT = {"linear": True, "axes": _axes, "layout": "matrix_product", "symbol": "@"}
+matmul_op = structural("matmul", _matmul, _pull_left, _pull_right, product=multiply, **_PRODUCT)
 # The matrix product whose terms are `chain` products: zero times anything is zero.
-chain_matmul = structural("chain_matmul", _chain_matmul, _pull_left, _pull_right, symbol="@")
+chain_matmul = structural(
+    "chain_matmul", _chain_matmul, _pull_left, _pull_right,
+    product=chain, unguarded=matmul_op, **_PRODUCT,
+)  # fmt: skip
 
 
 @register

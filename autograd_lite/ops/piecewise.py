@@ -7,15 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.core.floats import Operand, common_dtype
-from autograd_lite.core.methods import FUNCTIONS, NUMPY_TWINS
+from autograd_lite.core.floats import as_operand, common_dtype
 from autograd_lite.core.mode import mode
-from autograd_lite.core.node import Node, raw
-from autograd_lite.core.op import Function, Op, as_operand, elementwise, register
+from autograd_lite.engine import Function, Node, Operand, Tensor, raw
 from autograd_lite.ops.arithmetic import add
+from autograd_lite.ops.record import FUNCTIONS, Primitive, elementwise, register
 
 
-def _comparison(sign: str, symbol: str, test: Function, ufunc: np.ufunc) -> Op:
+def _comparison(sign: str, symbol: str, test: Function, ufunc: np.ufunc) -> Primitive:
     """An op that gives 0 or 1. Its operator gives a plain bool, unless it must be traced."""
     op = elementwise(
         ufunc.__name__,
@@ -26,13 +25,16 @@ def _comparison(sign: str, symbol: str, test: Function, ufunc: np.ufunc) -> Op:
         symbol=symbol,
         python=f"{{0}} {sign} {{1}}",
         c=f"{{0}} {sign} {{1}}",
+        python_float=f"1.0 if {{0}} {sign} {{1}} else 0.0",
         boolean=True,
+        hides_nan=True,
+        layout="comparison",
     )
 
     def compare(a: Operand, b: Operand) -> Any:
         return op(a, b) if mode.tracing else test(raw(as_operand(a)), raw(as_operand(b)))
 
-    FUNCTIONS[sign] = NUMPY_TWINS[ufunc] = compare
+    FUNCTIONS[sign] = compare
     return op
 
 
@@ -44,12 +46,27 @@ equal = _comparison("==", "=", operator.eq, np.equal)
 not_equal = _comparison("!=", "≠", operator.ne, np.not_equal)
 
 
+def is_mask(x: Operand) -> bool:
+    """Comparisons are nodes only in a trace, where they must behave as NumPy's masks do."""
+    return isinstance(x, Node) and x.op is not None and x.op.boolean
+
+
+def _holds(condition: Operand) -> Operand:
+    return condition if is_mask(condition) else not_equal(condition, 0.0)
+
+
+def _plus(a: Operand, b: Operand) -> Operand:
+    are_masks = type(a) is type(b) is Tensor and is_mask(a) and is_mask(b)
+    return FUNCTIONS["|"](a, b) if are_masks else add(a, b)
+
+
 def _truth(x: Operand) -> Operand:
     if isinstance(x, Node) and not mode.tracing:
         raise TypeError("&, | and ~ combine comparisons. Bracket each one: (x > 0) & (x < 1).")
     return not_equal(x, 0.0)
 
 
+FUNCTIONS["+"] = _plus
 FUNCTIONS["&"] = lambda a, b: greater(_truth(a) * _truth(b), 0.0)
 FUNCTIONS["|"] = lambda a, b: greater(add(_truth(a), _truth(b)), 0.0)
 FUNCTIONS["~"] = lambda x: equal(_truth(x), 0.0)
@@ -63,9 +80,10 @@ def _where(condition: Operand, a: Operand, b: Operand) -> Operand:
 where = elementwise(
     "where", lambda condition, a, b: a if condition else b, _where,
     None,
-    lambda y, condition, a, b: not_equal(condition, 0.0),
-    lambda y, condition, a, b: equal(condition, 0.0),
-    python="np.where({0}, {1}, {2})", c="{0} != 0 ? {1} : {2}",
+    lambda y, condition, a, b: _holds(condition),
+    lambda y, condition, a, b: 1.0 - _holds(condition),
+    chooses=True, python="np.where({0}, {1}, {2})", python_float="{1} if {0} else {2}",
+    c="{0} != 0 ? {1} : {2}",
 )  # fmt: skip
 
 # A tie shares the gradient equally, so that maximum(x, x) has slope 1.
@@ -85,7 +103,9 @@ sign = elementwise(
     "sign", lambda x: 1.0 if x > 0 else -1.0 if x < 0 else x, np.sign, lambda y, x: 0.0,
     c="{0} > 0 ? 1 : {0} < 0 ? -1 : {0}",
 )  # fmt: skip
-abs = elementwise("abs", operator.abs, np.absolute, lambda y, x: sign(x), c="fabs{f}({0})")
+abs = elementwise(
+    "abs", operator.abs, np.absolute, lambda y, x: sign(x), layout="bars", c="fabs{f}({0})"
+)
 
 
 @register

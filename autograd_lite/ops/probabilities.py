@@ -5,18 +5,15 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from autograd_lite.core.floats import Operand
-from autograd_lite.core.op import Function, Op, as_operand, elementwise, register, structural
+from autograd_lite.core.floats import as_operand, shape_of
+from autograd_lite.engine import Operand
 from autograd_lite.ops.activations import sigmoid, softplus
 from autograd_lite.ops.arithmetic import chain
 from autograd_lite.ops.elementary import exp, log
 from autograd_lite.ops.piecewise import abs, less, where
-from autograd_lite.ops.reductions import max, reduce, sum, with_axes_kept
-from autograd_lite.ops.shapes import axes_of, shape_of
-
-
-def _defined(name: str, definition: Function, *pullbacks: Function, **details: Any) -> Op:
-    return structural(name, definition, *pullbacks, definition=definition, **details)
+from autograd_lite.ops.record import Primitive, defined, elementwise, register
+from autograd_lite.ops.reductions import max, reduce, reduced_axes, sum, with_axes_kept
+from autograd_lite.ops.shapes import axes_of
 
 
 def _peak(x: Operand, axis: Any) -> Operand:
@@ -41,32 +38,36 @@ def _logsumexp(x: Operand, axis: Any, keepdims: bool) -> Operand:
     return total if keepdims else sum(total, axis)
 
 
-softmax_op = _defined(
+softmax_op = defined(
     "softmax",
     _softmax,
     lambda g, y, x, axis: chain(y, g - sum(chain(g, y), axis, keepdims=True)),
+    activation=True,
+    probabilities="row",
 )
-log_softmax_op = _defined(
+log_softmax_op = defined(
     "log_softmax",
     _log_softmax,
     lambda g, y, x, axis: g - chain(softmax(x, axis), sum(g, axis, keepdims=True)),
     textbook=lambda x, axis: log(softmax(x, axis)),
 )
-logsumexp_op = _defined(
+logsumexp_op = defined(
     "logsumexp",
     _logsumexp,
     lambda g, y, x, **over: chain(with_axes_kept(g, x, **over), softmax(x, over["axis"])),
+    axes=reduced_axes,
 )
 
 # One loss for each row, with the class axis kept. The sum is 1 for one-hot targets, but the rule
 # holds for any.
-softmax_cross_entropy = _defined(
+softmax_cross_entropy = defined(
     "softmax_cross_entropy",
     lambda logits, target: -sum(chain(target, log_softmax(logits)), -1, keepdims=True),
     lambda g, y, logits, target: chain(
         g, softmax(logits) * sum(target, -1, keepdims=True) - target
     ),
     lambda g, y, logits, target: chain(g, -log_softmax(logits)),
+    layout="inline",
 )
 
 
@@ -81,13 +82,14 @@ sigmoid_cross_entropy = elementwise(
     lambda y, logit, target: sigmoid(logit) - target,
     lambda y, logit, target: -logit,
     definition=_sigmoid_cross_entropy,
+    layout="inline",
     textbook=lambda logit, target: (
         -(target * log(sigmoid(logit)) + (1.0 - target) * log(1.0 - sigmoid(logit)))
     ),
 )
 
 
-def _along(op: Op, x: Operand, axis: Any) -> Operand:
+def _along(op: Primitive, x: Operand, axis: Any) -> Operand:
     x = as_operand(x)
     return op(x, axis=axes_of(op.name, shape_of(x), axis if shape_of(x) else None))
 

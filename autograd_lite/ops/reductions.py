@@ -5,16 +5,15 @@ from __future__ import annotations
 import math
 from typing import Any
 
-import numpy as np
-
-from autograd_lite.core.floats import Operand
+from autograd_lite.core.floats import Shape, as_operand, shape_of
 from autograd_lite.core.mode import mode
-from autograd_lite.core.op import Op, as_operand, register, structural
-from autograd_lite.ops.arithmetic import chain, divide, multiply, pow, square
+from autograd_lite.engine import Function, Operand
+from autograd_lite.ops.arithmetic import add, chain, divide, multiply, pow, square
 from autograd_lite.ops.elementary import sqrt
 from autograd_lite.ops.indexing import getitem
-from autograd_lite.ops.piecewise import abs, equal, maximum, sign
-from autograd_lite.ops.shapes import axes_of, broadcast, concatenate, reshape, shape_of, transpose
+from autograd_lite.ops.piecewise import abs, equal, maximum, minimum, sign
+from autograd_lite.ops.record import Primitive, register, structural
+from autograd_lite.ops.shapes import axes_of, broadcast, concatenate, reshape, transpose
 
 
 def with_axes_kept(reduced: Operand, x: Operand, axis: tuple[int, ...], keepdims: bool) -> Operand:
@@ -30,18 +29,35 @@ def _share_among_ties(g: Operand, y: Operand, x: Operand, **over: Any) -> Operan
     return chain(with_axes_kept(g, x, **over), divide(chosen, ties))
 
 
-sum_op = structural(
-    "sum", np.add.reduce, lambda g, y, x, **over: broadcast(with_axes_kept(g, x, **over), x)
-)
-max_op = structural("max", np.maximum.reduce, _share_among_ties)
-min_op = structural("min", np.minimum.reduce, _share_among_ties)
+def reduced_axes(
+    result: Shape, shapes: list[Shape], axis: Shape, keepdims: bool
+) -> list[list[int]]:
+    kept = [at for at in range(len(shapes[0])) if keepdims or at not in axis]
+    return [[-1 - at if at in axis else kept.index(at) for at in range(len(shapes[0]))]]
+
+
+def _reduction(name: str, fold: Primitive, start: float, rule: Function, **facts: Any) -> Primitive:
+    def python(x: str, axis: Shape, keepdims: bool, lengths: str) -> str:
+        along = f", axis={axis[0] if len(axis) == 1 else axis}" * (lengths != "()")
+        return f"np.{name}({x}{along}{', keepdims=True' * keepdims})"
+
+    facts |= {"reduces": (fold, start), "idle": True, "axes": reduced_axes, "python": python}
+    return structural(name, fold.array.reduce, rule, **facts)  # type: ignore[attr-defined]
+
+
+sum_op = _reduction(
+    "sum", add, 0.0, lambda g, y, x, **over: broadcast(with_axes_kept(g, x, **over), x),
+    linear=True, layout="sum",
+)  # fmt: skip
+max_op = _reduction("max", maximum, -math.inf, _share_among_ties)
+min_op = _reduction("min", minimum, math.inf, _share_among_ties)
 
 
 def _count(x: Operand, axis: tuple[int, ...]) -> float:
     return float(math.prod(map(shape_of(x).__getitem__, axis)))
 
 
-count = structural("count", _count, None, like=0)
+count = structural("count", _count, None, like=0, algebra=lambda ones, axis: ones.count(axis))
 
 
 def entries(x: Operand, axis: tuple[int, ...]) -> Operand:
@@ -49,7 +65,7 @@ def entries(x: Operand, axis: tuple[int, ...]) -> Operand:
     return count(x, axis=axis) if mode.tracing and axis else _count(x, axis)
 
 
-def reduce(op: Op, x: Operand, axis: Any, keepdims: bool) -> Operand:
+def reduce(op: Primitive, x: Operand, axis: Any, keepdims: bool) -> Operand:
     x = as_operand(x)
     return op(x, axis=tuple(sorted(axes_of(op.name, shape_of(x), axis))), keepdims=bool(keepdims))
 

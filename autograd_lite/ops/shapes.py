@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 import operator
 from collections.abc import Iterable
 from typing import Any
@@ -15,13 +16,10 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from autograd_lite.core.floats import Array, Operand, common_dtype
-from autograd_lite.core.op import Op, as_operand, register, structural
+from autograd_lite.core.floats import Array, Shape, as_operand, common_dtype, filled, form, shape_of
+from autograd_lite.engine import OPS, Function, Operand, raw
 from autograd_lite.ops.indexing import getitem
-
-
-def shape_of(x: Operand) -> tuple[int, ...]:
-    return getattr(x, "shape", ())
+from autograd_lite.ops.record import Primitive, register, structural
 
 
 def axes_of(name: str, shape: tuple[int, ...], axis: Any) -> tuple[int, ...]:
@@ -33,14 +31,6 @@ def axes_of(name: str, shape: tuple[int, ...], axis: Any) -> tuple[int, ...]:
 
 def _cast(x: Array, dtype: Any) -> Any:
     return float(x) if dtype is float else np.asarray(x, dtype)
-
-
-def _broadcast(x: Array, like: Operand) -> Any:
-    if type(like) is float:
-        return float(x)
-    result = np.empty(like.shape, like.dtype)
-    result[...] = x
-    return result
 
 
 @functools.lru_cache(maxsize=1024)
@@ -56,32 +46,80 @@ def _unbroadcast(x: Array, like: Operand) -> Any:
     return float(x) if type(like) is float else np.asarray(x, like.dtype)
 
 
-# The backward loop gives each share its operand's shape and dtype, so `g` is a whole rule.
-cast = structural("cast", _cast, lambda g, y, x, dtype: g)
-broadcast = structural("broadcast", _broadcast, lambda g, y, x, like: g, None, like=1)
-unbroadcast = structural(
-    "unbroadcast", _unbroadcast, lambda g, y, x, like: broadcast(g, x), None, like=1
-)
+def _as_sums(x: Operand, like: Operand) -> Operand:
+    shape, added = shape_of(like), len(shape_of(x)) - len(shape_of(like))
+    if stretched := tuple(at for at in broadcast_axes(shape_of(x), shape) if at >= added):
+        x = OPS["sum"](x, axis=stretched, keepdims=True)
+    x = OPS["sum"](x, axis=tuple(range(added)), keepdims=False) if added else x
+    return cast(x, dtype=float if type(raw(like)) is float else like.dtype)
 
+
+# The backward loop gives each share its operand's shape and dtype, so `g` is a whole rule.
+cast = structural(
+    "cast", _cast, lambda g, y, x, dtype: g,
+    scalar=_cast, idle=True, copies=True, algebra=lambda x, dtype: x,
+    python="np.asarray({0}, np.{dtype})", python_float="float({0})",
+)  # fmt: skip
+broadcast = structural(
+    "broadcast", lambda x, like: filled(like, x), lambda g, y, x, like: g, None,
+    like=1, idle=True, copies=True, algebra=operator.mul,
+)  # fmt: skip
+unbroadcast = structural(
+    "unbroadcast", _unbroadcast, lambda g, y, x, like: broadcast(g, x), None,
+    is_needless=lambda x, like: form(raw(x)) == form(raw(like)),
+    like=1, idle=True, definition=_as_sums, layout="inline",
+)  # fmt: skip
+
+
+def _reshaped_axes(result: Shape, shapes: list[Shape], **_: Any) -> list[list[int | None]]:
+    """An axis stays itself if it has the same length, and as many entries after it."""
+    new, old = (
+        [(n, math.prod(x[at + 1 :])) for at, n in enumerate(x)] for x in (result, shapes[0])
+    )
+    return [[new.index(axis) if axis in new else None for axis in old]]
+
+
+_RESHAPING = {
+    "idle": True, "moves": True, "axes": _reshaped_axes, "layout": "regroup",
+    "python": "{0}.reshape({lengths})",
+}  # fmt: skip
 reshape_op = structural(
     "reshape",
     lambda x, shape: np.asarray(x).reshape(shape),
     lambda g, y, x, shape: reshape_like(g, x),
-    python="{0}.reshape({shape})",
+    **_RESHAPING,
 )
-reshape_like: Op = structural(
+reshape_like: Primitive = structural(
     "reshape_like",
     lambda x, like: np.asarray(x).reshape(shape_of(like)),
     lambda g, y, x, like: reshape_like(g, x),
     None,
     like=1,
-    python="{0}.reshape({1}.shape)",
+    **_RESHAPING,
 )
-transpose_op: Op = structural(
+
+
+def _merge_transposes(graph: Any, value: Any, x: Operand, axes: Shape) -> Operand | None:
+    if graph.maker(x) is transpose_op:
+        merged = tuple(x.settings["axes"][at] for at in axes)
+        return graph.make(transpose_op, x.operands, {"axes": merged}, value)
+    return x if axes == tuple(range(len(axes))) else None
+
+
+def _undone(axes: Shape) -> Shape:
+    return tuple(axes.index(at) for at in range(len(axes)))
+
+
+transpose_op: Primitive = structural(
     "transpose",
     lambda x, axes: np.asarray(x).transpose(axes),
-    lambda g, y, x, axes: transpose_op(g, axes=tuple(axes.index(at) for at in range(len(axes)))),
-    python="{0}.transpose({axes})",
+    lambda g, y, x, axes: transpose_op(g, axes=_undone(axes)),
+    moves=True,
+    linear=True,
+    axes=lambda result, shapes, axes: [_undone(axes)],
+    rewrite=_merge_transposes,
+    layout="transposed",
+    python=lambda x, axes, **_: f"{x}.T" if axes == (1, 0) else f"{x}.transpose({axes})",
 )
 
 
@@ -104,10 +142,22 @@ def _stack(*parts: Operand, axis: int) -> Array:
     return np.stack(parts, axis, dtype=common_dtype(parts))
 
 
-stack_op = structural("stack", _stack, _unstack, variadic=True)
-concatenate_op = structural(
-    "concatenate", lambda *parts, axis: np.concatenate(parts, axis), _split, variadic=True
-)
+def _joined_axes(result: Shape, shapes: list[Shape], axis: int) -> list[list[int | None]]:
+    others: list[int | None] = [at for at in range(len(result)) if at != axis]
+    return [
+        others if len(x) < len(result) else [*others[:axis], None, *others[axis:]] for x in shapes
+    ]
+
+
+def _joining(name: str, kernel: Function, rule: Function) -> Primitive:
+    def python(*parts: str, axis: int, **_: Any) -> str:
+        return f"np.{name}([{', '.join(parts)}], axis={axis})"
+
+    return structural(name, kernel, rule, variadic=True, axes=_joined_axes, python=python)
+
+
+stack_op = _joining("stack", _stack, _unstack)
+concatenate_op = _joining("concatenate", lambda *parts, axis: np.concatenate(parts, axis), _split)
 
 
 @register

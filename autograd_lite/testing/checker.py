@@ -8,12 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.core.backward import backpropagate, filled
-from autograd_lite.core.floats import FLOAT32, Array, abridged, as_floats
+from autograd_lite.core.floats import FLOAT32, Array, abridged, as_floats, filled
 from autograd_lite.core.mode import switch
-from autograd_lite.core.node import Node, Tensor, Value, raw, serials, topological_order
-from autograd_lite.core.op import CATALOGUE, Function
 from autograd_lite.core.trees import flatten, parameter_names, parts_like, paths, unflatten
+from autograd_lite.engine import (
+    Backward,
+    Function,
+    Node,
+    Tensor,
+    Value,
+    raw,
+    serials,
+    topological_order,
+)
 from autograd_lite.testing.comparison import Comparison, GradientError, Report, length, report
 
 _MOST_SUSPECTS = 300  # nodes whose rule is checked once a gradient is known to be wrong
@@ -133,7 +140,7 @@ class _Problem:
             if isinstance(output, Node):
                 seeds[output] = seeds.get(output, 0.0) + filled(output, weight)
         order = [x for x in topological_order(seeds, first_serial) if x.serial > first_serial]
-        gradients = backpropagate([x for x in order if x.requires_grad], seeds)
+        gradients = Backward([x for x in order if x.requires_grad]).run(seeds)
         self.graph = [x for x in reversed(order) if x.op is not None and x in gradients]
         claims = (
             self._users_claims()
@@ -210,14 +217,14 @@ def _slack(claim: Any, is_narrow: bool) -> Array:
 
 def _culprit(graph: list[Node]) -> str:
     """Check each op's own rule on the values that it saw, starting with users' ops."""
-    suspects = sorted(graph, key=lambda node: node.op in CATALOGUE.values())
+    suspects = sorted(graph, key=lambda node: node.op.is_built_in)
     kinked = None
     for node in suspects[:_MOST_SUSPECTS]:
-        op: Any = node.op
+        op = node.op
         free = [
             at
             for at, x in enumerate(node.operands)
-            if isinstance(x, Node) and x.requires_grad and op.takes_gradient(at)
+            if isinstance(x, Node) and x.requires_grad and op.has_rule(at)
         ]
         alone = functools.partial(_op_alone, node, free)
         try:
@@ -239,7 +246,6 @@ def _culprit(graph: list[Node]) -> str:
 
 
 def _op_alone(node: Node, free: list[int], *operands: Any) -> Any:
-    assert node.op is not None
     given = dict(zip(free, operands))
     return node.op.apply(
         tuple(given.get(at, x) for at, x in enumerate(node.seen[1:])), node.settings

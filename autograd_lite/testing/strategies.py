@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from autograd_lite.core.floats import Array, Operand, abridged
-from autograd_lite.core.op import Function
+from autograd_lite.core.floats import Array, Shape, abridged
+from autograd_lite.engine import Function, Operand
 from autograd_lite.ops.activations import relu, sigmoid, softplus
 from autograd_lite.ops.elementary import cos, exp, log, sin, sqrt, tanh
 from autograd_lite.ops.piecewise import maximum, where
@@ -22,7 +22,6 @@ from autograd_lite.testing.comparison import GradientError
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
-Shape = tuple[int, ...]
 _GRID = 60  # values that an entry can take on each side of zero
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.core.floats import abridged
-from autograd_lite.formulas.notation import with_minus_signs
+from autograd_lite.formulas.text import with_minus_signs
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
 POSITIVE, NEGATIVE, NOT_FINITE = "#e69f00", "#56b4e9", "#cc79a7"

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from autograd_lite.core.node import Node, nodes_among
+from autograd_lite.core.floats import nodes_among
+from autograd_lite.engine import Node
 
 T = TypeVar("T")
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.core.node import Node
-from autograd_lite.formulas.notation import Text
+from autograd_lite.engine import Node
+from autograd_lite.formulas.text import Text
 from autograd_lite.viz.animation import ALL, Animation, Step
 from autograd_lite.viz.picture import picture
 from autograd_lite.viz.scene import Edge, Scene, value_of

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.core.node import Node
+from autograd_lite.engine import Node
 from autograd_lite.viz.drawing import (
     FAINT,
     NEGATIVE,

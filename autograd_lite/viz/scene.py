@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from autograd_lite.core.backward import Watcher, backpropagate, filled
-from autograd_lite.core.floats import Operand
-from autograd_lite.core.mode import refuse_while_tracing, switch
-from autograd_lite.core.node import Node, raw, topological_order
+from autograd_lite.core.floats import filled
+from autograd_lite.core.mode import refuse_while_tracing
+from autograd_lite.engine import Backward, Node, Operand, raw, topological_order
 from autograd_lite.formulas.rules import pullback_text
 from autograd_lite.viz.drawing import peak, shortened, summary
 from autograd_lite.viz.folding import fold
@@ -27,7 +27,7 @@ class Edge:
     share: Any = None  # what flows back along it
 
 
-class Scene(Watcher):
+class Scene(Backward):
     def __init__(self, root: Node, scrolls: bool = False) -> None:
         if not isinstance(root, Node):
             raise TypeError(
@@ -50,24 +50,24 @@ class Scene(Watcher):
                 incoming = [(None, x) for x in self.folding.sources[node]]
             for position, source in incoming:
                 self.edges.append(Edge(f"e{len(self.edges)}", source, node, position))
-        self._watched = {(edge.target, edge.position): edge for edge in self.edges}
 
         # An array has no gradient of its own, so go on from the one that it was last given.
-        self.is_seeded = root.size != 1 and root.op is not None and bool(np.any(root._grad))
-        seeds = {root: filled(root, root._grad if self.is_seeded else 1.0)}
-        wanted = [node for node in order if node.requires_grad]
-        with switch(origins=None):
-            self.gradients = backpropagate(wanted, seeds if wanted else {}, watcher=self)
+        self.is_seeded = root.size != 1 and root.op is not None and bool(np.any(root.raw_grad))
+        seeds = {root: filled(root, root.raw_grad if self.is_seeded else 1.0)}
+        super().__init__([node for node in order if node.requires_grad])
+        self.gradients = self.run(seeds if self.order else {})
 
-    def partial(self, node: Node, position: int, partial: Operand) -> Operand:
+    def shares(self, node: Node, gradient: Operand) -> Iterable[tuple[Node, Operand]]:
+        found = list(super().shares(node, gradient))
         if node in self.folding.direct:
-            self._watched[node, position].partial = partial
-        return partial
-
-    def share(self, node: Node, position: int, share: Operand) -> Operand:
-        if node in self.folding.direct:
-            self._watched[node, position].share = share
-        return share
+            used = {operand for operand, _ in found}
+            edges = [x for x in self.edges if x.target is node and node.op.has_rule(x.position)]
+            edges = [x for x in edges if isinstance(x.source, Node) and x.source in used]
+            for edge, (_, share) in zip(edges, found):
+                edge.share = share
+                if node.op.elementwise:
+                    (edge.partial,) = node.op.shares(1.0, node.seen, {}, [edge.position])
+        return found
 
     def notes(self) -> list[str]:
         notes = []
@@ -82,7 +82,6 @@ class Scene(Watcher):
 
     def formula(self, node: Node, texts: list[str] | None = None) -> str:
         """How an inner node is made: from its operands' names, or from other `texts` for them."""
-        assert node.op is not None
         if node not in self.folding.direct:
             return f"{shortened(node.op.name)}(…)"
         texts = texts or [self.name(x) for x in node.operands]

@@ -3,12 +3,12 @@
 import numpy as np
 
 import autograd_lite as ag
-from autograd_lite.core.op import CATALOGUE
+from autograd_lite.engine import OPS
 from autograd_lite.ops.indexing import ARRAY
 
 
 def op(name, **settings):
-    return lambda *operands: CATALOGUE[name](*operands, **settings)
+    return lambda *operands: OPS[name](*operands, **settings)
 
 
 def over_axes(function):
@@ -32,7 +32,7 @@ STRUCTURAL = {
     "concatenate": [(lambda a, b: ag.concatenate([a, b], axis=1), [(2, 1), (2, 2)])],
     "index": [(lambda x: x[PICKS], [(3,)]), (lambda x: x[::-1, None, 1], [(2, 2)])],
     "scatter": [
-        (lambda x: CATALOGUE["scatter"].apply((x, np.ones(4), PICKS), {"key": (ARRAY,)}), [(3,)])
+        (lambda x: OPS["scatter"].apply((x, np.ones(4), PICKS), {"key": (ARRAY,)}), [(3,)])
     ],
     "sum": over_axes(ag.sum),
     "max": over_axes(ag.max),
@@ -49,7 +49,7 @@ STRUCTURAL = {
 
 def cases(name):
     """A structural op that is missing from the table above fails every test."""
-    record = CATALOGUE[name]
+    record = OPS[name]
     if not record.elementwise:
         return STRUCTURAL[name]
     count = len(record.rules)

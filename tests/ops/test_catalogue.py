@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 
 import autograd_lite as ag
 from autograd_lite import testing
-from autograd_lite.core.op import CATALOGUE
+from autograd_lite.engine import OPS
 from tests.ops.cases import cases
 
 FLAT = {"sign", "step"}  # their slope is zero wherever they have one
 RULES = [
     (name, position)
-    for name, op in CATALOGUE.items()
+    for name, op in OPS.items()
     for position, rule in enumerate(op.rules)
     if rule is not None and name not in FLAT
 ]
@@ -27,7 +27,7 @@ def check(name, order, **options):
     for f, shapes in cases(name):
         if order == 2:
             f = ag.grad(lambda *xs, f=f: ag.sum(ag.sin(f(*xs))), tuple(range(len(shapes))))
-        drawn = [testing.arrays(shape, *CATALOGUE[name].domain) for shape in shapes]
+        drawn = [testing.arrays(shape, *OPS[name].domain) for shape in shapes]
 
         @settings(max_examples=settings().max_examples // (2 * order), **options)
         @given(st.just(f), st.tuples(*drawn))
@@ -39,7 +39,7 @@ def check(name, order, **options):
 
 
 @pytest.mark.parametrize("order", [1, 2])
-@pytest.mark.parametrize("name", CATALOGUE)
+@pytest.mark.parametrize("name", OPS)
 def test_each_rule_agrees_with_finite_differences(name, order):
     assert "ok" in check(name, order)
 
@@ -47,7 +47,7 @@ def test_each_rule_agrees_with_finite_differences(name, order):
 @pytest.mark.parametrize("factor", [-1.0, 1.01])
 @pytest.mark.parametrize("name, position", RULES)
 def test_that_property_catches_a_corrupted_rule(name, position, factor, monkeypatch):
-    op = CATALOGUE[name]
+    op = OPS[name]
     rules = list(op.rules)
 
     def corrupted(*args, rule=rules[position], **options):
@@ -61,12 +61,12 @@ def test_that_property_catches_a_corrupted_rule(name, position, factor, monkeypa
 
 
 SPECIAL = np.array([0.0, -0.0, 0.5, -1.0, 1.0, 2.0, -8.0, 1000.0, -1000.0, np.inf, -np.inf, np.nan])
-ELEMENTWISE = [name for name, op in CATALOGUE.items() if op.elementwise]
+ELEMENTWISE = [name for name, op in OPS.items() if op.elementwise]
 
 
 @pytest.mark.parametrize("name", ELEMENTWISE)
 def test_floats_arrays_and_compiled_code_agree_on_special_numbers(name):
-    op = CATALOGUE[name]
+    op = OPS[name]
     count = len(op.rules)
     columns = [x.ravel() for x in np.meshgrid(*[SPECIAL[:: 1 + count // 3]] * count)]
 
@@ -81,7 +81,7 @@ def test_floats_arrays_and_compiled_code_agree_on_special_numbers(name):
         np.testing.assert_allclose(results, expected, rtol=1e-12, atol=1e-300)
 
 
-@pytest.mark.parametrize("name", [name for name in CATALOGUE if name not in ELEMENTWISE])
+@pytest.mark.parametrize("name", [name for name in OPS if name not in ELEMENTWISE])
 def test_compiled_structural_ops_agree_with_eager(name):
     def f(points):
         return [

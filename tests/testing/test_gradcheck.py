@@ -102,8 +102,9 @@ def test_rounding_that_plain_code_hides_raises_no_false_alarm():
     def narrow(x):
         return float(np.sin(np.asarray(x, np.float32))) / 3
 
-    for x in RANDOM.normal(size=40):
-        assert ag.gradcheck(narrow, x, gradient=lambda x: np.cos(x) / 3).status != "kink"
+    # Float32 hidden in f leaves differences too coarse to confirm a right slope.
+    for x in np.linspace(-1, 1, 40):
+        assert ag.gradcheck(narrow, x, gradient=lambda x: np.cos(x) / 3).status == "inconclusive"
     with pytest.raises(ag.GradientError):
         ag.gradcheck(narrow, 0.5, gradient=lambda x: 0.0)
 

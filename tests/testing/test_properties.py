@@ -35,7 +35,7 @@ def assert_same(ours, theirs):
 
 @given(testing.graphs(), points)
 def test_gradients_agree_with_finite_differences(graph, point):
-    assert ag.gradcheck(graph, *point).status != "kink"
+    assert ag.gradcheck(graph, *point).status == "ok"
 
 
 @given(testing.graphs(kinks=True, elementwise=True), testing.arrays((2, 3)))

@@ -1,7 +1,7 @@
 """Nets of Dense layers, whose equations must stay as the first release printed them."""
 
 import nn
-from tests.formulas.architectures import Branches, Gate, Skip, cube, dense
+from tests.nn.teaching.architectures import Branches, Gate, Skip, cube, dense
 
 SHARED = dense(2, "tanh")
 NETS = {

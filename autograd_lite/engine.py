@@ -1,0 +1,209 @@
+"""Reverse-mode automatic differentiation, to be read from top to bottom.
+
+    a, b = Value(2.0), Value(3.0)
+    y = a * b + a    # each operation makes a node that remembers its operands
+    y.backward()     # the chain rule, from y back to a and b
+    a.grad           # ∂y/∂a = b + 1 = 4
+
+Computing builds a graph of `Node`s. Each `Op` knows its own derivative, and nothing else does.
+`Backward` walks the graph from the result to the inputs, and multiplies those derivatives together.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Operand: TypeAlias = Any  # what an op takes: a node, or a constant, which is a float or an array
+Function: TypeAlias = Callable[..., Any]
+
+OPS: dict[str, Any] = {}  # each Op by name. ops/ fills it, and `a * b` calls OPS["multiply"].
+serials = itertools.count()
+
+
+class Node:
+    """Some numbers, and how they were computed.
+
+    A leaf is a node that the user made, such as a weight. Any other node is the result of an op,
+    and points back at its operands.
+    """
+
+    __slots__ = (
+        "raw", "raw_grad", "label", "requires_grad", "op", "operands", "settings", "seen", "serial",
+        "__weakref__",
+    )  # fmt: skip
+    shape: Any  # these four describe the numbers, as they do a NumPy array
+    ndim: Any
+    size: Any
+    dtype: Any
+
+    def __init__(self, raw: Any, label: str | None = None, requires_grad: bool = True) -> None:
+        self.raw = raw  # the numbers, which users read as `.data`
+        self.raw_grad: Any = None  # their gradient, which users read as `.grad`; None means zero
+        self.label = label
+        self.requires_grad = requires_grad  # False where no gradient is wanted, as for data
+        self.op: Any = None  # the Op that made this node, or None for a leaf
+        self.operands: tuple[Operand, ...] = ()
+        self.settings: dict[str, Any] = {}  # the op's other arguments, such as an axis
+        self.seen: tuple[Any, ...] = ()  # the numbers when the op ran: (result, *operands)
+        self.serial = next(serials)  # counts up as nodes are made
+
+    def backward(self, seed: Any = 1.0) -> None:
+        """Find ∂self/∂node for every node that this one was computed from.
+
+        The chain starts from `seed`, which is this node's own gradient: ∂self/∂self is 1.
+        """
+        order = [node for node in topological_order([self]) if node.requires_grad]
+        gradients = Backward(order).run({self: seed})
+        for node in order:
+            gradient = gradients.get(node)
+            if node.op is None and node.raw_grad is not None:
+                # A leaf keeps a running total, so that gradients can be summed over batches.
+                gradient = node.raw_grad if gradient is None else node.raw_grad + gradient
+            # An array is copied, since a + b hands the very same one to both a and b.
+            node.raw_grad = gradient.copy() if isinstance(gradient, np.ndarray) else gradient
+
+
+class Value(Node):
+    """A node that holds one float."""
+
+    __slots__ = ("_left", "_right", "_a", "_b")  # spare room, used only by shortcuts.py
+
+
+class Tensor(Node):
+    """A node that holds an array."""
+
+    __slots__ = ()
+
+
+@dataclass(eq=False)
+class Op:
+    """An operation: how to compute it, and one derivative rule for each operand.
+
+    An elementwise op works entry by entry. Its rules are partial derivatives, written in terms of
+    the result y and the operands. For y = a * b they are ∂y/∂a = b and ∂y/∂b = a:
+
+        Op("multiply", np.multiply, (lambda y, a, b: b, lambda y, a, b: a), elementwise=True)
+
+    Any other op mixes entries, and a table of all its partial derivatives would be huge. So its
+    rules also take g, the gradient of y, and return the operand's gradient. For y = a @ b:
+
+        Op("matmul", np.matmul, (lambda g, y, a, b: g @ b.T, lambda g, y, a, b: a.T @ g))
+    """
+
+    name: str
+    forward: Function
+    rules: tuple[Any, ...]  # None for an operand that takes no gradient, such as a condition
+    elementwise: bool = False
+
+    def __call__(self, *operands: Operand, **settings: Any) -> Operand:
+        """The result: a new node if any operand is one, and otherwise plain numbers."""
+        positions = [at for at, x in enumerate(operands) if isinstance(x, Node)]
+        if not positions:
+            return self.forward(*operands, **settings)
+        values = [snapshot(x) for x in operands]
+        node = new_node(self.forward(*values, **settings))
+        node.op, node.operands, node.settings = self, operands, settings
+        node.seen = (node.raw, *values)
+        node.requires_grad = any(
+            operands[at].requires_grad and self.has_rule(at) for at in positions
+        )
+        return node
+
+    def has_rule(self, position: int) -> bool:
+        return self.rules[position] is not None
+
+    def shares(
+        self, gradient: Operand, values: Sequence[Operand], settings: Any, positions: list[int]
+    ) -> list[Operand]:
+        """The chain rule for one op: from the gradient of its result, those of some operands."""
+        if self.elementwise:
+            # ∂L/∂a = ∂L/∂y × ∂y/∂a. "chain" is multiplication in which 0 × ∞ is 0, not NaN, so
+            # that a path which carries no gradient cannot spoil the others.
+            return [OPS["chain"](gradient, self.rules[at](*values)) for at in positions]
+        return [self.rules[at](gradient, *values, **settings) for at in positions]
+
+
+def raw(operand: Operand) -> Any:
+    """The numbers in a node or a constant."""
+    return operand.raw if isinstance(operand, Node) else operand
+
+
+def snapshot(operand: Operand) -> Any:
+    """The rules must see the numbers that the op saw, so copy any array that could yet change."""
+    value = raw(operand)
+    is_fixed = type(value) is float or (isinstance(operand, Node) and not value.flags.writeable)
+    return value if is_fixed else value.copy()
+
+
+def new_node(result: Any) -> Node:
+    """A `Value` or a `Tensor` around an op's result. An array is locked against change."""
+    if type(result) is not float:
+        result = np.asarray(result)
+        result.setflags(write=False)
+    node: Node = object.__new__(Value if type(result) is float else Tensor)
+    Node.__init__(node, result, requires_grad=False)
+    return node
+
+
+def topological_order(roots: Iterable[Operand], since: int = 0) -> list[Node]:
+    """The roots and all that they were computed from, each node after its operands.
+
+    A node is always made after its operands, so we need only find the nodes and sort them by
+    serial. To take just the recent part of a graph, give the serial `since` which it was made.
+    """
+    found = {root.serial: root for root in roots if isinstance(root, Node)}
+    pending = list(found.values())
+    while pending:  # a loop, where recursion would overflow on a long chain
+        node = pending.pop()
+        if node.serial >= since:
+            for operand in node.operands:
+                if isinstance(operand, Node) and operand.serial not in found:
+                    found[operand.serial] = operand
+                    pending.append(operand)
+    return [found[serial] for serial in sorted(found)]
+
+
+class Backward:
+    """Backpropagation through the nodes whose gradient is wanted, given in topological order."""
+
+    def __init__(self, order: Sequence[Node]) -> None:
+        self.order, self.wanted = order, set(order)
+
+    @np.errstate(all="ignore")  # a slope may well be infinite, as that of √x is at 0
+    def run(self, seeds: dict[Node, Operand]) -> dict[Node, Operand]:
+        """From the gradients of the last nodes, those of all the nodes that lead to them."""
+        gradients = dict(seeds)
+        # In reverse order a node comes after all that use it, so its gradient is complete by then.
+        for node in reversed(self.order):
+            if node.op is not None and node in gradients:
+                for operand, share in self.shares(node, gradients[node]):
+                    # An operand that is used several times gets a share from each use. They add.
+                    earlier = gradients.get(operand)
+                    gradients[operand] = share if earlier is None else earlier + share
+        return gradients
+
+    def shares(self, node: Node, gradient: Operand) -> Iterable[tuple[Node, Operand]]:
+        """The operands of `node`, each with what it gets of the node's gradient."""
+        positions = [
+            at
+            for at, x in enumerate(node.operands)
+            if isinstance(x, Node) and x in self.wanted and node.op.has_rule(at)
+        ]
+        values = self.values(node)
+        for at, share in zip(positions, node.op.shares(gradient, values, node.settings, positions)):
+            # NumPy stretches an operand to fit the other, as it does a bias over many rows. Each
+            # copy is one more use, so "unbroadcast" sums the share back to the operand's shape.
+            yield node.operands[at], OPS["unbroadcast"](share, values[at + 1])
+
+    def values(self, node: Node) -> Sequence[Operand]:
+        """What the rules are given, as (result, *operands): here, plain numbers.
+
+        A subclass gives them the nodes instead. Rules are written with ops, so the same loop then
+        builds the gradient as more graph, to be differentiated again, printed or compiled.
+        """
+        return node.seen

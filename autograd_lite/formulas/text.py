@@ -1,0 +1,336 @@
+"""Print expressions as text. The other printers change the spelling, and keep these brackets."""
+
+from __future__ import annotations
+
+import math
+import re
+import string
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from enum import IntEnum
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from autograd_lite.core.floats import abridged
+from autograd_lite.formulas.expressions import (
+    Apply,
+    Factor,
+    Lengths,
+    Line,
+    Numbers,
+    Ones,
+    Side,
+    Symbol,
+    Term,
+    length,
+    walk,
+)
+from autograd_lite.formulas.names import Name, printable
+from autograd_lite.formulas.words import Words
+from autograd_lite.ops.indexing import ARRAY, key_text
+from autograd_lite.ops.record import Primitive
+
+_BELOW = dict(zip("0123456789+−=,aehijklmnoprstuvx", "₀₁₂₃₄₅₆₇₈₉₊₋₌,ₐₑₕᵢⱼₖₗₘₙₒₚᵣₛₜᵤᵥₓ"))
+_ABOVE = dict(zip("0123456789+−()ijklmnprtxLN", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁱʲᵏˡᵐⁿᵖʳᵗˣᴸᴺ"))
+
+# A Σ over an index, whose settings say what stands `under` it and `over` it.
+sum_over = Primitive("sum_over", np.sum, (), layout="indexed_sum")
+
+
+class Binding(IntEnum):
+    """How tightly a piece holds together. It gets brackets where a tighter one is needed."""
+
+    SUM, ELEMENTWISE, SIGMA, SIDE_BY_SIDE, POSTFIX, ATOM = range(6)
+
+
+class Piece(NamedTuple):
+    text: str
+    binding: Binding = Binding.ATOM
+
+
+class Row(NamedTuple):
+    """One printed row of a line. Only the first has a left side."""
+
+    left: str
+    relation: str
+    right: str
+    remarks: str
+
+
+class Text:
+    minus, elementwise, beside, times, dot, comma = "−", " ⊙ ", " ", " ", " · ", ", "
+    half, infinity, gap = "½", "∞", "    "
+    spellings: Mapping[str, str] = {}
+
+    def __init__(self, language: str = "en") -> None:
+        self.language = language
+
+    def __call__(self, expression: Term, needed: Binding = Binding.SUM) -> str:
+        return self.within(self.term(expression), needed)
+
+    def rows(self, line: Line) -> list[Row]:
+        """The line and its steps, less any that repeats the one before."""
+        rows: list[Row] = []
+        left = self(line.left)
+        for right, remarks in (*line.before, Side(line.right, line.remarks), *line.after):
+            row = Row("", self.sign("="), self(right), self.remarks(remarks))
+            if rows and rows[-1].right == row.right:
+                rows[-1] = rows[-1]._replace(remarks=rows[-1].remarks + row.remarks)
+            elif row.right != left or not line.after:
+                rows.append(row)
+        return [rows[0]._replace(left=left, relation=self.sign(line.relation)), *rows[1:]]
+
+    def remarks(self, remarks: Sequence[Line | Words]) -> str:
+        lines = self.comma.join(self.any(x) for x in remarks if isinstance(x, Line))
+        texts = [self.any(x) for x in remarks if isinstance(x, Words)]
+        return "".join(self.gap + x for x in texts + [self.bracketed(lines)] * bool(lines))
+
+    def any(self, item: Any) -> str:
+        """Words, a line, a term, a name or an index."""
+        if isinstance(item, Words):
+            pieces = string.Formatter().parse(item.pattern(self.language))
+            return "".join(
+                (self.verbatim(text) if text else "")
+                + (self.any(item.parts[int(at)]) if at else "")
+                for text, at, _, _ in pieces
+            )
+        if isinstance(item, Line):
+            return "".join("".join(row) for row in self.rows(item))
+        if isinstance(item, Term | Name):
+            return self(item) if isinstance(item, Term) else self.name(item)
+        return self.index(str(item))
+
+    def within(self, piece: Piece, needed: Binding) -> str:
+        return piece.text if piece.binding >= needed else self.bracketed(piece.text)
+
+    def term(self, term: Term) -> Piece:
+        top, bottom = self.fraction(abs(term.coefficient), bool(term.divisors))
+        piece = self.product(top, term.factors)
+        if bottom != 1 or term.divisors:
+            piece = self.quotient(piece, self.product(bottom, term.divisors))
+        if term.coefficient < 0:
+            return Piece(self.minus + self.within(piece, Binding.ELEMENTWISE), Binding.SUM)
+        return piece
+
+    def fraction(self, number: float, has_divisors: bool) -> tuple[float, float]:
+        """2/3 reads better than 0.666667, and x / (2 n) than 0.5 x / n."""
+        if not math.isfinite(number) or number == round(number):
+            return number, 1
+        near = Fraction(number).limit_denominator(10_000)
+        is_exact = math.isclose(near, number, rel_tol=1e-14)
+        is_short = math.isclose(float(f"{number:.3g}"), number, rel_tol=1e-14)
+        if is_exact and (has_divisors or not is_short) and near.numerator < 100:
+            return near.numerator, near.denominator
+        return number, 1
+
+    def product(self, number: float, factors: tuple[Factor, ...]) -> Piece:
+        pieces = [self.factor(factor) for factor in factors]
+        if not pieces:
+            return Piece(self.number(number))
+        if number == 1 and len(pieces) == 1:
+            return pieces[0]
+        arrays = sum(bool(factor.shape) for factor in factors)
+        text = "" if number == 1 else self.half if number == 0.5 else self.number(number)
+        binding = Binding.ELEMENTWISE if arrays > 1 else Binding.SIDE_BY_SIDE
+        for at, (factor, piece) in enumerate(zip(factors, pieces)):
+            # Only scalars stand before a last, lone array, so a Σ or a matrix product can go bare.
+            is_free = at == len(factors) - 1 and arrays <= 1
+            if is_free and piece.binding is Binding.SIGMA:
+                binding = Binding.SIGMA
+            joint = self.beside
+            if at and factor.shape and factors[at - 1].shape:
+                joint = self.elementwise
+            elif any(map(_needs_a_dot, factors[max(at - 1, 0) : at + 1])):
+                joint = self.dot
+            text += joint * bool(text) + self.within(
+                piece, Binding.SIGMA if is_free else Binding.POSTFIX
+            )
+        return Piece(text, binding)
+
+    def quotient(self, top: Piece, bottom: Piece) -> Piece:
+        text = f"{self.within(top, Binding.ELEMENTWISE)} / {self.within(bottom, Binding.POSTFIX)}"
+        return Piece(text, Binding.ELEMENTWISE)
+
+    def factor(self, factor: Factor) -> Piece:
+        if isinstance(factor, Symbol):
+            return Piece(self.name(factor.name))
+        if isinstance(factor, Ones):
+            return self.ones(self.lengths(factor.shape))
+        if isinstance(factor, Numbers):
+            is_negative = np.size(factor.value) == 1 and np.ravel(factor.value)[0] < 0
+            text = self.value(factor.value, factor.decimals)
+            return Piece(text, Binding.SUM if is_negative else Binding.ATOM)
+        if isinstance(factor, Apply):
+            return getattr(self, factor.op.layout)(factor, *factor.arguments)  # type: ignore[no-any-return]
+        first, *rest = factor.terms
+        text = self(first)
+        for x in rest:
+            size = self(replace(x, coefficient=abs(x.coefficient)), Binding.ELEMENTWISE)
+            text += self.sign("−" if x.coefficient < 0 else "+") + size
+        return Piece(text, Binding.SUM)
+
+    def lengths(self, shape: Lengths) -> list[str]:
+        return [self(length(axis)) for axis in shape]
+
+    # The layouts, of which each op's record names one.
+
+    def call(self, call: Apply, *arguments: Term) -> Piece:
+        texts = self.operands(call)
+        if call.op.variadic:
+            texts = [self.bracketed(self.comma.join(texts), "[]")]
+        for key, value in call.settings:
+            is_usual = not call.op.axes and value == (len(call.shape) - 1,)  # as softmax's axis is
+            if value is not False and not is_usual:
+                shown = value[0] if key == "axis" and np.shape(value) == (1,) else value
+                texts.append(self.verbatim(f"{key}={shown}"))
+        return self.function(call.symbol or call.op.symbol or call.op.name, *texts)
+
+    def operands(self, call: Apply) -> list[str]:
+        texts = [self(argument) for argument in call.arguments]
+        test = call.arguments[0].alone
+        if call.op.chooses and isinstance(test, Apply) and test.op.boolean:
+            texts[0] = self.sign(test.op.symbol).join(map(self, test.arguments))
+        return texts
+
+    def comparison(self, call: Apply, a: Term, b: Term) -> Piece:
+        return self.truth(self(a) + self.sign(call.op.symbol) + self(b))
+
+    def bars(self, call: Apply, x: Term) -> Piece:
+        return Piece(self.bracketed(self(x), "||"))
+
+    def power(self, call: Apply, base: Term, exponent: Term) -> Piece:
+        return Piece(self.raised(self(base, Binding.ATOM), exponent), Binding.POSTFIX)
+
+    def matrix_product(self, call: Apply, a: Term, b: Term) -> Piece:
+        is_chain = isinstance(a.alone, Apply) and a.alone.op is call.op
+        left = self(a, Binding.SIDE_BY_SIDE if is_chain else Binding.POSTFIX)
+        joint = (
+            self.dot if any(isinstance(x, Numbers) for x in (*walk(a), *walk(b))) else self.times
+        )
+        return Piece(left + joint + self(b, Binding.POSTFIX), Binding.SIDE_BY_SIDE)
+
+    def transposed(self, call: Apply, x: Term) -> Piece:
+        if call.setting("axes") != (1, 0):
+            return self.call(call, x)
+        return Piece(self.flipped(self(x, Binding.ATOM)), Binding.POSTFIX)
+
+    def regroup(self, call: Apply, x: Term, *like: Term) -> Piece:
+        return self.function("reshape", self(x), *self.lengths(call.shape))
+
+    def sum(self, call: Apply, x: Term) -> Piece:
+        """A bare Σ sums everything, Σᵢ sums the rows together, and Σₖ makes a column."""
+        letters = {(2, (0,)): "i", (2, (1,)): "k" if call.setting("keepdims") else None}
+        under = letters.get((len(x.shape), call.setting("axis"))) if call.shape else ""
+        return self.call(call, x) if under is None else self._sigma(x, under)
+
+    def indexed_sum(self, call: Apply, x: Term) -> Piece:
+        return self._sigma(x, **dict(call.settings))
+
+    def _sigma(self, x: Term, under: str, over: str = "") -> Piece:
+        return Piece(self.sigma(over, under) + self(x, Binding.SIGMA), Binding.SIGMA)
+
+    def pick(self, call: Apply, x: Term, *arrays: Term) -> Piece:
+        return Piece(self(x, Binding.ATOM) + self.key(call, arrays))
+
+    def put_back(self, call: Apply, x: Term, like: Term, *arrays: Term) -> Piece:
+        zeros = self.function("zeros", *self.lengths(call.shape)).text
+        return self.function("scatter", self(x), zeros + self.key(call, arrays))
+
+    def key(self, call: Apply, arrays: Sequence[Term]) -> str:
+        remaining = iter(arrays)
+        parts = [
+            self(next(remaining)) if part == ARRAY else self.verbatim(key_text((part,)))
+            for part in call.setting("key")
+        ]
+        return self.bracketed(self.comma.join(parts), "[]")
+
+    # What follows is only spelling.
+
+    def name(self, name: Name) -> str:
+        if name.of:
+            return self.derivative(*map(self.name, name.of))
+        digits = str(name.number) if isinstance(name.number, int) else ""
+        below = [name.number] * (not digits) + [name.time, *name.below]
+        return self.scripted(name, digits, ",".join(str(x) for x in below if x is not None))
+
+    def scripted(self, name: Name, digits: str, below: str) -> str:
+        if "_" in name.stem and not set(below) <= set(_BELOW):
+            return f"{quoted(name.stem + digits)},{below}"
+        return quoted(name.stem + digits) + raised(name.above) + lowered(below) + name.after
+
+    def derivative(self, of: str, by: str) -> str:
+        return f"∂{of}/∂{by}"
+
+    def sign(self, sign: str) -> str:
+        return f" {self.spellings.get(sign, sign)} "
+
+    def verbatim(self, text: str) -> str:
+        return text
+
+    def index(self, text: str) -> str:
+        return re.sub(r"(?<=\w)([+−])", r" \1 ", text)
+
+    def function(self, name: str, *texts: str) -> Piece:
+        return Piece(self.name(Name(name)) + self.bracketed(self.comma.join(texts)))
+
+    def number(self, number: float) -> str:
+        return self.infinity if math.isinf(number) else f"{number:.10g}"
+
+    def value(self, value: Any, decimals: int | None = None) -> str:
+        value = np.ravel(value)[0] if np.size(value) == 1 else value
+        return with_minus_signs(abridged(value, decimals=decimals))
+
+    def bracketed(self, text: str, pair: str = "()") -> str:
+        return pair[0] + text + pair[1]
+
+    def raised(self, base: str, exponent: Term) -> str:
+        if not exponent.parts and float(exponent.coefficient).is_integer():
+            return base + raised(with_minus_signs(f"{exponent.coefficient:.0f}"))
+        return f"{base}^{self(exponent, Binding.ATOM)}"
+
+    def flipped(self, base: str) -> str:
+        return f"{base}ᵀ"
+
+    def sigma(self, over: str, under: str) -> str:
+        return f"Σ{lowered(under)}{raised(over)} "
+
+    def truth(self, comparison: str) -> Piece:
+        return Piece(self.bracketed(comparison, "[]"))
+
+    def ones(self, lengths: list[str]) -> Piece:
+        return self.function("ones", *lengths)
+
+
+def lowered(text: str) -> str:
+    """Unicode has no subscript for some letters, such as T."""
+    return _scripted(text, _BELOW, "_")
+
+
+def raised(text: str) -> str:
+    return _scripted(text, _ABOVE, "^")
+
+
+def _scripted(text: str, table: Mapping[str, str], mark: str) -> str:
+    if set(text) <= set(table):
+        return "".join(map(table.__getitem__, text))
+    return mark + (text if text.isalnum() else f"({text})")
+
+
+def quoted(label: str) -> str:
+    """A label such as `a*b` gets quotes, so that it is not read as a formula."""
+    label = printable(label)
+    return label if re.fullmatch(r"(?!\d)[\w.′\u0300-\u036f⁽⁾⁺⁻₊₋]+", label) else f"“{label}”"
+
+
+def with_minus_signs(numbers: str) -> str:
+    return numbers.replace("-", "−").replace("e−", "e-")
+
+
+def _needs_a_dot(factor: Factor) -> bool:
+    """Whether it would run into its neighbour, as two numbers or two derivatives would."""
+    if isinstance(factor, Apply) and factor.op.layout in ("power", "transposed"):
+        base = factor.arguments[0]
+        return not base.parts or (base.alone is not None and _needs_a_dot(base.alone))
+    return isinstance(factor, Numbers) or (isinstance(factor, Symbol) and bool(factor.name.of))

@@ -1,0 +1,132 @@
+"""Rewrite a graph into a tidier one with the same values. Printer and compiler both start here."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Iterable
+from typing import Any
+
+import numpy as np
+
+from autograd_lite.core.floats import common_dtype, form, nodes_among
+from autograd_lite.core.mode import switch
+from autograd_lite.engine import Function, Node, Operand, raw, serials, topological_order
+from autograd_lite.graph.tracing import record
+from autograd_lite.ops.arithmetic import identity
+from autograd_lite.ops.record import Primitive
+from autograd_lite.ops.shapes import broadcast
+
+
+class Simplifier:
+    """Folds constants, drops ×1 and +0, hides broadcasts, and merges equal nodes.
+
+    Nodes in `keep` stay nodes of their own, whatever they equal. The graph that is read is not
+    changed: `new` maps each of its nodes to a node of the new graph, or to a constant.
+    """
+
+    def __init__(self, keep: Collection[Node] = ()) -> None:
+        self.keep = keep
+        self.new: dict[Node, Operand] = {}
+        self._known: dict[Hashable, Node] = {}
+        self._kept: set[Node] = set()
+
+    def expansion(self, op: Primitive) -> Function | None:
+        """The function, if any, to put in the place of `op`."""
+        return None
+
+    def run(self, order: Iterable[Node]) -> None:
+        new, keep = self.new, self.keep
+        for node in order:
+            if node in new:
+                continue
+            op = node.op
+            if op is None:
+                new[node] = node
+                continue
+            operands = tuple([new[x] if isinstance(x, Node) else x for x in node.operands])
+            first = next(serials) if keep and node in keep else -1
+            if op.idle and form(raw(operands[0])) == form(node.raw):
+                result = operands[0]
+            elif (expansion := self.expansion(op)) is not None and nodes_among(operands):
+                result = self._expand(expansion, operands, node.settings, node.raw)
+            else:
+                result = self.make(op, operands, node.settings, node.raw)
+            if first >= 0:
+                if not isinstance(result, Node) or result.serial < first:
+                    result = record(identity, (result,), {}, node.raw)
+                self._kept.add(result)
+            new[node] = result
+
+    def of(self, operand: Operand) -> Operand:
+        return self.new[operand] if isinstance(operand, Node) else operand
+
+    def maker(self, x: Operand) -> Any:
+        """The op that made `x`, if a rewrite may look inside it."""
+        return x.op if isinstance(x, Node) and x not in self._kept else None
+
+    def _expand(self, expansion: Function, operands: Any, settings: Any, value: Any) -> Operand:
+        first = next(serials)
+        with switch(tracing=True, recording=True, origins=None):
+            result = expansion(*operands, **settings)
+            if form(raw(result)) != form(value):
+                result = broadcast(result, value)
+        self.new.update((x, x) for x in operands if isinstance(x, Node) and x not in self.new)
+        self.run(topological_order([result], first))
+        return self.of(result)
+
+    def apply(self, op: Primitive, *operands: Operand, **settings: Any) -> Operand:
+        """`make`, for a value that is not yet known."""
+        value = op.forward(*map(raw, operands), **settings)
+        return self.make(
+            op, operands, settings, value if type(value) is float else np.asarray(value)
+        )
+
+    def make(self, op: Primitive, operands: tuple[Any, ...], settings: Any, value: Any) -> Operand:
+        """The simplest thing that equals `op(*operands, **settings)`, which is `value` now."""
+        if op.elementwise and type(value) is not float:
+            operands, like = self._without_broadcasts(operands, value)
+            if like is not None:
+                return self.make(broadcast, (self.apply(op, *operands), like), {}, value)
+
+        key: list[Hashable] = [op, *settings.items()] if settings else [op]
+        constants = 0
+        for operand in operands:
+            if isinstance(operand, Node):
+                key.append(operand)
+            else:
+                constants += 1
+                key.append(operand.hex() if type(operand) is float else _array_key(operand))
+        if constants == len(operands):
+            return value
+        if op.idle and form(raw(operands[0])) == form(value):
+            return operands[0]
+        if constants and op.neutral:
+            for number, neutral, x in zip(operands, op.neutral, operands[::-1]):
+                if type(number) is float and number == neutral and form(x.raw) == form(value):
+                    return x
+        if op.rewrite and (simpler := op.rewrite(self, value, *operands, **settings)) is not None:
+            return simpler
+        if (known := self._known.get(found := tuple(key))) is None:
+            known = self._known[found] = record(op, operands, settings, value)
+        return known
+
+    def _without_broadcasts(self, operands: Any, value: Any) -> tuple[Any, Operand | None]:
+        """An elementwise op broadcasts by itself. Also returns the shape to restore, if needed."""
+        small, like = list(operands), None
+        for position, x in enumerate(operands):
+            is_spread = (maker := self.maker(x)) and maker.copies and maker.like
+            if type(x) is np.ndarray and x.size and (x == x.flat[0]).all():
+                small[position] = float(x.flat[0])
+            elif is_spread and getattr(raw(x.operands[0]), "dtype", x.dtype) == x.dtype:
+                small[position] = x.operands[0]
+                like = x.operands[1] if form(x.raw) == form(value) else like
+        arrays = [raw(x) for x in small if type(raw(x)) is not float]
+        shape = np.broadcast_shapes(*(array.shape for array in arrays))
+        if arrays and (shape, common_dtype(arrays)) == form(value):
+            return tuple(small), None
+        return (operands, None) if like is None else (tuple(small), like)
+
+
+def _array_key(array: Any) -> Hashable:
+    if not any(array.strides):  # one entry, repeated
+        return array.shape, array.dtype.char, array.flat[:1].tobytes()
+    return array.shape, array.dtype.char, array.tobytes()

@@ -1,0 +1,81 @@
+"""All that `nn` uses of this package beyond its public names. It is not for users."""
+
+from autograd_lite.compiler.program import lower
+from autograd_lite.compiler.runner import Runner
+from autograd_lite.core.floats import (
+    FLOAT32,
+    FLOAT64,
+    Array,
+    Shape,
+    abridged,
+    as_floats,
+    as_operand,
+    filled,
+    form,
+    holds_nodes,
+    nodes_among,
+    shape_of,
+)
+from autograd_lite.core.gradients import differentiable, pull_back
+from autograd_lite.core.mode import mode, switch
+from autograd_lite.core.trees import flatten
+from autograd_lite.engine import Backward, Node, Operand, raw, serials, topological_order
+from autograd_lite.formulas import expressions
+from autograd_lite.formulas.derivation import Derivation, Section, where_lines, worked
+from autograd_lite.formulas.equations import Equations, Source
+from autograd_lite.formulas.expressions import Line, Term
+from autograd_lite.formulas.index_form import IndexForm
+from autograd_lite.formulas.names import ROWS, Name, Names, derivative
+from autograd_lite.formulas.notation import Notation
+from autograd_lite.formulas.python import Python
+from autograd_lite.formulas.rules import with_gradients
+from autograd_lite.formulas.text import Text, lowered
+from autograd_lite.formulas.words import Words, say
+from autograd_lite.graph.axes import AnyRows
+from autograd_lite.graph.tracing import Trace, drawn
+from autograd_lite.ops.activations import silu
+from autograd_lite.ops.piecewise import equal
+from autograd_lite.ops.probabilities import sigmoid_cross_entropy, softmax_cross_entropy
+from autograd_lite.ops.record import Primitive
+from autograd_lite.ops.shapes import unbroadcast
+from autograd_lite.testing.checker import Vector, joined, rounding_noise
+from autograd_lite.testing.comparison import TOLERANCE, Comparison, Report, report
+from autograd_lite.viz.animation import ALL, Animation, Step
+from autograd_lite.viz.drawing import (
+    FAINT,
+    INK,
+    NEGATIVE,
+    POSITIVE,
+    Drawing,
+    label,
+    largest,
+    new_graph,
+    shade,
+    shortened,
+    summary,
+)
+from autograd_lite.viz.folding import ends, nearest
+
+__all__ = [
+    # The engine
+    "Backward", "Node", "Operand", "raw", "serials", "topological_order",
+    # Operands, modes and gradients
+    "Array", "FLOAT32", "FLOAT64", "Shape", "abridged", "as_floats", "as_operand", "differentiable",
+    "filled", "flatten", "form", "holds_nodes", "mode", "nodes_among", "pull_back", "shape_of",
+    "switch",
+    # Ops that only layers and losses need
+    "Primitive", "equal", "sigmoid_cross_entropy", "silu", "softmax_cross_entropy", "unbroadcast",
+    # The trace
+    "AnyRows", "Trace", "drawn",
+    # The compiler
+    "Runner", "lower",
+    # The printer
+    "Derivation", "Equations", "IndexForm", "Line", "Name", "Names", "Notation", "Python", "ROWS",
+    "Section", "Source", "Term", "Text", "Words", "derivative", "expressions", "lowered", "say",
+    "where_lines", "with_gradients", "worked",
+    # Pictures
+    "ALL", "Animation", "Drawing", "FAINT", "INK", "NEGATIVE", "POSITIVE", "Step", "ends", "label",
+    "largest", "nearest", "new_graph", "shade", "shortened", "summary",
+    # The checker
+    "Comparison", "Report", "TOLERANCE", "Vector", "joined", "report", "rounding_noise",
+]  # fmt: skip

@@ -1,0 +1,194 @@
+"""An op's whole record: the engine's part, and all that a reader of the graph needs to be told.
+
+No reader asks which op it has. It reads these fields, so a new op is one record in one file.
+"""
+
+from __future__ import annotations
+
+import contextvars
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from autograd_lite.core import anomaly
+from autograd_lite.core.floats import as_operands
+from autograd_lite.core.mode import mode
+from autograd_lite.engine import OPS, Function, Node, Op, Operand, new_node, raw
+
+F = TypeVar("F", bound=Function)
+
+FUNCTIONS: dict[str, Function] = {}  # by name, for nodes' methods: ops, and functions made of ops
+USER_OPS: dict[str, Primitive] = {}
+
+# Running a kernel in this context does what np.errstate does, in an eighth of the time.
+_NO_WARNINGS = contextvars.Context()
+_NO_WARNINGS.run(np.seterr, all="ignore")
+
+
+@dataclass(eq=False, repr=False)
+class Primitive(Op):
+    """An op that converts users' operands, obeys the modes, and says what it is."""
+
+    _: KW_ONLY
+    scalar: Function | None = None  # the kernel for floats, if not the one for arrays
+    variadic: bool = False  # joins any number of operands; its one rule returns all their shares
+    domain: tuple[float, float] = (-3.0, 3.0)  # where tests draw its operands
+
+    # What it does
+    activation: bool = False  # if it is elementwise, its derivative prints as name′(x)
+    flat: str = ""  # where an activation has no slope: "everywhere", "below zero" or "far out"
+    probabilities: str = ""  # if it gives them: for "each" entry, or shared along a "row"
+    boolean: bool = False  # gives truth values, held as 0 or 1
+    chooses: bool = False  # its first operand is only a condition
+    hides_nan: bool = False  # may give a number for a NaN
+    accumulates: bool = False  # a chain of it is one running total
+    idle: bool = False  # does nothing when its result has its first operand's shape and dtype
+    linear: bool = False  # in each operand, so a scalar factor can be taken outside
+    like: int | None = None  # the operand of which only the shape and dtype are read
+    moves: bool = False  # only rearranges or picks the entries of its first operand
+    copies: bool = False  # only converts or broadcasts its first operand
+    picks: bool = False  # it is a move that NumPy writes as x[key]
+    reverses: Primitive | None = None  # adds each entry back where this move took it from
+    reduces: tuple[Primitive, float] | None = None  # folds axes with this op, from this start
+    product: Primitive | None = None  # it is a matrix product, whose terms this op multiplies
+    # (result's shape, operands' shapes, settings) → for each operand, what becomes of each axis:
+    # an axis of the result, a negative number that it shares with those it is summed with, or
+    # None. Without this, axes line up from the right, as in broadcasting.
+    axes: Function | None = None
+
+    # What it equals
+    definition: Function | None = None  # the same result from simpler ops, for generated code
+    textbook: Function | None = None  # the same as people write it, if that is less stable
+    neutral: tuple[Any, Any] | None = None  # on each side, the number that changes nothing
+    unguarded: Primitive | None = None  # a cheaper op that differs only by giving NaN for 0 × ∞
+    rewrite: Function | None = None  # (simplifier, value, *operands) → something simpler, or None
+
+    # How it is written
+    algebra: Function | None = None  # the same on formulas, which take Python's + − * / **
+    layout: str = "call"  # the printer's method for it; "inline" prints the definition instead
+    symbol: str = ""  # if it does not print by its name
+    python: Any = ""  # NumPy source: a pattern, or a function that takes what the pattern would
+    python_float: str = ""  # the same for floats, where that differs
+    c: str = ""  # C source; {f} is the suffix of libm's float functions
+
+    def __post_init__(self) -> None:
+        self.array, self.forward = self.forward, self._quietly
+
+    def __call__(self, *operands: Operand, **settings: Any) -> Operand:
+        if self.elementwise and (settings or len(operands) != len(self.rules)):
+            raise TypeError(f"{self.name} takes {len(self.rules)} operand(s) and no options.")
+        return self.apply(as_operands(operands), settings)
+
+    def apply(self, operands: Sequence[Operand], settings: dict[str, Any]) -> Operand:
+        """The same as a call, for operands that need no converting."""
+        if not any(isinstance(x, Node) for x in operands):
+            return self.forward(*operands, **settings)
+        if mode.recording or mode.tracing:
+            kept = [x.copy() if isinstance(x, np.ndarray) else x for x in operands]
+            node = Op.__call__(self, *kept, **settings)
+            node.requires_grad &= mode.recording
+        else:
+            node = new_node(self.forward(*map(raw, operands), **settings))
+            node.raw = node.raw if type(node.raw) is float else node.raw.copy()  # never a view
+        if mode.origins is not None:
+            anomaly.check_forward(node, self.name, [raw(x) for x in operands])
+        return node
+
+    def _quietly(self, *values: Any, **settings: Any) -> Any:
+        """The result on plain numbers. Like NumPy's, it is NaN or infinite where Python raises."""
+        on_floats = True
+        for value in values:
+            if type(value) is not float:
+                on_floats = False
+        if on_floats and self.scalar is not None:
+            try:
+                return self.scalar(*values, **settings)
+            except (ArithmeticError, ValueError):
+                pass
+        try:
+            result = _NO_WARNINGS.copy().run(self.array, *values, **settings)
+        except ValueError as error:
+            shapes = " and ".join(str(np.shape(value)) for value in values[:8])
+            raise ValueError(f"{self.name} failed on shape {shapes}: {error}") from error
+        return float(result) if on_floats and not np.ndim(result) else result
+
+    def has_rule(self, position: int) -> bool:
+        return self.variadic or (position < len(self.rules) and self.rules[position] is not None)
+
+    def shares(
+        self, gradient: Operand, values: Sequence[Operand], settings: Any, positions: list[int]
+    ) -> list[Operand]:
+        if self.variadic:
+            every = self.rules[0](gradient, *values, **settings)
+            return [every[at] for at in positions]
+        try:
+            return Op.shares(self, gradient, values, settings, positions)
+        except ArithmeticError:  # Python raises on 1 / 0.0, where the slope that we want is ∞
+            arrays = [np.array([x]) if type(x) is float else x for x in values]
+            return Op.shares(self, gradient, arrays, settings, positions)
+
+    def source(self, texts: Sequence[str], settings: dict[str, Any], lengths: str) -> str:
+        """`python` filled in, with the operands' texts and that of the result's shape."""
+        fill: Function = self.python if callable(self.python) else self.python.format
+        return str(fill(*texts, **settings, lengths=lengths))
+
+    @property
+    def is_built_in(self) -> bool:
+        return OPS.get(self.name) is self
+
+    def __repr__(self) -> str:
+        return f"<op {self.name}>"
+
+    def __deepcopy__(self, memo: Any) -> Primitive:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if not self.is_built_in and USER_OPS.get(self.name) is not self:
+            raise TypeError(
+                f"The op {self.name!r} is pickled by name, but a later define_op took that name. "
+                "Give each op a name of its own."
+            )
+        return _find_op, (self.name, self.is_built_in)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Skippable(Primitive):
+    """An op that the backward loop calls at every edge, and that mostly has nothing to do."""
+
+    is_needless: Callable[[Any, Any], bool]
+
+    def __call__(self, x: Operand, other: Operand) -> Operand:
+        return x if self.is_needless(x, other) else Primitive.__call__(self, x, other)
+
+
+def _find_op(name: str, built_in: bool) -> Op:
+    if not built_in and name not in USER_OPS:
+        raise LookupError(f"This graph uses the op {name!r}. Run its define_op before loading it.")
+    return OPS[name] if built_in else USER_OPS[name]
+
+
+def elementwise(
+    name: str, scalar: Function | None, array: Function, *partials: Function | None, **facts: Any
+) -> Primitive:
+    """Add an op that works entry by entry, with broadcasting, to the catalogue."""
+    return structural(name, array, *partials, scalar=scalar, elementwise=True, **facts)
+
+
+def structural(name: str, array: Function, *pullbacks: Function | None, **facts: Any) -> Primitive:
+    """Add an op that moves or combines entries to the catalogue."""
+    kind = Skippable if "is_needless" in facts else Primitive
+    FUNCTIONS[name] = OPS[name] = op = kind(name, array, pullbacks, **facts)
+    return op
+
+
+def defined(name: str, definition: Function, *rules: Function | None, **facts: Any) -> Primitive:
+    """Add an op that is computed from simpler ones, but has a rule of its own."""
+    return structural(name, definition, *rules, definition=definition, **facts)
+
+
+def register(function: F) -> F:
+    """Let nodes' methods reach a function by its name."""
+    FUNCTIONS[function.__name__] = function
+    return function

@@ -1,0 +1,59 @@
+"""The activations by name. Any function of a node will also do."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import autograd_lite as ag
+from autograd_lite import elu, leaky_relu, relu, sigmoid, softplus, step, tanh
+from autograd_lite.interface import Operand, silu
+from nn.lookup import by_name
+
+__all__ = [
+    "linear", "sigmoid", "tanh", "relu", "leaky_relu", "elu", "softplus", "silu", "softmax", "step",
+    "get",
+]  # fmt: skip
+
+SOFTMAX_OF_ONE = (
+    "softmax over one unit is always 1, so nothing would be learnt. For two classes use one unit "
+    'with "sigmoid", or two units with "softmax".'
+)
+
+
+def linear(x: Operand) -> Operand:
+    return x
+
+
+def softmax(x: Operand, axis: int = -1) -> Operand:
+    result = ag.softmax(x, axis)
+    if result.shape[axis] == 1:
+        raise ValueError(SOFTMAX_OF_ONE)
+    return result
+
+
+BY_NAME: dict[str, Callable[..., Operand]] = {
+    "linear": linear,
+    "sigmoid": sigmoid,
+    "tanh": tanh,
+    "relu": relu,
+    "leaky_relu": leaky_relu,
+    "elu": elu,
+    "softplus": softplus,
+    "silu": silu,
+    "swish": silu,
+    "softmax": softmax,
+    "step": step,
+}
+
+
+def get(identifier: Any) -> Callable[[Operand], Operand]:
+    if identifier is None:
+        return linear
+    if identifier is ag.softmax:
+        return softmax
+    return identifier if callable(identifier) else by_name("activation", identifier, BY_NAME)
+
+
+def name_of(activation: Any) -> str:
+    return str(getattr(activation, "name", getattr(activation, "__name__", "activation")))

@@ -1,0 +1,103 @@
+"""First values for weights, as Keras draws them. Any function of a shape will also do."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from autograd_lite.interface import Array
+from nn.lookup import by_name
+from nn.randomness import shared_generator
+
+__all__ = [
+    "Constant", "Zeros", "Ones", "RandomNormal", "GlorotUniform", "GlorotNormal", "HeUniform",
+    "HeNormal", "get",
+]  # fmt: skip
+
+_TRUNCATED_STD = 0.87962566103  # of a unit normal cut off at ±2
+
+
+class Constant:
+    def __init__(self, value: Any = 0.0) -> None:
+        self.value = value
+
+    def __call__(self, shape: tuple[int, ...]) -> Array:
+        return np.full(shape, self.value, float)
+
+
+class Zeros(Constant):
+    def __init__(self) -> None:
+        super().__init__(0.0)
+
+
+class Ones(Constant):
+    def __init__(self) -> None:
+        super().__init__(1.0)
+
+
+class RandomNormal:
+    def __init__(self, mean: float = 0.0, stddev: float = 0.05, seed: int | None = None) -> None:
+        self.mean, self.stddev, self.seed = mean, stddev, seed
+
+    def __call__(self, shape: tuple[int, ...]) -> Array:
+        return _generator(self.seed).normal(self.mean, self.stddev, shape)
+
+
+def _generator(seed: int | None) -> np.random.Generator:
+    return shared_generator() if seed is None else np.random.default_rng(seed)
+
+
+class _Scaled:
+    """Random weights with a variance of 2 / fan, which keeps signals level from layer to layer."""
+
+    counts_units: bool
+    is_normal: bool
+
+    def __init__(self, seed: int | None = None) -> None:
+        self.seed = seed
+
+    def __call__(self, shape: tuple[int, ...]) -> Array:
+        generator = _generator(self.seed)
+        inputs, units = (shape or (1,))[0], (shape or (1,))[-1]
+        std = math.sqrt(2 / (inputs + units if self.counts_units else inputs))
+        if not self.is_normal:
+            return generator.uniform(-math.sqrt(3) * std, math.sqrt(3) * std, shape)
+        draws = generator.standard_normal(shape)
+        while (far := np.abs(draws) > 2).any():
+            draws[far] = generator.standard_normal(far.sum())
+        return draws * (std / _TRUNCATED_STD)
+
+
+class GlorotUniform(_Scaled):
+    counts_units, is_normal = True, False
+
+
+class GlorotNormal(_Scaled):
+    counts_units, is_normal = True, True
+
+
+class HeUniform(_Scaled):
+    counts_units, is_normal = False, False
+
+
+class HeNormal(_Scaled):
+    counts_units, is_normal = False, True
+
+
+_BY_NAME: dict[str, type] = {
+    "zeros": Zeros,
+    "ones": Ones,
+    "random_normal": RandomNormal,
+    "glorot_uniform": GlorotUniform,
+    "glorot_normal": GlorotNormal,
+    "he_uniform": HeUniform,
+    "he_normal": HeNormal,
+}
+
+
+def get(identifier: Any) -> Callable[[tuple[int, ...]], Any]:
+    found = identifier if callable(identifier) else by_name("initializer", identifier, _BY_NAME)
+    return found() if isinstance(found, type) else found  # type: ignore[no-any-return]

@@ -1,0 +1,1 @@
+"""The saved format: its table, and writing and reading through it."""

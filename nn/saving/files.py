@@ -1,0 +1,195 @@
+"""A saved model is one .npz of plain arrays, with a JSON description of the objects.
+
+An object is stored as its class's name and its fields. Loading looks names up in the format's
+table, or in the user's `custom_objects`, and sets the attributes: nothing from the file is run.
+"""
+
+from __future__ import annotations
+
+import inspect
+import json
+import os
+import types
+import uuid
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from autograd_lite import Tensor, Value
+from autograd_lite.interface import Array, Node, Primitive
+from nn.layers.module import Module
+from nn.saving.format import FORMAT, VERSION, built_ins, require_fields
+
+_PLAIN_NEW = vars(object)["__new__"]  # other classes hold state that is not in their attributes
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    target = _checked(path).resolve()
+    writer = _Writer()
+    description = {"format": FORMAT, "version": VERSION, "model": writer.encode(model, "model")}
+    # Write beside the target and then rename, so that a failure leaves the old file whole.
+    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"Cannot save to {path}: there is no folder {target.parent}.")
+    try:
+        with draft.open("xb") as file:
+            np.savez(file, description=np.array(json.dumps(description)), **writer.arrays)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def load(path: str | os.PathLike[str], custom: Mapping[str, Any]) -> Any:
+    foreign = f"{path} is not a model saved by autograd-lite: another program wrote it."
+    with _checked(path).open("rb") as file:
+        if not b"PK".startswith(file.read(2)):
+            raise ValueError(foreign)
+        file.seek(0)
+        try:
+            with np.load(file, allow_pickle=False) as archive:
+                ours = "description" in archive and FORMAT in str(archive["description"])
+                arrays = dict(archive) if ours else {}
+        except (zipfile.BadZipFile, EOFError, OSError, ValueError, NotImplementedError) as error:
+            raise ValueError(
+                f"{path} is truncated or damaged ({error}). Use another copy."
+            ) from error
+    if not ours:
+        raise ValueError(foreign)
+    try:
+        description = json.loads(str(arrays["description"]))
+        version = description["version"]
+        if version <= VERSION:
+            return _Reader(arrays, {**custom, **built_ins()}).decode(description["model"])
+    except _UnknownName as name:
+        raise ValueError(
+            f"{path} uses {name}, which is not part of nn. Pass it to load_model as "
+            f"custom_objects={{{str(name)!r}: ...}}."
+        ) from None
+    except (LookupError, TypeError, ValueError, RecursionError) as error:
+        raise ValueError(
+            f"{path} is damaged: its description cannot be read ({error!r})."
+        ) from error
+    raise ValueError(
+        f"{path} is in format version {version}, which is later than this release reads "
+        f"({VERSION}). Upgrade autograd-lite."
+    )
+
+
+def _checked(path: str | os.PathLike[str]) -> Path:
+    if Path(path).suffix.lower() in (".keras", ".h5", ".hdf5"):
+        raise ValueError(
+            f"{path} names one of Keras's formats, which nn neither reads nor writes. Use a .npz "
+            "path; to move weights to or from Keras, use get_weights and set_weights, whose "
+            "layout is the same."
+        )
+    return Path(path)
+
+
+class _Writer:
+    def __init__(self) -> None:
+        self.arrays: dict[str, Any] = {}
+        self.names = {id(item): name for name, item in reversed(built_ins().items())}
+        self.custom: dict[str, Any] = {}
+        self.numbers: dict[int, int] = {}  # of the objects written so far, which may be shared
+
+    def encode(self, item: Any, where: str) -> Any:
+        item = item.item() if isinstance(item, np.generic) else item
+        if item is None or isinstance(item, bool | int | float | str):
+            return item
+        if type(item) in (list, tuple):
+            return {type(item).__name__: [self.encode(x, where) for x in item]}
+        if type(item) is dict:
+            return {"dict": [[self.encode(x, where) for x in pair] for pair in item.items()]}
+        if isinstance(item, np.ndarray) and item.dtype.kind in "biuf":
+            self.arrays[key := f"array_{len(self.arrays)}"] = item
+            return {"array": key}
+        if isinstance(item, type | types.FunctionType | np.ufunc | Primitive):
+            return {"named": self._name(item)}
+        if id(item) in self.numbers:
+            return {"again": self.numbers[id(item)]}
+        self.numbers[id(item)] = len(self.numbers)
+        if isinstance(item, Node):
+            trains = item.requires_grad and item.op is None
+            return {"node": [self.encode(item.raw, where), item.label, trains]}
+        if isinstance(item, np.random.Generator) and type(item.bit_generator) is np.random.PCG64:
+            return {"generator": item.bit_generator.state}
+        if (
+            not hasattr(item, "__dict__")
+            or inspect.getattr_static(item, "__new__") is not _PLAIN_NEW
+        ):
+            raise TypeError(
+                f"{where} holds a {type(item).__name__}, which cannot be saved. Use a function "
+                "made with def, or an object whose attributes are numbers, text, arrays or layers."
+            )
+        state = item.__getstate__() if isinstance(item, Module) else vars(item)
+        attributes = {key: self.encode(x, f"{where}.{key}") for key, x in state.items()}
+        require_fields(name := self._name(type(item)), attributes)
+        return {"object": [name, attributes]}
+
+    def _name(self, item: Any) -> str:
+        if id(item) in self.names:
+            return self.names[id(item)]
+        name = item.name if isinstance(item, Primitive) else item.__name__
+        if self.custom.setdefault(name, item) is not item:
+            raise ValueError(
+                f"The model uses two things named {name!r}, which custom_objects could not tell "
+                "apart on loading. Define each with def, under a name of its own."
+            )
+        return str(name)
+
+
+class _UnknownName(Exception):
+    pass
+
+
+class _Reader:
+    def __init__(self, arrays: dict[str, Array], named: Mapping[str, Any]) -> None:
+        self.arrays, self.named = arrays, named
+        self.objects: list[Any] = []
+
+    def decode(self, entry: Any) -> Any:
+        if not isinstance(entry, dict):
+            return entry
+        ((kind, content),) = entry.items()
+        match kind:
+            case "list":
+                return [self.decode(x) for x in content]
+            case "tuple":
+                return tuple(self.decode(x) for x in content)
+            case "dict":
+                return {self.decode(key): self.decode(x) for key, x in content}
+            case "array":
+                return self.arrays[content]
+            case "named":
+                return self._named(content)
+            case "again":
+                return self.objects[content]
+            case "node":
+                data = self.decode(content[0])
+                node = self._new((Value if isinstance(data, float) else Tensor)(data, content[1]))
+                node.requires_grad = content[2]
+                return node
+            case "generator":
+                generator = self._new(np.random.default_rng())
+                generator.bit_generator.state = content
+                return generator
+            case "object":
+                require_fields(*content)
+                item = self._new(object.__new__(self._named(content[0])))
+                vars(item).update({key: self.decode(x) for key, x in content[1].items()})
+                return item
+        raise KeyError(kind)
+
+    def _new(self, item: Any) -> Any:
+        self.objects.append(item)
+        return item
+
+    def _named(self, name: str) -> Any:
+        if name not in self.named:
+            raise _UnknownName(name)
+        return self.named[name]

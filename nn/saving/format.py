@@ -1,0 +1,88 @@
+"""Format 1: every name that a file may use for something of ours, and each class's fields.
+
+A name is also the public path of what it stands for. Names and fields may be added, if a file that
+lacks them still loads. Any other change needs a new `VERSION` and a migration.
+"""
+
+from __future__ import annotations
+
+import functools
+import pkgutil
+from typing import Any
+
+FORMAT, VERSION = "autograd-lite model", 1
+
+# A field that ends in ? may be absent, and its class then supplies the value.
+_MODULE = "name built? example_shape? trainable?"
+_MODEL = f"{_MODULE} optimizer? loss? metrics? backend? generator? stop_training?"
+_AFFINE = (
+    "use_bias kernel bias kernel_initializer bias_initializer kernel_regularizer bias_regularizer"
+)
+_DECAY = "initial_learning_rate decay_steps"
+_OPTIMIZER = "learning_rate iterations slots"
+_CLASSES = {
+    "nn": {"Model": _MODEL, "Sequential": f"{_MODEL} layers"},
+    "nn.layers": {
+        "Layer": _MODULE,
+        "Input": "shape name",
+        "Dense": f"{_MODULE} {_AFFINE} units activation _dtype",
+        "Activation": f"{_MODULE} activation",
+        "Dropout": f"{_MODULE} rate generator",
+        "Flatten": _MODULE,
+        "Residual": f"{_MODULE} layers",
+    },
+    "nn.initializers": {
+        "Constant Zeros Ones": "value",
+        "RandomNormal": "mean stddev seed",
+        "GlorotUniform GlorotNormal HeUniform HeNormal": "seed",
+    },
+    "nn.regularizers": {"L1 L2 L1L2": "l1 l2"},
+    "nn.losses": {
+        "Loss HalfSquaredError MeanSquaredError MeanAbsoluteError": "",
+        "Huber": "delta",
+        "BinaryCrossentropy CategoricalCrossentropy SparseCategoricalCrossentropy": "from_logits",
+        "FunctionLoss": "function",
+    },
+    "nn.optimizers": {
+        "SGD": f"{_OPTIMIZER} momentum nesterov",
+        "RMSprop": f"{_OPTIMIZER} rho momentum epsilon",
+        "Adam": f"{_OPTIMIZER} beta_1 beta_2 epsilon",
+    },
+    "nn.optimizers.schedules": {
+        "ExponentialDecay InverseTimeDecay": f"{_DECAY} decay_rate staircase",
+        "CosineDecay": f"{_DECAY} alpha",
+    },
+}
+_FUNCTIONS = {
+    "nn.activations": "linear sigmoid tanh relu leaky_relu elu softplus silu softmax step",
+    "nn.losses": """half_squared_error mean_squared_error mean_absolute_error huber
+        binary_crossentropy categorical_crossentropy sparse_categorical_crossentropy""",
+    "nn.metrics": "accuracy error_rate binary_accuracy",
+    "ag": """exp log log1p expm1 sqrt square abs sin cos tan arcsin arccos arctan arctan2 sinh cosh
+        maximum minimum clip where sum mean prod max min var std norm logsumexp softmax log_softmax
+        matmul dot outer reshape transpose stack concatenate""",
+}
+
+FIELDS = {
+    f"{module}.{name}": fields.split()
+    for module, classes in _CLASSES.items()
+    for names, fields in classes.items()
+    for name in names.split()
+}
+
+
+@functools.cache
+def built_ins() -> dict[str, Any]:
+    names = [*FIELDS, *(f"{x}.{name}" for x, names in _FUNCTIONS.items() for name in names.split())]
+    return {name: pkgutil.resolve_name(_path(name)) for name in names}
+
+
+def _path(name: str) -> str:
+    module, _, attribute = name.rpartition(".")
+    return f"{'autograd_lite' if module == 'ag' else module}:{attribute}"
+
+
+def require_fields(name: str, attributes: dict[str, Any]) -> None:
+    """Attributes beyond the table's are the user's own, and are kept as they are."""
+    if missing := [x for x in FIELDS.get(name, []) if x[-1] != "?" and x not in attributes]:
+        raise ValueError(f"its {name} has no {missing[0]}")

@@ -1,0 +1,197 @@
+"""`diagnose`: say why a net is not learning, from one forward and one backward pass."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+import autograd_lite as ag
+from autograd_lite.interface import Array, Backward, Node, abridged, differentiable, filled, raw
+from nn.layers.module import Module
+from nn.teaching.roles import Roles
+from nn.training import metrics
+from nn.training.forward import Pass, chosen_loss, prepare, run_forward
+from nn.training.losses import Crossentropy, Loss
+
+_MOST_ROWS = 2000  # spread evenly over the data
+_SPAN = 1000  # the ratio between two layers' error signals that no one learning rate suits
+
+
+class Diagnosis(str):
+    """The text of the `findings`. It is false if there are none."""
+
+    findings: tuple[str, ...]
+
+    def __new__(cls, findings: Sequence[str]) -> Diagnosis:
+        diagnosis = super().__new__(cls, "\n".join(findings) or "No problem found.")
+        diagnosis.findings = tuple(findings)
+        return diagnosis
+
+    def __bool__(self) -> bool:
+        return bool(self.findings)
+
+    def __getnewargs__(self) -> Any:
+        return (self.findings,)
+
+    __repr__ = str.__str__
+
+
+@np.errstate(all="ignore")
+def diagnose(model: Module, x: Any, y: Any) -> Diagnosis:
+    """Look for the usual reasons why a net does not learn. Each comes with evidence and a mend."""
+    loss = chosen_loss(model)
+    x, y = prepare(model, x, y, loss)
+    rows = np.linspace(0, len(x) - 1, min(len(x), _MOST_ROWS)).astype(int)
+    run = run_forward(model, x[rows], y[rows], loss)
+    roles = Roles(model, run)
+    findings = [*_unreachable_targets(roles, y, loss)]
+    if not _fits(run, loss):  # a net that has learnt may well be saturated, or have spare units
+        findings += [*_unscaled_inputs(roles), *_stuck_units(roles, loss)]
+        gradients = Backward(differentiable(run.loss)).run({run.loss: filled(run.loss, 1.0)})
+        findings += [*_uneven_signals(roles, gradients), *_twin_units(roles, gradients)]
+    return Diagnosis(findings)
+
+
+def _fits(run: Pass, loss: Loss) -> bool:
+    y, prediction = run.y.data, run.prediction.data
+    if isinstance(loss, Crossentropy):
+        prediction = ag.sigmoid(prediction) if loss.from_logits else prediction
+        # Always naming the commonest class can look accurate, so measure against that.
+        commonest = np.unique(y, axis=0, return_counts=True)[1].max() / len(y)
+        return bool(np.mean(metrics.error_rate(y, prediction)) <= 0.1 * (1 - commonest))
+    if y.shape != prediction.shape:
+        return False
+    return bool(np.all(np.mean((y - prediction) ** 2, 0) <= 0.1 * y.var(0) + 1e-12))
+
+
+def _layer_of(roles: Roles, node: Node) -> str:
+    before = [layer.module for layer in roles.layers if layer.a.serial <= node.serial]
+    return (before or [roles.run.calls[-1].module])[-1].name
+
+
+def _unreachable_targets(roles: Roles, y: Array, loss: Loss) -> Iterator[str]:
+    output = roles.run.prediction
+    if isinstance(loss, Crossentropy) or output.op is None or y.shape[1:] != output.shape[1:]:
+        return
+    low, high = 0.0, 1.0
+    if not output.op.probabilities:
+        if not output.op.activation or any(np.ndim(x) for x in output.seen[2:]):
+            return
+        far = np.geomspace(1e-3, 1e30, 4000)
+        reached = output.op(np.concatenate([-far, [0.0], far]), *output.seen[2:])
+        low, high = (x if abs(x) < 1e20 else x * np.inf for x in (reached.min(), reached.max()))
+    if outside := np.count_nonzero((y < low - 1e-3) | (y > high + 1e-3)):
+        yield (
+            f"{_layer_of(roles, output)}: {outside:,} of {y.size:,} targets lie outside the range "
+            f"of its {output.op.name}, {low:.3g} to {high:.3g}; they run from {y.min():.3g} to "
+            f"{y.max():.3g}. Rescale the targets, or give the last layer no activation."
+        )
+
+
+def _unscaled_inputs(roles: Roles) -> Iterator[str]:
+    first = roles.layers[0] if roles.layers else None
+    x = raw(first.inputs[0] if first else roles.run.x)  # the model may scale them itself
+    sizes = np.sqrt(np.mean(np.square(x, dtype=float), 0)).ravel()
+    if sizes.max() > 15 or 0 < sizes.max() < 1e-3:
+        yield (
+            f"{_layer_of(roles, first.a if first else roles.run.x)}: its inputs are "
+            f"unscaled. Column {sizes.argmax()} has a typical size of {sizes.max():.3g}, where "
+            "first weights and learning rates expect about 1. Subtract each column's mean and "
+            "divide by its standard deviation, or divide pixels by 255."
+        )
+
+
+def _stuck_units(roles: Roles, loss: Loss) -> Iterator[str]:
+    """Activations whose slope is zero, or nearly, so that little gradient gets past them."""
+    run = roles.run
+    for node in (node for node in roles.order if node.op):
+        layer, is_output = _layer_of(roles, node), node is run.prediction
+        if node.op.flat == "everywhere" and node.requires_grad:
+            yield (
+                f"{layer}: a step has zero gradient everywhere, so no weight before it can learn. "
+                'Use "sigmoid", which is a smooth step, or nn.Perceptron for a single unit.'
+            )
+        elif node.op.flat == "below zero" and node.shape[:1] == run.x.shape[:1]:
+            z = node.data.reshape(len(run.x), -1)
+            yield from _dead_outputs(layer, z, run.y.data) if is_output else _dead_units(layer, z)
+        elif node.op.flat == "far out" and not (is_output and isinstance(loss, Crossentropy)):
+            slope: Any = node.op.rules[0]
+            flat = slope(*node.seen) < 0.02 * slope(node.op(0.0), 0.0)
+            if is_output and run.y.shape == node.shape:  # it only matters where it is also wrong
+                flat &= np.abs(run.y.data - node.data) > 0.2
+            if np.mean(flat) >= (0.2 if is_output else 0.5):
+                yield (
+                    f"{layer}: its {node.op.name} is saturated. For {np.mean(flat):.0%} of its "
+                    "values the slope is under 2% of its peak; |a| is typically "
+                    f"{np.median(np.abs(node.seen[1])):.3g}. Scale the inputs, start from smaller "
+                    "weights, or lower the learning rate."
+                )
+
+
+def _dead_units(layer: str, z: Array) -> Iterator[str]:
+    dead = ~z.any(0)
+    # On a few rows, many a sound unit happens to be off.
+    if dead.mean() >= (0.5 if len(z) >= 30 else 0.75):
+        yield (
+            f"{layer}: {dead.sum()} of its {dead.size} ReLU units are dead: they give 0 for all "
+            f'{len(z):,} rows, so they get no gradient. Use "leaky_relu", centre the inputs, or '
+            "lower the learning rate."
+        )
+
+
+def _dead_outputs(layer: str, z: Array, y: Array) -> Iterator[str]:
+    wanted = y.reshape(z.shape) > 0 if y.size == z.size else np.ones(z.shape, bool)
+    stuck = wanted & (z == 0)
+    dead = np.flatnonzero(~z.any(0) & wanted.any(0)).tolist()
+    mend = 'so no gradient reaches them. Give the last layer "sigmoid", or no activation.'
+    if dead:
+        yield (
+            f"{layer}: {len(dead)} of its {z.shape[1]} ReLU outputs are dead (units "
+            f"{abridged(dead)}): they give 0 for all {len(z):,} rows, {mend}"
+        )
+    elif stuck.any() and stuck.sum() >= 0.25 * wanted.sum():
+        yield (
+            f"{layer}: its ReLU outputs are dead for {stuck.sum():,} of the {wanted.sum():,} "
+            f"targets above 0: they give 0 there, {mend}"
+        )
+
+
+def _twin_units(roles: Roles, gradients: dict[Node, Any]) -> Iterator[str]:
+    for layer in roles.layers[:-1]:
+        a = layer.a
+        signal = gradients.get(a, np.zeros(1))
+        are_alike = all(np.allclose(x, x[..., :1], 1e-4, 0) for x in (a.data, signal))
+        if a.shape[-1] > 1 and signal.any() and are_alike:
+            yield (
+                f"{layer.module.name}: its {a.shape[-1]} units give the same values and get the "
+                "same signal, so they act as one for ever. Start from random weights."
+            )
+
+
+def _uneven_signals(roles: Roles, gradients: dict[Node, Any]) -> Iterator[str]:
+    sizes = [
+        (layer.module.name, float(np.linalg.norm(gradients[layer.a].astype(float))))
+        for layer in roles.layers
+        if layer.a in gradients
+    ]
+    if not sizes:
+        return
+    (first, early), (last, late) = sizes[0], sizes[-1]
+    evidence = f"Its size is {early:.2g} here, and {late:.2g} at {last}."
+    if not np.isfinite(early + late) or early > _SPAN * late:
+        yield (
+            f"{first}: the error signal is exploding on its way back. {evidence} Start from "
+            'smaller weights, such as "glorot_uniform", or use fewer layers.'
+        )
+    elif 0 < early < late / _SPAN:  # none at all is the work of a step or of dead units
+        yield (
+            f"{first}: the error signal is vanishing on its way back. {evidence} Use "
+            '"relu" with "he_normal" weights, nn.Residual blocks, or fewer layers.'
+        )
+    elif early == 0 and any(not layer.kernels[0].raw.any() for layer in roles.layers[1:]):
+        yield (
+            f"{first}: no error signal reaches it, since a later layer's weights are all zero. "
+            'Start from random weights, such as "glorot_uniform".'
+        )

@@ -1,0 +1,162 @@
+"""Four plots. Each takes `ax=` and returns the axes. They need matplotlib, the `plot` extra."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+import autograd_lite as ag
+from autograd_lite.interface import INK, NEGATIVE, POSITIVE, Array, Vector, as_floats, joined, raw
+from nn.layers import activations as known
+from nn.layers.module import Module
+from nn.training.data import as_examples
+from nn.training.forward import chosen_loss, prepare, run_forward
+from nn.training.perceptron import Perceptron
+
+__all__ = ["history", "decision_boundary", "loss_landscape", "activations"]
+
+_COLOURS = ["#0072b2", POSITIVE, "#009e73", "#cc79a7", NEGATIVE, "#d55e00", "#f0e442", "#000000"]
+_MARKERS = "os^vDP*X<>"
+
+
+def history(history: Any, metrics: Iterable[str] | None = None, *, ax: Any = None) -> Any:
+    """What `fit` logged at each epoch, or only the named `metrics`. Validation is dashed."""
+    history = getattr(history, "history", None) if isinstance(history, Module) else history
+    logs = getattr(history, "history", history)
+    if not logs:
+        raise ValueError("There is no history to plot. Pass what model.fit returned.")
+    wanted = [metrics] if isinstance(metrics, str) else list(metrics or logs)
+    if missing := [name for name in wanted if name not in logs]:
+        raise ValueError(f"The history has no {missing[0]!r}. It has {', '.join(logs)}.")
+    ax, stems = _axes(ax), list(dict.fromkeys(name.removeprefix("val_") for name in wanted))
+    for name in wanted:
+        colour = _COLOURS[stems.index(name.removeprefix("val_")) % len(_COLOURS)]
+        style = ("--" if name.startswith("val_") else "-") + "o" * (len(logs[name]) == 1)
+        epochs = np.add(getattr(history, "epoch", range(len(logs[name]))), 1)
+        ax.plot(epochs, logs[name], style, color=colour, label=name)
+    ax.set(xlabel="epoch", ylabel=stems[0] if len(stems) == 1 else None)
+    ax.xaxis.get_major_locator().set_params(integer=True)
+    ax.legend()
+    return ax
+
+
+def decision_boundary(model: Any, x: Any, y: Any, *, ax: Any = None) -> Any:
+    """The class that a model of two inputs gives each point of the plane, with the examples."""
+    points, targets = as_examples(x, "x", float).astype(float), as_examples(y, "y", float)
+    if points.shape != (len(targets), 2):
+        raise ValueError(
+            f"x has shape {points.shape}, but a plane needs 2 inputs for each of y's "
+            f"{len(targets)} rows."
+        )
+    first, second = np.meshgrid(*(_around(column, 200) for column in points.T))
+    outputs = model.predict(np.column_stack([first.ravel(), second.ravel()]))
+    outputs = outputs.reshape(len(outputs), -1)
+    targets = targets.reshape(len(targets), -1)
+    labels = targets.argmax(1) if targets.shape[1] > 1 else targets[:, 0]
+    if outputs.shape[1] > 1:
+        classes, regions = np.arange(outputs.shape[1]), outputs.argmax(1)
+    else:
+        present = np.unique(labels)
+        classes = present if len(present) == 2 else np.array([0, 1])
+        from_logits = getattr(getattr(model, "loss", None), "from_logits", False)
+        middle = 0 if from_logits else classes.mean()
+        if isinstance(model, Perceptron) and model.activation is not ag.step:
+            middle = model.activation(0.0)  # its line is where wᵀx̃ = 0
+        labels, regions = classes[(labels > classes.mean()) * 1], (outputs[:, 0] > middle) * 1
+
+    ax = _axes(ax)
+    colours = [_COLOURS[at % len(_COLOURS)] for at in range(len(classes))]
+    levels = np.arange(len(classes) + 1) - 0.5
+    ax.contourf(first, second, regions.reshape(first.shape), levels, colors=colours, alpha=0.25)
+    for at, (name, colour) in enumerate(zip(classes, colours)):
+        style = {"color": colour, "edgecolor": INK, "marker": _MARKERS[at % len(_MARKERS)]}
+        ax.scatter(*points[labels == name].T, label=f"class {float(name):g}", zorder=3, **style)
+    if isinstance(model, Perceptron) and model.w is not None and model.w[1:].any():
+        bias, normal = model.w[0], model.w[1:]
+        foot = -bias * normal / (normal @ normal)  # this way a vertical line needs no slope
+        ax.axline(foot, foot + normal[::-1] * [1, -1], color=INK, label="separating line")
+    ax.set(xlabel="x₁", ylabel="x₂", xlim=first[0, [0, -1]], ylim=second[[0, -1], 0])
+    ax.legend(loc="upper center", ncols=4, fontsize="small", columnspacing=1)  # in the margin
+    return ax
+
+
+def loss_landscape(
+    model: Any, x: Any = None, y: Any = None, path: Sequence[Any] | None = None, *, ax: Any = None
+) -> Any:
+    """Contours of the loss on a plane of weights, with the `path` that descent took.
+
+    Give a model with `x` and `y`, and a path as a list of `get_weights()`: the plane is the one
+    in which the path moves most. Or give a function of a vector of two numbers, and a path of such.
+    """
+    if isinstance(model, Module):
+        loss = chosen_loss(model)
+        examples, model = prepare(model, x, y, loss), copy.deepcopy(model)
+        vector = Vector(model.get_weights())
+        steps = np.array([joined(weights) for weights in path or [model.get_weights()]])
+
+        def height(point: Array) -> float:
+            model.set_weights(vector.split(point))
+            return float(run_forward(model, *examples, loss).loss.item())
+    else:
+        steps = np.atleast_2d(as_floats([0.0, 0.0] if path is None else path, float, "The path"))
+
+        def height(point: Array) -> float:
+            return float(raw(model(point)))
+
+    if steps.shape[1] < 2 or not np.isfinite(steps).all():
+        raise ValueError("A landscape needs at least two weights, and a path of finite numbers.")
+    origin, plane, names = np.zeros(2), np.eye(2), ("first weight", "second weight")
+    if steps.shape[1] > 2:
+        origin, names = steps[-1], ("main direction", "second direction")
+        spare = 1e-9 * np.random.default_rng(0).normal(size=(2, len(origin)))  # for a short path
+        plane = np.linalg.svd(np.vstack([steps - origin, spare]), full_matrices=False)[2][:2]
+    trail = (steps - origin) @ plane.T
+    reach = np.ptp(trail, axis=0).max() / 2
+    across, up = (
+        _around(np.r_[t, t.mean() - reach / 2, t.mean() + reach / 2], 31) for t in trail.T
+    )
+    heights = [[height(origin + np.array([u, v]) @ plane) for u in across] for v in up]
+
+    ax = _axes(ax)
+    ax.figure.colorbar(ax.contourf(across, up, heights, 20, cmap="cividis"), ax=ax, label="loss")
+    if path is not None:
+        ax.plot(*trail.T, ".-", color="white", markersize=4, linewidth=1, label="descent")
+        ax.plot(*trail[-1], "*", color="#d55e00", markersize=12, label="end")
+        ax.legend(facecolor="0.75")
+    ax.set(xlabel=names[0], ylabel=names[1])
+    return ax
+
+
+def activations(names: Any = ("step", "sigmoid", "tanh", "relu"), *, ax: Any = None) -> Any:
+    """Activations, by name or as functions, each with its derivative dashed."""
+    chosen = [known.get(x) for x in (names if isinstance(names, list | tuple) else [names])]
+    if known.softmax in chosen:
+        raise ValueError("softmax mixes several values, so it has no one curve. Plot sigmoid.")
+    ax, a = _axes(ax), np.linspace(-3, 3, 601)
+    for at, function in enumerate(chosen):
+        values, slopes = ag.jvp(function, a, np.ones_like(a))
+        name, colour = known.name_of(function), _COLOURS[at % len(_COLOURS)]
+        ax.plot(a, values, color=colour, label=name)
+        ax.plot(a, slopes, "--", color=colour, label=f"{name}′")
+    ax.set(xlabel="a")
+    ax.grid(alpha=0.3)
+    ax.legend()
+    return ax
+
+
+def _axes(ax: Any) -> Any:
+    if ax is not None:
+        return ax
+    try:
+        from matplotlib import pyplot
+    except ImportError as error:
+        raise ImportError("Plots need matplotlib: pip install matplotlib.") from error
+    return pyplot.subplots(layout="constrained")[1]
+
+
+def _around(values: Array, count: int) -> Array:
+    margin = np.ptp(values) / 4 or 1.0
+    return np.linspace(values.min() - margin, values.max() + margin, count)

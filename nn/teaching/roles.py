@@ -1,0 +1,147 @@
+"""Find a model's layers in its graph: a signal times a weight, plus a weight, activated."""
+
+from __future__ import annotations
+
+import heapq
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+from autograd_lite.interface import Node, Operand, nodes_among, topological_order
+from nn.layers.module import Call, Module
+from nn.training.forward import Pass
+
+
+@dataclass(eq=False)
+class Layer:
+    """One use of some weights: z = g(a), where `a` is the sum of the `products` and a `bias`."""
+
+    a: Any
+    z: Any
+    products: list[Any]
+    kernels: list[Any]  # the weight behind each product
+    bias: Any
+    module: Module  # the innermost one that computed it
+
+    @property
+    def inputs(self) -> list[Operand]:
+        return [unconverted(product.operands[0]) for product in self.products]
+
+    @property
+    def weights(self) -> list[Any]:
+        return self.kernels + [self.bias] * (self.bias is not None)
+
+
+class Roles:
+    """The `layers` of a pass, in order. The `output` layer is the only one that feeds no other."""
+
+    def __init__(self, model: Module, run: Pass) -> None:
+        self.run = run
+        self.weights = {x for x in model.parts() if isinstance(x, Node) and x.op is None}
+        self.order: list[Any] = topological_order([run.prediction], run.x.serial)
+        self.users: dict[Node, list[Any]] = defaultdict(list)
+        for node in self.order:
+            for operand in nodes_among(node.operands):
+                self.users[operand].append(node)
+        self.results = {call.output for call in run.calls}
+        self.callers = _callers(run, self.order)
+
+        products: dict[Node, list[Node]] = defaultdict(list)
+        for node in filter(self._is_product, self.order):
+            products[self._total(node)].append(node)
+        self.layers = [
+            self._layer(a, products[a]) for a in sorted(products, key=lambda a: a.serial)
+        ]
+        counts = Counter(self.callers[layer.a] for layer in self.layers)
+        for layer in self.layers:
+            call = self.callers[layer.a]
+            whole = self._function_of(layer.a, call.output) if counts[call] == 1 else layer.a
+            layer.z = self._function_of(layer.a) if whole is layer.a else whole
+        inputs = [x for layer in self.layers for x in layer.inputs]
+        feeding = set(topological_order(inputs, run.x.serial))
+        last = [layer for layer in self.layers if layer.a not in feeding]
+        self.output = last[0] if len(last) == 1 else None
+
+    def _weight_behind(self, x: Operand) -> Node | None:
+        while isinstance(x, Node) and x.op and (x.op.moves or x.op.copies):
+            if nodes_among(x.operands[1:]):
+                return None  # the data picks from it
+            x = x.operands[0]
+        return x if isinstance(x, Node) and x in self.weights else None
+
+    def _is_product(self, node: Node) -> bool:
+        if not (node.op and node.op.linear and len(node.operands) == 2):
+            return False
+        signal, weight = map(self._weight_behind, node.operands)
+        return signal is None and weight is not None
+
+    def _is_term(self, x: Operand) -> bool:
+        """Whether `x` is a product or a bias, or a sum of such, that nothing else needs."""
+        pending = [x]
+        for x in pending:
+            if self._weight_behind(x) is not None:
+                continue
+            if not isinstance(x, Node) or len(self.users[x]) > 1 or x in self.results or x.label:
+                return False
+            if not self._is_product(x):
+                if not (x.op and x.op.accumulates):
+                    return False
+                pending += x.operands
+        return True
+
+    def _total(self, product: Node) -> Node:
+        total = product
+        while len(users := self.users[total]) == 1 and users[0].op.accumulates:
+            if not all(map(self._is_term, users[0].operands)):
+                break
+            total = users[0]
+        return total
+
+    def _layer(self, a: Node, products: list[Node]) -> Layer:
+        terms = [a]
+        for x in terms:
+            terms += x.operands if isinstance(x, Node) and x.op and x.op.accumulates else ()
+        biases = [x for x in map(self._weight_behind, terms) if x is not None]
+        kernels = [self._weight_behind(product.operands[1]) for product in products]
+        return Layer(a, a, products, kernels, biases[0] if biases else None, self.callers[a].module)
+
+    def _function_of(self, a: Node, end: Node | None = None) -> Node:
+        """`end`, or else the first activation, if that is a function of `a` alone. If not, `a`."""
+        inside, pending, is_activated = {a}, [(a.serial, a)], False
+        while pending:
+            _, node = heapq.heappop(pending)
+            if node is not a:
+                others = [x for x in nodes_among(node.operands) if x not in inside]
+                is_entrywise = node.op.elementwise or node.op.activation
+                if any(x.op or x is self.run.x or x in self.weights for x in others):
+                    return a
+                if end is None and not is_entrywise:
+                    return a
+                is_activated |= node.op.activation or node in self.results
+                if node is end or (end is None and is_activated and not pending):
+                    return node
+            elif a is end:
+                return a
+            for user in self.users[node]:
+                if user not in inside:
+                    inside.add(user)
+                    heapq.heappush(pending, (user.serial, user))
+        return a
+
+
+def unconverted(x: Operand) -> Operand:
+    while isinstance(x, Node) and x.op and x.op.copies and not x.op.like:
+        x = x.operands[0]
+    return x
+
+
+def _callers(run: Pass, order: list[Node]) -> dict[Node, Call]:
+    """For each node, the innermost call within which it was made."""
+    callers, running, waiting = {}, [run.calls[0]], run.calls[:0:-1]
+    for node in order:
+        while waiting and waiting[-1].start < node.serial:
+            running.append(waiting.pop())
+        while len(running) > 1 and running[-1].end < node.serial:
+            running.pop()
+        callers[node] = running[-1]
+    return callers

@@ -1,0 +1,1 @@
+"""What trains a model: the loop, losses, optimizers, metrics, callbacks and data."""

@@ -1,0 +1,142 @@
+"""One forward pass to the loss. Training, deriving, drawing and checking all start from it."""
+
+from __future__ import annotations
+
+import functools
+import operator
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from autograd_lite import Tensor, no_grad
+from autograd_lite.interface import Array, Node, Operand, serials, switch, topological_order
+from nn.layers.module import Call, Module, within
+from nn.training import losses
+from nn.training.data import as_examples
+from nn.training.losses import Crossentropy, Loss
+
+
+@dataclass
+class Pass:
+    x: Tensor
+    y: Tensor
+    calls: list[Call]  # of every module, in the order in which they started
+    prediction: Tensor
+    error: Any
+    penalty: Operand
+    loss: Any  # their sum
+
+
+def as_nodes(model: Module, x: Array, y: Array) -> tuple[Tensor, Tensor]:
+    dtype = model.dtype
+    return Tensor(x, "x", False, dtype), Tensor(y, "y", False, dtype)
+
+
+def run_forward(model: Module, x: Array, y: Array, loss: Loss) -> Pass:
+    """Record the graph from one batch, as `prepare` gives it, to its loss."""
+    return forward_from(model, loss, *as_nodes(model, x, y))
+
+
+def forward_from(model: Module, loss: Loss, x: Tensor, y: Tensor, training: bool = False) -> Pass:
+    calls: list[Call] = []
+    first_serial = next(serials)
+    with switch(recording=True), within(training=training, calls=calls):
+        prediction = model(x)
+        error = loss(y, prediction)
+        if not isinstance(error, Node):
+            raise TypeError("The loss returned a plain number. Compute it with ag functions.")
+        penalties = [term for part in model.modules() if (term := part.penalty()) is not None]
+        total: Operand = functools.reduce(operator.add, penalties, error)
+        with no_grad():  # only to report
+            penalty = sum(penalties, 0.0)
+    for part in model.parts():
+        is_old = isinstance(part, Node) and part.serial < first_serial and part.requires_grad
+        if is_old and part.op is not None and part in topological_order([total], first_serial):
+            raise ValueError(
+                f"{model.name} holds a Tensor that was computed, by {part.op.name}, from others. "
+                "It is no weight, so training would never change it. Scale the array before you "
+                "wrap it, as in Tensor(0.1 * array), or compute the Tensor inside call."
+            )
+    return Pass(x, y, calls, prediction, error, penalty, total)
+
+
+def require_model(model: Any) -> None:
+    if not isinstance(model, Module):
+        raise TypeError(
+            f"This takes a model made of layers, not a {type(model).__name__}. For a node, use "
+            'ag.derive, ag.draw or ag.animate; for one unit, Sequential([Dense(1, "sigmoid")]).'
+        )
+
+
+def chosen_loss(model: Module, loss: Any = None) -> Loss:
+    """The loss that was asked for, else the compiled one, else the lecture's."""
+    require_model(model)
+    if loss is None:
+        loss = getattr(model, "loss", None)
+    return losses.get("half_squared_error" if loss is None else loss)
+
+
+def example_shape_of(model: Module) -> tuple[int, ...]:
+    require_model(model)
+    if model.example_shape is None:
+        raise ValueError(
+            f"{model.name} is not built, so the shape of its input is not known. Start it with "
+            "nn.Input(shape), call model.build((None, inputs)), or call it on some data first."
+        )
+    return model.example_shape
+
+
+def prepare_inputs(model: Module, x: Any, name: str = "x") -> Array:
+    inputs = as_examples(x, name, model.dtype)
+    if inputs.ndim > 1:
+        return inputs
+    if model.example_shape and model.example_shape != (1,):
+        raise ValueError(
+            f"{name} has shape {inputs.shape}, but {model.name} takes a row for each example, "
+            f"{(None, *model.example_shape)}. For one example, write [{name}]."
+        )
+    return inputs[:, None]
+
+
+def prepare(model: Module, x: Any, y: Any, loss: Loss, kind: str = "") -> tuple[Array, Array]:
+    """Check users' examples against the model, which this builds, and against the loss."""
+    x = prepare_inputs(model, x, f"{kind}x")
+    y = as_examples(y, f"{kind}y", model.dtype)
+    if len(x) != len(y):
+        raise ValueError(
+            f"{kind}x has {len(x)} rows, but {kind}y has {len(y)}. Give one row of each for "
+            "every example."
+        )
+    with no_grad(), within(training=False, calls=None):
+        sample = model(x[:8]).data
+    if sample.shape[:1] != x[:8].shape[:1]:
+        raise ValueError(
+            f"For {len(x[:8])} rows, {model.name} gave shape {sample.shape}. Keep the rows."
+        )
+    last = [module.name for module in model.modules() if module.own_weights()][-1:]
+    source = f"the output of the model's last layer, {last[0]}," if last else "the model's output"
+    output = (len(x), *sample.shape[1:])
+    y = y.reshape(loss.target_shape(y.shape, output, source))
+    loss.check_targets(y, output)
+    if (
+        isinstance(loss, Crossentropy)
+        and not loss.from_logits
+        and np.any((sample < 0) | (sample > 1))
+    ):
+        warnings.warn(
+            f"The cross-entropy takes probabilities, but {source} lies outside 0 to 1, where it is "
+            'clipped and gets no gradient. End with "sigmoid" or "softmax", or pass '
+            "from_logits=True.",
+            stacklevel=3,
+        )
+    return x, y
+
+
+def prepare_exercise(model: Module, x: Any, y: Any, loss: Loss) -> tuple[Array, Array]:
+    """The same, but one example may come bare, as an exercise gives it."""
+    is_one_row = np.ndim(x) == 1 and len(x) > 1 and model.example_shape == (len(x),)
+    if is_one_row or not np.ndim(y):
+        x, y = [x], [y]
+    return prepare(model, x, y, loss)

@@ -1,0 +1,172 @@
+"""The loops over batches and epochs."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from autograd_lite.interface import Array, mode, raw
+from nn.training import metrics
+from nn.training.callbacks import Callback, EarlyStopping, History, Logs, watches_batches
+
+Model = Any  # `models.py` imports this file
+
+Examples = tuple[Array, Array]
+
+_OUR_CALLBACKS = (History, EarlyStopping)  # these change no setting
+_WORTH_TRACING = 30  # eager steps that take as long as one trace
+
+
+def run_batches(
+    model: Model,
+    examples: Examples,
+    batch_size: int,
+    backend: str,
+    training: bool = False,
+    order: Array | None = None,
+    listeners: Sequence[Callback] = (),
+    progress: Callable[[int], Any] = lambda steps: None,
+) -> Logs:
+    """One pass over the examples. Returns the loss and the metrics, weighted by batch size."""
+    backend = "eager" if mode.origins is not None else backend  # only eager ops can name a NaN
+    stepper, dtype, count = model._stepper, model._stepper.dtype, len(examples[0])
+    totals = dict.fromkeys(["loss", *model.metrics], 0.0)
+    logs: Logs = {}
+    done, error = 0, 0.0
+
+    def batches(steps: int, size: int) -> list[Array]:
+        rows = slice(done, done + steps * size)
+        picked = [data[rows] if order is None else data.take(order[rows], 0) for data in examples]
+        return [np.ascontiguousarray(x, dtype).reshape(steps, size, *x.shape[1:]) for x in picked]
+
+    while done < count:
+        size, number = min(batch_size, count - done), done // batch_size
+        for listener in listeners:
+            listener.on_train_batch_begin(number, {})
+            stepper.refresh(model)
+        xs, ys = batches(1, size)
+        if not listeners and count - done >= 2 * size:
+            most = stepper.chunk_length(model, xs[0], ys[0], training, backend)
+            xs, ys = batches(min(most, (count - done) // size), size)
+        errors, penalties, *predictions = stepper.run(model, xs, ys, training, backend)
+        done += len(xs) * size
+
+        error += float(errors.sum(dtype=float)) * (1 if model.loss.is_total else size)
+        totals["loss"] += float(penalties.sum(dtype=float)) * size
+        for name, metric in model.metrics.items():
+            totals[name] += _mean_of(metric, ys, predictions[0]) * len(xs) * size
+        logs = {name: total / done for name, total in totals.items()}
+        logs["loss"] += error if model.loss.is_total else error / done
+        progress(len(xs))
+        for listener in listeners:
+            listener.on_train_batch_end(number, logs)
+        if training and (not math.isfinite(logs["loss"]) or (listeners and model.stop_training)):
+            break
+    return logs
+
+
+def _mean_of(metric: metrics.Metric, ys: Array, predictions: Array) -> float:
+    with np.errstate(all="ignore"):
+        if metric in metrics.BY_NAME.values():  # these go row by row, so batches can be merged
+            ys, predictions = (x.reshape(1, -1, *x.shape[2:]) for x in (ys, predictions))
+        return float(
+            np.mean([np.mean(raw(metric(*pair)), dtype=float) for pair in zip(ys, predictions)])
+        )
+
+
+def train_safely(model: Model, when: str, train: Callable[[], Logs]) -> Logs:
+    """Run `train`. If the loss or a weight leaves the finite numbers, undo it and raise."""
+    optimizer, weights = model.optimizer, model._stepper.weights
+    nodes = [*weights, *(slot for weight in weights for slot in optimizer.state_of(weight))]
+    before, iterations = [node.raw for node in nodes], optimizer.iterations
+    logs = train()
+    if math.isfinite(logs["loss"]) and all(np.isfinite(node.raw).all() for node in nodes):
+        return logs
+    for node, value in zip(nodes, before):
+        node.raw = value
+    optimizer.iterations = iterations
+    raise FloatingPointError(
+        f"Training diverged in {when}: the loss or a weight became infinite or NaN. The weights "
+        "from before it are kept. Lower the learning rate, or scale the inputs and targets; "
+        "ag.detect_anomaly() names the op."
+    )
+
+
+def run_epochs(
+    model: Model,
+    examples: Examples,
+    validation: Examples | None,
+    epochs: range,
+    batch_size: int,
+    shuffle: bool,
+    callbacks: list[Callback],
+    verbose: int,
+) -> None:
+    count = len(examples[0])
+    steps = math.ceil(count / batch_size)
+    listeners = [callback for callback in callbacks if watches_batches(callback)]
+    model.stop_training = False
+    for callback in callbacks:
+        callback.model = model
+        callback.params = {"verbose": verbose, "epochs": epochs.stop, "steps": steps}
+        callback.on_train_begin({})
+    model._stepper.refresh(model, user_ran=True)
+    backend = model.backend
+    is_steered = any(type(callback) not in _OUR_CALLBACKS for callback in callbacks)
+    if is_steered and model._stepper.has_user_code and (listeners or steps < _WORTH_TRACING):
+        backend = "eager"  # it would be traced anew after every callback
+
+    logs: Logs = {}
+    with _progress_bar(len(epochs) * steps, shown=verbose == 1) as bar:
+
+        def train() -> Logs:
+            order = model.generator.permutation(count) if shuffle else None
+            progress = bar.update if bar is not None else lambda steps: None
+            return run_batches(
+                model, examples, batch_size, backend, True, order, listeners, progress
+            )
+
+        for epoch in epochs:
+            for callback in callbacks:
+                callback.on_epoch_begin(epoch, {})
+            if is_steered:
+                model._stepper.refresh(model, user_ran=True)
+            title = f"epoch {epoch + 1}/{epochs.stop}"
+            if bar is not None:
+                bar.set_description_str(title, refresh=False)
+            logs = train_safely(model, f"epoch {epoch + 1}", train)
+            if validation is not None:
+                scores = run_batches(model, validation, batch_size, backend)
+                logs.update({f"val_{name}": value for name, value in scores.items()})
+            for callback in callbacks:
+                callback.on_epoch_end(epoch, logs)
+            if bar is not None:
+                bar.set_postfix_str(logs_text(logs), refresh=False)
+            elif verbose:
+                print(f"{title}: {logs_text(logs)}")
+            if model.stop_training:
+                break
+    for callback in callbacks:
+        callback.on_train_end(logs)
+
+
+def logs_text(logs: Logs) -> str:
+    return ", ".join(
+        f"{name} {value:.4g}" for name, value in logs.items() if isinstance(value, Real)
+    )
+
+
+@contextmanager
+def _progress_bar(steps: int, shown: bool) -> Iterator[Any]:
+    if not shown:
+        yield None
+        return
+    from tqdm import tqdm
+
+    with tqdm(total=steps, unit="step") as bar:
+        yield bar

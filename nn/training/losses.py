@@ -1,0 +1,286 @@
+"""Losses, with Keras's formulas and names, and the lecture's own.
+
+A class's instance gives the loss of a batch. A function gives one loss for each row, as in Keras.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import autograd_lite as ag
+from autograd_lite.interface import (
+    Array,
+    Node,
+    Operand,
+    as_operand,
+    equal,
+    mode,
+    raw,
+    shape_of,
+    sigmoid_cross_entropy,
+    softmax_cross_entropy,
+)
+from nn.lookup import by_name, number
+from nn.training.data import check_labels, refuse_entries
+
+__all__ = [
+    "Loss", "HalfSquaredError", "MeanSquaredError", "MeanAbsoluteError", "Huber",
+    "BinaryCrossentropy", "CategoricalCrossentropy", "SparseCategoricalCrossentropy",
+    "half_squared_error", "mean_squared_error", "mean_absolute_error", "huber", "mse", "mae",
+    "binary_crossentropy", "categorical_crossentropy", "sparse_categorical_crossentropy", "get",
+]  # fmt: skip
+
+_EPSILON = 1e-7  # how near to 0 and 1 Keras lets a probability come
+
+
+class Loss:
+    """Subclass it and write `call(self, y_true, y_pred)`. The loss is the mean of its result."""
+
+    is_total = False  # the loss is a sum over the rows, not a mean
+    rows_sum_to_one = False  # it refuses other targets
+
+    def __init__(self, name: str | None = None) -> None:
+        """Keras's subclasses pass a name up. Nothing here shows it."""
+
+    def call(self, y_true: Operand, y_pred: Operand) -> Operand:
+        raise NotImplementedError(f"{type(self).__name__} must define call(self, y_true, y_pred).")
+
+    def __call__(self, y_true: Any, y_pred: Any) -> Operand:
+        terms = self._terms(y_true, y_pred)
+        return ag.mean(terms) if shape_of(terms) else terms
+
+    def _terms(self, y_true: Any, y_pred: Any) -> Operand:
+        y_true, y_pred = as_operand(y_true), as_operand(y_pred)
+        shape = self.target_shape(shape_of(y_true), shape_of(y_pred), "the prediction")
+        if not mode.tracing and not (isinstance(y_true, Node) and y_true.requires_grad):
+            self.check_targets(np.atleast_2d(np.reshape(raw(y_true), shape)), shape_of(y_pred))
+        if shape != shape_of(y_true):
+            y_true = ag.reshape(y_true, shape)
+        if shape and y_true.dtype != y_pred.dtype:
+            y_true = y_true.astype(y_pred.dtype)
+        return as_operand(self.call(y_true, y_pred))
+
+    def target_shape(
+        self, shape: tuple[int, ...], output: tuple[int, ...], source: str
+    ) -> tuple[int, ...]:
+        """The shape in which to use targets of this `shape`. It never lets them broadcast."""
+        if output in (shape, (*shape, 1)) or shape == (*output, 1):
+            return output
+        if not _is_built_in(self) and shape[:1] == output[:1]:
+            return shape if len(shape) > 1 else (*shape, 1)  # a user's loss may mean anything by y
+        advice = "Give y a row for each example and a column for each output."
+        if shape[1:] in ((), (1,)) and shape[:1] == output[:1]:
+            advice = (
+                'For class numbers use loss="sparse_categorical_crossentropy", or one-hot encode y '
+                "with nn.utils.to_categorical."
+            )
+        raise ValueError(f"y has shape {shape}, but {source} has shape {output}.\n{advice}")
+
+    def check_targets(self, y: Array, output: tuple[int, ...]) -> None:
+        """Raise if `y` holds a value that this loss cannot mean."""
+
+    def on_one_hot(self) -> Loss:
+        """If this loss takes class numbers, the same one for one-hot rows."""
+        return self
+
+
+def _is_built_in(loss: Loss) -> bool:
+    return type(loss).call.__module__ == __name__ and not isinstance(loss, FunctionLoss)
+
+
+class FunctionLoss(Loss):
+    """A user's `function(y_true, y_pred)`."""
+
+    def __init__(self, function: Callable[[Operand, Operand], Operand]) -> None:
+        self.function = function
+
+    def call(self, y_true: Operand, y_pred: Operand) -> Operand:
+        return self.function(y_true, y_pred)
+
+
+class HalfSquaredError(Loss):
+    """The lecture's loss, ½ Σ (y − ŷ)²: a sum over examples and outputs, not a mean."""
+
+    is_total = True
+
+    def call(self, y_true: Operand, y_pred: Operand) -> Operand:
+        return 0.5 * ag.sum(ag.square(y_true - y_pred))
+
+
+class MeanSquaredError(Loss):
+    def call(self, y_true: Operand, y_pred: Operand) -> Operand:
+        return ag.square(y_true - y_pred)
+
+
+class MeanAbsoluteError(Loss):
+    def call(self, y_true: Operand, y_pred: Operand) -> Operand:
+        return ag.abs(y_true - y_pred)
+
+
+class Huber(Loss):
+    """Squared for errors up to `delta`, and straight beyond."""
+
+    def __init__(self, delta: float = 1.0) -> None:
+        self.delta = number("delta", delta, positive=True)
+
+    def call(self, y_true: Operand, y_pred: Operand) -> Operand:
+        error, delta = y_true - y_pred, self.delta
+        size = ag.abs(error)
+        return ag.where(size <= delta, 0.5 * ag.square(error), delta * (size - delta / 2))
+
+
+class Crossentropy(Loss):
+    """Works on the logits wherever it can find them, so a saturated output still learns."""
+
+    def __init__(self, from_logits: bool = False) -> None:
+        self.from_logits = bool(from_logits)
+
+    def _logits(self, y_pred: Operand, kind: str) -> Operand | None:
+        op = y_pred.op if isinstance(y_pred, Node) else None
+        if self.from_logits and op and op.probabilities:
+            raise ValueError(
+                f"from_logits=True, but the prediction has already been through {y_pred.op.name}. "
+                "Drop that activation from the last layer, or drop from_logits=True."
+            )
+        if self.from_logits:
+            return y_pred
+        if (
+            op
+            and op.probabilities == kind
+            and y_pred.settings in ({}, {"axis": (y_pred.ndim - 1,)})
+        ):
+            return y_pred.operands[0]
+        if kind == "each" and op and (op.moves or op.copies):  # as in sigmoid(a)[:, 0]
+            logits = self._logits(y_pred.operands[0], kind)
+            if logits is not None:
+                return op.apply((logits, *y_pred.operands[1:]), y_pred.settings)
+        return None
+
+    def check_targets(self, y: Array, output: tuple[int, ...]) -> None:
+        why = "but a cross-entropy's targets are from 0 to 1. Write classes −1 and 1 as 0 and 1."
+        refuse_entries(y, lambda block: ~((block >= 0) & (block <= 1)), "y", why)
+
+
+class BinaryCrossentropy(Crossentropy):
+    def call(self, y_true: Operand, y_pred: Operand) -> Operand:
+        logits = self._logits(y_pred, "each")
+        if logits is not None:
+            return sigmoid_cross_entropy(logits, y_true)
+        p = ag.clip(y_pred, _EPSILON, 1 - _EPSILON)
+        return -(y_true * ag.log(p) + (1.0 - y_true) * ag.log(1.0 - p))
+
+
+class CategoricalCrossentropy(Crossentropy):
+    @property
+    def rows_sum_to_one(self) -> bool:  # type: ignore[override]
+        return type(self) is CategoricalCrossentropy  # a subclass may smooth or weigh them
+
+    def call(self, y_true: Operand, y_pred: Operand) -> Operand:
+        if shape_of(y_pred)[-1:] in ((), (1,)):
+            raise ValueError(
+                "A categorical cross-entropy needs an output for each class, and there is only "
+                'one. Use loss="binary_crossentropy", or add units.'
+            )
+        logits = self._logits(y_pred, "row")
+        if logits is not None:
+            return softmax_cross_entropy(logits, y_true)
+        p = ag.clip(y_pred / ag.sum(y_pred, -1, keepdims=True), _EPSILON, 1 - _EPSILON)
+        return -ag.sum(y_true * ag.log(p), -1, keepdims=True)
+
+    def check_targets(self, y: Array, output: tuple[int, ...]) -> None:
+        why = "which does not sum to 1. One-hot encode labels with nn.utils.to_categorical."
+        refuse_entries(y, lambda block: ~(np.abs(block.sum(-1, float) - 1) <= 1e-4), "y", why)
+        super().check_targets(y, output)
+
+
+class SparseCategoricalCrossentropy(CategoricalCrossentropy):
+    """The categorical cross-entropy, for targets that are class numbers."""
+
+    def call(self, y_true: Operand, y_pred: Operand) -> Operand:
+        classes = np.arange(y_pred.shape[-1], dtype=y_pred.dtype)
+        return super().call(equal(y_true, classes), y_pred)
+
+    def on_one_hot(self) -> Loss:
+        return CategoricalCrossentropy(self.from_logits) if _is_built_in(self) else self
+
+    def target_shape(
+        self, shape: tuple[int, ...], output: tuple[int, ...], source: str
+    ) -> tuple[int, ...]:
+        if shape not in (output[:-1], (*output[:-1], 1)):
+            raise ValueError(
+                f"y has shape {shape}, and {source} has shape {output}, but this loss takes one "
+                'class number for each row. For one-hot rows use loss="categorical_crossentropy".'
+            )
+        return (*output[:-1], 1)
+
+    def check_targets(self, y: Array, output: tuple[int, ...]) -> None:
+        if output[-1] > 1:  # `call` explains a single output better
+            check_labels(y, output[-1])
+
+
+def _for_each_row(loss: Loss, y_true: Any, y_pred: Any) -> Operand:
+    terms = loss._terms(y_true, y_pred)
+    return ag.mean(terms, -1) if shape_of(terms) else terms
+
+
+def half_squared_error(y_true: Any, y_pred: Any) -> Operand:
+    """½ Σ (y − ŷ)² over everything: one number, unlike the other functions."""
+    return HalfSquaredError()(y_true, y_pred)
+
+
+def mean_squared_error(y_true: Any, y_pred: Any) -> Operand:
+    return _for_each_row(MeanSquaredError(), y_true, y_pred)
+
+
+def mean_absolute_error(y_true: Any, y_pred: Any) -> Operand:
+    return _for_each_row(MeanAbsoluteError(), y_true, y_pred)
+
+
+def huber(y_true: Any, y_pred: Any, delta: float = 1.0) -> Operand:
+    return _for_each_row(Huber(delta), y_true, y_pred)
+
+
+def binary_crossentropy(y_true: Any, y_pred: Any, from_logits: bool = False) -> Operand:
+    return _for_each_row(BinaryCrossentropy(from_logits), y_true, y_pred)
+
+
+def categorical_crossentropy(y_true: Any, y_pred: Any, from_logits: bool = False) -> Operand:
+    return _for_each_row(CategoricalCrossentropy(from_logits), y_true, y_pred)
+
+
+def sparse_categorical_crossentropy(y_true: Any, y_pred: Any, from_logits: bool = False) -> Operand:
+    return _for_each_row(SparseCategoricalCrossentropy(from_logits), y_true, y_pred)
+
+
+mse, mae = mean_squared_error, mean_absolute_error
+
+_BY_NAME: dict[str, type[Loss]] = {
+    "half_squared_error": HalfSquaredError,
+    "mean_squared_error": MeanSquaredError,
+    "mse": MeanSquaredError,
+    "mean_absolute_error": MeanAbsoluteError,
+    "mae": MeanAbsoluteError,
+    "huber": Huber,
+    "binary_crossentropy": BinaryCrossentropy,
+    "bce": BinaryCrossentropy,
+    "categorical_crossentropy": CategoricalCrossentropy,
+    "sparse_categorical_crossentropy": SparseCategoricalCrossentropy,
+}
+
+
+def get(identifier: Any) -> Loss:
+    """The `Loss` for a name, a class, an instance or a function."""
+    if isinstance(identifier, type):
+        identifier = identifier()
+    if isinstance(identifier, Loss):
+        return identifier
+    if getattr(identifier, "__module__", None) == __name__:
+        identifier = identifier.__name__
+    return (
+        FunctionLoss(identifier)
+        if callable(identifier)
+        else by_name("loss", identifier, _BY_NAME)()
+    )

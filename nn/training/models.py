@@ -1,0 +1,249 @@
+"""`Model`, a module that can be trained, and `Sequential`, the model that is a list of layers."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from autograd_lite import Tensor, no_grad
+from autograd_lite.interface import Array, Operand, filled, pull_back, switch
+from nn.layers.basic import Input, checked_layer
+from nn.layers.module import Call, Module, within
+from nn.lookup import by_name, number, whole_number
+from nn.randomness import training_generator
+from nn.saving import files
+from nn.training import losses, optimizers
+from nn.training import metrics as metrics_module
+from nn.training.callbacks import Callback, History, Logs, warn_of_unused_hooks
+from nn.training.forward import chosen_loss, prepare, prepare_inputs, run_forward
+from nn.training.loop import logs_text, run_batches, run_epochs, train_safely
+from nn.training.steps import Stepper
+
+__all__ = ["Model", "Sequential", "load_model"]
+
+
+class Model(Module):
+    """A `Module` with Keras's `compile`, `fit`, `evaluate` and `predict`."""
+
+    optimizer: Any = None
+    loss: Any = None
+    metrics: Mapping[str, Any] = {}
+    backend = "numpy"
+    generator: Any = None  # for shuffling and dropout, from the first training step on
+    history: History | None = None
+    stop_training = False
+    _stepper: Stepper
+
+    def compile(
+        self,
+        optimizer: Any = "rmsprop",
+        loss: Any = None,
+        *,
+        metrics: Any = None,
+        backend: str = "numpy",
+    ) -> None:
+        """Choose how to train. `backend` is "numpy", "c" or "eager", with the same results."""
+        self.optimizer, self.loss, self.metrics, self.backend = (
+            optimizers.get(optimizer),
+            None if loss is None else losses.get(loss),
+            metrics_module.get_all(metrics),
+            by_name("backend", backend, {name: name for name in ("numpy", "c", "eager")}),
+        )
+
+    def fit(
+        self,
+        x: Any,
+        y: Any,
+        batch_size: int | None = None,
+        epochs: int = 1,
+        verbose: int | str = "auto",
+        callbacks: Iterable[Callback] | Callback | None = None,
+        validation_split: float = 0.0,
+        validation_data: tuple[Any, Any] | None = None,
+        shuffle: bool = True,
+        *,
+        initial_epoch: int = 0,
+    ) -> History:
+        """Train for some passes over the examples, in batches of 32 unless told otherwise.
+
+        `verbose` is 0 for silence, 1 for a progress bar, and 2 for a line an epoch.
+        `validation_split` holds out the last rows, before any shuffling.
+        """
+        span = range(
+            whole_number("initial_epoch", initial_epoch, 0), whole_number("epochs", epochs, 0)
+        )
+        size, split = _batch_size(batch_size), number("validation_split", validation_split, below=1)
+        given = [callbacks] if isinstance(callbacks, Callback) else list(callbacks or [])
+        if not all(isinstance(callback, Callback) for callback in given):
+            raise TypeError("Each callback must be an instance of nn.callbacks.Callback.")
+        warn_of_unused_hooks([self, *given])
+        x, y = self._prepare(x, y, training=True)
+        validation = None
+        if validation_data is not None:
+            if not isinstance(validation_data, tuple | list) or len(validation_data) != 2:
+                raise ValueError("validation_data must be a pair, (x, y).")
+            validation = prepare(self, *validation_data, self.loss, "validation ")
+        elif split:
+            cut = math.floor(len(x) * (1 - split))
+            if cut in (0, len(x)):
+                raise ValueError(
+                    f"validation_split={split} of {len(x)} rows leaves one side empty."
+                )
+            (x, y), validation = (x[:cut], y[:cut]), (x[cut:], y[cut:])
+        self.history = history = History()
+        level = 1 if verbose == "auto" else int(verbose)
+        run_epochs(self, (x, y), validation, span, size, shuffle, [*given, history], level)
+        return history
+
+    def train_on_batch(self, x: Any, y: Any, *, return_dict: bool = False) -> Any:
+        """Take one step. Returns the loss, and any metrics, from before it."""
+        batch = self._prepare(x, y, training=True)
+        # Users' code can read anything, which may have changed since the last call.
+        backend = "eager" if self._stepper.has_user_code else self.backend
+        logs = train_safely(
+            self, "this batch", lambda: run_batches(self, batch, len(batch[0]), backend, True)
+        )
+        return _as_keras_returns(logs, return_dict)
+
+    def evaluate(
+        self,
+        x: Any,
+        y: Any,
+        batch_size: int | None = None,
+        verbose: int | str = "auto",
+        *,
+        return_dict: bool = False,
+    ) -> Any:
+        """The loss or, with metrics, a list that starts with it."""
+        logs = run_batches(self, self._prepare(x, y), _batch_size(batch_size), "eager")
+        if verbose not in (0, "auto"):
+            print(logs_text(logs))
+        return _as_keras_returns(logs, return_dict)
+
+    def predict(self, x: Any, batch_size: int | None = None, verbose: int | str = "auto") -> Array:
+        """The outputs, as a plain array with a row for each example."""
+        x, size = prepare_inputs(self, x), _batch_size(batch_size, default=1024)
+        with no_grad():
+            parts = [self(x[at : at + size], training=False).data for at in range(0, len(x), size)]
+        return np.concatenate(parts)
+
+    def gradients(self, x: Any, y: Any) -> list[Array]:
+        """The loss's gradients in `get_weights` order, with dropout off. Changes nothing."""
+        loss = chosen_loss(self)
+        root = run_forward(self, *prepare(self, x, y, loss), loss).loss
+        gradients = pull_back(self.parameters(), [root], [filled(root, 1.0)], symbolic=False)
+        return [np.array(gradient) for gradient in gradients]
+
+    def build(self, input_shape: tuple[Any, ...]) -> None:
+        """Make every layer's weights for inputs of this shape, whose first length is ignored."""
+        self.built = True
+        try:
+            self._trial_calls(Input(input_shape[1:]).shape)
+        except BaseException:
+            self.built = False
+            raise
+
+    def summary(self, print_fn: Any = print) -> None:
+        """Print each layer's output shape and number of weights."""
+        calls = [] if self.example_shape is None else self._trial_calls(self.example_shape)
+        shapes = {call.module: str((None, *call.output.shape[1:])) for call in calls}
+        rows = [("Layer (type)", "Output shape", "Params")]
+        for layer in self.layers:
+            count = f"{sum(weight.size for weight in layer.parameters()):,}"
+            name = f"{layer.name} ({type(layer).__name__})"
+            rows.append((name, shapes.get(layer, "?"), count if layer.built else "unbuilt"))
+        widths = [max(map(len, column)) for column in zip(*rows)]
+        print_fn(f'Model: "{self.name}"')
+        for name, shape, count in rows:
+            print_fn(f"{name:{widths[0]}}   {shape:{widths[1]}}   {count:>{widths[2]}}")
+        print_fn(f"Total params: {sum(weight.size for weight in self.parameters()):,}")
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the architecture, weights, optimizer state and random state to one .npz file."""
+        files.save(self, path)
+
+    def __getattr__(self, name: str) -> Any:
+        if name != "layers":  # a fallback, not a property, so that a subclass may assign to it
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        return [part for part in self.parts(nested=False)[1:] if isinstance(part, Module)]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: x for name, x in vars(self).items() if name not in ("_stepper", "history")}
+
+    def _prepare(self, x: Any, y: Any, training: bool = False) -> tuple[Array, Array]:
+        if self.loss is None:
+            raise ValueError('The model has no loss. First call model.compile(loss="mse") or such.')
+        examples = prepare(self, x, y, self.loss)
+        if training and self.generator is None:
+            self.generator = training_generator()
+        vars(self).setdefault("_stepper", Stepper()).refresh(self)
+        if training and not self._stepper.weights:
+            mend = (
+                "Set some .trainable to True" if self.weights else "Hold layers as its attributes"
+            )
+            raise ValueError(f"{self.name} has no weights to train. {mend}.")
+        return examples
+
+    def _trial_calls(self, example_shape: tuple[int, ...]) -> list[Call]:
+        calls: list[Call] = []
+        with switch(recording=False, origins=None), within(training=False, calls=calls):
+            self(np.ones((2, *example_shape)))
+        return calls
+
+
+class Sequential(Model):
+    """Layers applied in turn. It builds on its first data, or at once given an input shape."""
+
+    def __init__(self, layers: Iterable[Any] | None = None, name: str | None = None) -> None:
+        super().__init__(name)
+        self.layers: list[Module] = []
+        if isinstance(layers, Module):
+            raise TypeError("Sequential takes a list of layers: Sequential([layer, ...]).")
+        for layer in layers or []:
+            self.add(layer)
+
+    def add(self, layer: Module | Input) -> None:
+        if isinstance(layer, Input):
+            if self.layers or self.example_shape is not None:
+                raise ValueError("An Input must come first in a Sequential, and only once.")
+            self.example_shape = layer.shape
+            return
+        checked_layer(layer)
+        if not self.layers and self.example_shape is None:
+            self.example_shape = layer.example_shape
+        self.layers.append(layer)
+        if self.example_shape is not None:
+            try:
+                self.build((None, *self.example_shape))
+            except BaseException:
+                self.layers.pop()
+                raise
+
+    def call(self, x: Tensor) -> Operand:
+        if not self.layers:
+            raise ValueError(f"{self.name} has no layers. Add some with model.add(layer).")
+        for layer in self.layers:
+            x = layer(x)
+        return x
+
+
+def load_model(
+    path: str | os.PathLike[str], custom_objects: Mapping[str, Any] | None = None
+) -> Model:
+    """Read a file that `Model.save` wrote. Name your own classes and functions in the dict."""
+    model = files.load(path, custom_objects or {})
+    if not isinstance(model, Model):
+        raise ValueError(f"{path} holds no model.")
+    return model
+
+
+def _batch_size(given: int | None, default: int = 32) -> int:
+    return default if given is None else whole_number("batch_size", given)
+
+
+def _as_keras_returns(logs: Logs, return_dict: bool) -> Any:
+    return logs if return_dict else list(logs.values()) if len(logs) > 1 else logs["loss"]

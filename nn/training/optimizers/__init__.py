@@ -1,0 +1,166 @@
+"""Optimizers, with Keras's formulas and defaults.
+
+Each states its update once, as a function of one weight. A hand-written loop runs it on arrays,
+and `fit` traces it into the compiled step.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+import autograd_lite as ag
+from autograd_lite import Tensor
+from autograd_lite.interface import Array, Node, Operand, as_floats, raw
+from nn.lookup import by_name, number
+from nn.training.optimizers import schedules
+
+__all__ = ["SGD", "RMSprop", "Adam", "schedules", "get"]
+
+Rate = float | Callable[[int], float]
+
+
+class Optimizer:
+    slot_count = 0  # arrays of state for each weight, which start at zero
+
+    def __init__(self, learning_rate: Rate) -> None:
+        self.learning_rate = learning_rate
+        if not callable(learning_rate):
+            self.learning_rate = number("learning_rate", learning_rate)
+        self.iterations = 0
+        self.slots: dict[Node, list[Tensor]] = {}
+
+    def update(self, w: Operand, g: Operand, rate: Operand, *state: Operand) -> list[Operand]:
+        """The weight and its state after one step down the gradient `g`."""
+        raise NotImplementedError
+
+    def learning_rates(self, steps: int) -> Array:
+        """The learning rate of each of the next steps."""
+        rate, first = self.learning_rate, self.iterations
+        if not callable(rate):
+            return np.full(steps, number("learning_rate", rate))
+        rates = as_floats([rate(step) for step in range(first, first + steps)], float, "The rate")
+        if not (fine := (rates >= 0) & (rates < np.inf)).all():
+            number(f"The rate at step {first + fine.argmin()}", float(rates[fine.argmin()]))
+        return rates
+
+    def step_sizes(self, steps: int) -> Array:
+        """What `update` gets as its rate at each of the next steps."""
+        return self.learning_rates(steps)
+
+    def state_of(self, weight: Node) -> list[Tensor]:
+        state = self.slots.get(weight, [])
+        if len(state) != self.slot_count or any(slot.shape != weight.shape for slot in state):
+            zeros = np.zeros(weight.shape, weight.dtype)
+            state = [Tensor(zeros, "state", requires_grad=False) for _ in range(self.slot_count)]
+            self.slots[weight] = state
+        return state
+
+    def apply_gradients(self, grads_and_vars: Iterable[tuple[Any, Node]]) -> None:
+        """Take one step, from pairs of a gradient and its weight."""
+        rate = float(self.step_sizes(1)[0])
+        changes: list[tuple[Any, Any]] = []
+        for gradient, weight in grads_and_vars:
+            if not isinstance(weight, Node):
+                raise TypeError("apply_gradients takes zip(gradients, model.parameters()).")
+            gradient = as_floats(raw(gradient), weight.dtype, "A gradient")
+            if gradient.shape != weight.shape:
+                raise ValueError(
+                    f"A gradient has shape {gradient.shape}, its weight {weight.shape}."
+                )
+            nodes = [weight, *self.state_of(weight)]
+            changes += zip(nodes, self.update(weight.raw, gradient, rate, *map(raw, nodes[1:])))
+        for node, value in changes:
+            node.data = value
+        self.iterations += 1
+
+    def apply(self, grads: Iterable[Any], trainable_variables: Iterable[Node]) -> None:
+        """Take one step, from the gradients and their weights."""
+        self.apply_gradients(zip(grads, trainable_variables, strict=True))
+
+
+class SGD(Optimizer):
+    """Gradient descent, with momentum if you wish."""
+
+    def __init__(
+        self, learning_rate: Rate = 0.01, momentum: float = 0.0, nesterov: bool = False
+    ) -> None:
+        super().__init__(learning_rate)
+        self.momentum, self.nesterov = number("momentum", momentum, below=1), bool(nesterov)
+
+    @property
+    def slot_count(self) -> int:  # type: ignore[override]
+        return 1 if self.momentum else 0
+
+    def update(self, w: Operand, g: Operand, rate: Operand, *state: Operand) -> list[Operand]:
+        step = rate * g
+        if not state:
+            return [w - step]
+        velocity = self.momentum * state[0] - step
+        return [w + (self.momentum * velocity - step if self.nesterov else velocity), velocity]
+
+
+class RMSprop(Optimizer):
+    """Divides each gradient by its recent root mean square."""
+
+    def __init__(
+        self,
+        learning_rate: Rate = 0.001,
+        rho: float = 0.9,
+        momentum: float = 0.0,
+        epsilon: float = 1e-7,
+    ) -> None:
+        super().__init__(learning_rate)
+        self.rho, self.momentum = number("rho", rho, below=1), number("momentum", momentum, below=1)
+        self.epsilon = number("epsilon", epsilon, positive=True)
+
+    @property
+    def slot_count(self) -> int:  # type: ignore[override]
+        return 2 if self.momentum else 1
+
+    def update(self, w: Operand, g: Operand, rate: Operand, *state: Operand) -> list[Operand]:
+        mean_square = self.rho * state[0] + (1 - self.rho) * ag.square(g)
+        step = rate * g / ag.sqrt(mean_square + self.epsilon)
+        if not self.momentum:
+            return [w - step, mean_square]
+        step = self.momentum * state[1] + step
+        return [w - step, mean_square, step]
+
+
+class Adam(Optimizer):
+    """The recent mean of each gradient, over its recent root mean square."""
+
+    slot_count = 2
+
+    def __init__(
+        self,
+        learning_rate: Rate = 0.001,
+        beta_1: float = 0.9,
+        beta_2: float = 0.999,
+        epsilon: float = 1e-7,
+    ) -> None:
+        super().__init__(learning_rate)
+        self.beta_1 = number("beta_1", beta_1, below=1)
+        self.beta_2 = number("beta_2", beta_2, below=1)
+        self.epsilon = number("epsilon", epsilon, positive=True)
+
+    def step_sizes(self, steps: int) -> Array:
+        # Both means start at zero. Keras corrects for that in the rate, and leaves epsilon be.
+        t = self.iterations + np.arange(1, steps + 1)
+        correction: Array = np.sqrt(1 - self.beta_2**t) / (1 - self.beta_1**t)
+        return self.learning_rates(steps) * correction
+
+    def update(self, w: Operand, g: Operand, rate: Operand, *state: Operand) -> list[Operand]:
+        mean = self.beta_1 * state[0] + (1 - self.beta_1) * g
+        mean_square = self.beta_2 * state[1] + (1 - self.beta_2) * ag.square(g)
+        return [w - rate * mean / (ag.sqrt(mean_square) + self.epsilon), mean, mean_square]
+
+
+def get(identifier: Any) -> Optimizer:
+    if isinstance(identifier, Optimizer):
+        return identifier
+    known: dict[str, Callable[[], Optimizer]] = {"sgd": SGD, "rmsprop": RMSprop, "adam": Adam}
+    name = identifier.__name__ if isinstance(identifier, type) else identifier
+    return by_name("optimizer", name, known)()

@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+from hypothesis import given
+
+import nn
+from tests.nn.teaching.architectures import problems
+from tests.nn.teaching.test_lecture import recurrence, sigmoid
+
+RANDOM = np.random.default_rng(0)
+X, Y = RANDOM.normal(size=(5, 3)), RANDOM.random((5, 2))
+
+
+@pytest.fixture(params=["float32", "float64"])
+def model(request):
+    layers = [
+        nn.Dense(n, "sigmoid", dtype=request.param, name=f"d{n}{at}")
+        for at, n in enumerate([3, 3, 2])
+    ]
+    return nn.Sequential([nn.Input(3), *layers])
+
+
+def complaint(model, gradients):
+    with pytest.raises(nn.GradientError) as error:
+        nn.check_backprop(model, X, Y, gradients)
+    return str(error.value)
+
+
+def test_right_gradients_pass_and_nothing_changes(model):
+    weights = model.get_weights()
+    assert nn.check_backprop(model, X, Y, recurrence(X, Y, weights)).status == "ok"
+    np.testing.assert_equal(model.get_weights(), weights)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda g: [-x for x in g], ["layer 3", "sign is flipped"]),
+        (lambda g: [2 * x for x in g], ["layer 3", "factor of 2", "½"]),
+        (lambda g: [x / 5 for x in g], ["factor of 0.2", "mean over the 5 rows"]),
+        (lambda g: [-7.5 * x for x in g], ["sign is flipped", "factor of 7.5"]),
+        (lambda g: [*g[:2], g[2].T, *g[3:]], ["layer 2", "transposed"]),
+        (lambda g: [x.T for x in g], ["layer 3", "(2, 3), not (3, 2)", "transposed"]),
+        (lambda g: [g[0], 0 * g[1], *g[2:]], ["layer 1", "bias's own rule"]),
+        (lambda g: [g[0] * 3, g[1], g[2] * np.nan, *g[3:]], ["layer 2", "nan"]),
+    ],
+)
+def test_the_usual_slips_are_named(model, spoil, words):
+    message = complaint(model, spoil(recurrence(X, Y, model.get_weights())))
+    assert all(word in message for word in words), message
+
+
+def test_a_missing_or_misplaced_derivative_is_named(model):
+    weights = model.get_weights()
+    right, without = recurrence(X, Y, weights), recurrence(X, Y, weights, lambda z: 1)
+    assert "derivative is missing" in complaint(model, without)
+    hidden = complaint(
+        model, recurrence(X, Y, weights, lambda z: z * (1 - z) if z.shape[1] == 2 else 1)
+    )
+    assert "layer 2" in hidden and "derivative is missing" in hidden and "layer 1" not in hidden
+    at_z = recurrence(X, Y, weights, lambda z: sigmoid(z) * (1 - sigmoid(z)))
+    assert "not g′(z)" in complaint(model, at_z)
+    with pytest.raises(ValueError, match="list of 6 gradients"):
+        nn.check_backprop(model, X, Y, right[:5])
+
+
+def test_one_wrong_entry_is_named_and_no_cause_is_guessed(model):
+    gradients = recurrence(X, Y, model.get_weights())
+    gradients[2][1, 2] *= 1.001
+    message = complaint(model, gradients)
+    assert "layer 2 (d31), kernel, entry [1, 2]" in message and "\n" not in message
+
+
+@given(problems())
+def test_the_engines_own_gradients_raise_no_alarm(problem):
+    model, _, x, y = problem
+    assert nn.check_backprop(model, x, y, model.gradients(x, y)).max_error < 1e-4
+
+
+def test_nor_do_those_of_a_trained_net_or_at_a_kink():
+    model = nn.Sequential([nn.Dense(8, "tanh"), nn.Dense(2)])
+    model.compile(nn.optimizers.Adam(0.02), "mse")
+    model.fit(X, Y, epochs=1000, verbose=0)
+    assert nn.check_backprop(model, X, Y, model.gradients(X, Y)).status == "ok"
+    model, x = nn.Sequential([nn.Dense(2, "relu")]), np.zeros((5, 3))
+    assert nn.check_backprop(model, x, Y, model.gradients(x, Y)).status == "kink"
+
+
+def test_one_entry_among_636_010_is_found():
+    model = nn.Sequential([nn.Input(784), nn.Dense(800, "sigmoid"), nn.Dense(10, "sigmoid")])
+    x, y = RANDOM.random((8, 784)), RANDOM.random((8, 10))
+    gradients = model.gradients(x, y)
+    assert nn.check_backprop(model, x, y, gradients).status == "ok"
+    gradients[0][300, 400] *= 1.01
+    with pytest.raises(nn.GradientError, match=r"layer 1.*\[300, 400\]"):
+        nn.check_backprop(model, x, y, gradients)

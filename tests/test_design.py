@@ -1,0 +1,106 @@
+"""What the design promises: a small engine, optional shortcuts, and readers that are only told."""
+
+import ast
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import autograd_lite as ag
+import nn
+from autograd_lite.engine import OPS
+from autograd_lite.ops.record import FUNCTIONS, Primitive, elementwise
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_a_scalar_example_enters_few_files():
+    a, b, entered = ag.Value(0.5), ag.Value(-2.0), set()
+    sys.setprofile(lambda frame, *_: entered.add(Path(frame.f_code.co_filename)))
+    try:
+        ((a * b + a).tanh() ** 2).backward()
+    finally:
+        sys.setprofile(None)
+    ours = {x.name for x in entered if "autograd_lite" in x.parts and x.parent.name != "ops"}
+    assert {"engine.py"} <= ours
+    assert ours <= {"engine.py", "shortcuts.py", "methods.py", "guards.py", "mode.py", "floats.py"}
+
+
+def test_the_gradient_properties_hold_with_the_shortcuts_deleted(tmp_path):
+    left_out = shutil.ignore_patterns("shortcuts.py", "__pycache__")
+    for folder in "autograd_lite", "nn", "tests":
+        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=left_out)
+    shutil.copy(ROOT / "pyproject.toml", tmp_path)
+    tests = [
+        "tests/testing/test_properties.py",
+        "tests/test_engine.py",
+        "tests/ops/test_hard_cases.py",
+    ]
+    check = "import sys, pytest; code = pytest.main(); "
+    check += "sys.exit(code or 'autograd_lite.shortcuts' in sys.modules)"
+    command = [sys.executable, "-c", check, "-q", *tests, "-k", "not million and not batched"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+
+
+def test_no_reader_asks_which_op_it_has():
+    readers = ["graph", "formulas", "compiler", "viz", "testing"]
+    folders = [*(ROOT / "autograd_lite" / x for x in readers), ROOT / "nn"]
+    modules = [x for name, x in sys.modules.items() if name.startswith("autograd_lite.ops.")]
+    ops = {name for x in modules for name, op in vars(x).items() if isinstance(op, Primitive)}
+    asked = [
+        f"{path.name}: {ast.unparse(test)}"
+        for folder in folders
+        for path in folder.rglob("*.py")
+        for test in ast.walk(ast.parse(path.read_text("utf-8")))
+        if isinstance(test, ast.Compare) and re.search(r"\bop(\.name)?$", ast.unparse(test.left))
+        for x in ast.walk(test.comparators[0])
+        if getattr(x, "id", None) in ops or getattr(x, "value", None) in OPS
+    ]
+    assert asked == []
+
+
+@pytest.fixture
+def cube_root():
+    yield elementwise("cbrt", None, np.cbrt, lambda y, x: 1 / (3 * y * y), c="cbrt{f}({0})")
+    del OPS["cbrt"], FUNCTIONS["cbrt"]
+
+
+def test_one_record_is_enough_to_print_draw_and_compile(cube_root, c_compiler):
+    root = cube_root(ag.Value(8.0, "x"))
+    assert "∂L/∂x = 1 / (3 L²)" in str(ag.derive(root))
+    assert "cbrt(x)" in ag.draw(root).graph.source
+    for backend in "numpy", "c":
+        assert ag.jit(ag.grad(cube_root), backend)(8.0) == pytest.approx(1 / 12)
+
+
+class Mine(nn.Module):
+    def __init__(self, units, activation, name):
+        super().__init__(name)
+        self.units, self.g = units, nn.activations.get(activation)
+
+    def build(self, input_shape):
+        self.matrix = self.add_weight((input_shape[-1], self.units))
+        self.offset = self.add_weight((self.units,), "zeros")
+
+    def call(self, x):
+        return self.g(x @ self.matrix + self.offset)
+
+
+@pytest.mark.parametrize("hidden", ["sigmoid", "relu", None, lambda a: a * ag.sigmoid(a)])
+def test_a_users_dense_layer_is_derived_drawn_and_diagnosed_as_dense_is(hidden):
+    x, y = np.linspace(50, 90, 20).reshape(10, 2), np.linspace(0, 3, 10)
+
+    def shown(kind):
+        nn.utils.set_random_seed(0)
+        layers = [kind(2, hidden, name="first"), kind(1, "sigmoid", name="last")]
+        model = nn.Sequential([nn.Input(2), *layers])
+        texts = [nn.derive(model), nn.derive(model, form="index"), nn.explain(model, x[:1], y[:1])]
+        return [*map(str, texts), nn.draw(model).graph.source, nn.diagnose(model, x, y).findings]
+
+    assert shown(Mine) == shown(nn.Dense)
+    assert shown(Mine)[-1]
