@@ -21,7 +21,25 @@ def over_axes(function):
 
 MATMULS = [[(2, 3), (3, 2)], [(3,), (3,)], [(2,), (2, 3)], [(3, 2), (2,)], [(2, 1, 2), (2, 2)]]
 PICKS = np.array([2, 0, 2])
+SLIDING = {"strides": (2,), "padding": ((1, 0),)}
+DILATED, POOLED = {**SLIDING, "dilation": (2,)}, {**SLIDING, "size": (3,)}
+SIGNAL = np.array([1.0, 3.0, 2.0, 0.0]).reshape(1, 4, 1)
 STRUCTURAL = {
+    "convolve": [(op("convolve", **DILATED), [(1, 4, 1), (2, 1, 2)])],
+    "convolve_to_input": [
+        (lambda s, w: OPS["convolve_to_input"](s, w, SIGNAL, **DILATED), [(1, 2, 2), (2, 1, 2)])
+    ],
+    "convolve_to_kernel": [
+        (
+            lambda x, s: OPS["convolve_to_kernel"](x, s, np.ones((2, 1, 2)), **DILATED),
+            [(1, 4, 1), (1, 2, 2)],
+        )
+    ],
+    "max_pool": [(op("max_pool", **POOLED), [(1, 4, 1)])],
+    "to_maxima": [(lambda s: OPS["to_maxima"](SIGNAL, s, **POOLED), [(1, 2, 1)])],
+    "at_maxima": [(lambda x: OPS["at_maxima"](SIGNAL, x, **POOLED), [(1, 4, 1)])],
+    "average_pool": [(op("average_pool", **POOLED), [(1, 4, 1)])],
+    "spread": [(lambda s: OPS["spread"](s, SIGNAL, **POOLED), [(1, 2, 1)])],
     "cast": [(op("cast", dtype=np.dtype(float)), [()]), (op("cast", dtype=float), [()])],
     "broadcast": [(lambda x: op("broadcast")(x, np.ones((2, 3))), [(3,)])],
     "unbroadcast": [(lambda x: op("unbroadcast")(x, np.ones((2, 1))), [(2, 2, 2)])],

@@ -1,0 +1,150 @@
+"""Pooling: the largest or the average of each window, channel by channel. Padding never counts."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from autograd_lite.core.floats import Array, Shape, as_operand, has_nan, shape_of
+from autograd_lite.engine import Operand
+from autograd_lite.ops.arithmetic import chain
+from autograd_lite.ops.piecewise import equal, not_equal, where
+from autograd_lite.ops.record import Primitive, structural
+from autograd_lite.ops.reductions import max, sum
+from autograd_lite.ops.shapes import reshape
+from autograd_lite.ops.windows import Padding, Windows, checked
+
+# The definitions
+
+
+def _max_pool(x: Operand, **sliding: Any) -> Operand:
+    windows = Windows.over(x, **sliding)
+    return max(windows.gather(x), windows.inner_axes)
+
+
+def _winners(x: Operand, windows: Windows) -> Operand:
+    """A mask of each window's first maximum. A NaN counts as one."""
+    entries, within = windows.gather(x), windows.inner_axes
+    is_top = equal(entries, max(entries, within, keepdims=True)) + not_equal(entries, entries)
+    countdown = np.arange(math.prod(windows.size), 0, -1, dtype=x.dtype).reshape(*windows.size, 1)
+    scores = is_top * countdown
+    return equal(scores, max(scores, within, keepdims=True))
+
+
+def _for_each_entry(s: Operand, windows: Windows) -> Operand:
+    return reshape(s, (-1, *windows.counts, *[1] * len(windows.size), s.shape[-1]))
+
+
+def _to_maxima(x: Operand, s: Operand, **sliding: Any) -> Operand:
+    windows = Windows.over(x, **sliding)
+    return windows.add_back(where(_winners(x, windows), _for_each_entry(s, windows), 0.0), x)
+
+
+def _at_maxima(x: Operand, values: Operand, **sliding: Any) -> Operand:
+    windows = Windows.over(x, **sliding)
+    return sum(where(_winners(x, windows), windows.gather(values), 0.0), windows.inner_axes)
+
+
+def _real_entries(windows: Windows, dtype: Any) -> Array:
+    """How many each window has."""
+    return _fold(np.add, 0.0, np.ones((1, *windows.lengths, 1), dtype), windows).squeeze(0)
+
+
+def _average_pool(x: Operand, **sliding: Any) -> Operand:
+    windows = Windows.over(x, **sliding)
+    totals = sum(windows.without_padding(windows.gather(x)), windows.inner_axes)
+    return totals / _real_entries(windows, x.dtype)
+
+
+def _spread(s: Operand, like: Operand, **sliding: Any) -> Operand:
+    windows = Windows.over(like, **sliding)
+    shares = _for_each_entry(s / _real_entries(windows, s.dtype), windows)
+    entries = shares * np.ones((*windows.size, 1), s.dtype)
+    return windows.add_back(windows.without_padding(entries), like)
+
+
+# The same on arrays: one pass for each entry of the window
+
+
+def _fold(combine: np.ufunc, start: float, x: Array, windows: Windows) -> Array:
+    result = np.full((len(x), *windows.counts, x.shape[-1]), start, x.dtype)
+    for _, some, entries in windows.offsets():
+        combine(result[some], x[entries], out=result[some])
+    return result
+
+
+def _max_pool_arrays(x: Array, **sliding: Any) -> Array:
+    return _fold(np.maximum, -np.inf, x, Windows.over(x, **sliding))
+
+
+def _to_maxima_arrays(x: Array, s: Array, **sliding: Any) -> Array:
+    top = _max_pool_arrays(x, **sliding)
+    if has_nan(top):
+        return np.asarray(_to_maxima(x, s, **sliding))
+    result, is_open = np.zeros(x.shape, x.dtype), np.ones(top.shape, bool)
+    for _, some, entries in Windows.over(x, **sliding).offsets():
+        wins = (x[entries] == top[some]) & is_open[some]
+        is_open[some] ^= wins
+        result[entries] += chain.array(s[some], wins)
+    return result
+
+
+def _average_pool_arrays(x: Array, **sliding: Any) -> Array:
+    windows = Windows.over(x, **sliding)
+    return _fold(np.add, 0.0, x, windows) / _real_entries(windows, x.dtype)
+
+
+def _spread_arrays(s: Array, like: Array, **sliding: Any) -> Array:
+    windows = Windows.over(like, **sliding)
+    result, shares = np.zeros(like.shape, like.dtype), s / _real_entries(windows, s.dtype)
+    for _, some, entries in windows.offsets():
+        result[entries] += shares[some]
+    return result
+
+
+def _axes(result: Shape, shapes: list[Shape], **_: Any) -> list[list[int | None]]:
+    return [[0, *[None] * (len(result) - 2), len(result) - 1] for _ in shapes]
+
+
+max_pool_op = structural(
+    "max_pool", _max_pool_arrays, lambda g, y, x, **sliding: to_maxima(x, g, **sliding),
+    axes=_axes, definition=_max_pool,
+)  # fmt: skip
+# Each s goes to the place of its window's maximum in x; and the reverse, which reads those places.
+to_maxima: Primitive = structural(
+    "to_maxima", _to_maxima_arrays, None, lambda g, y, x, s, **sliding: at_maxima(x, g, **sliding),
+    chooses=True, axes=_axes, definition=_to_maxima,
+)  # fmt: skip
+at_maxima: Primitive = structural(
+    "at_maxima", _at_maxima, None, lambda g, y, x, values, **sliding: to_maxima(x, g, **sliding),
+    chooses=True, axes=_axes, definition=_at_maxima,
+)  # fmt: skip
+average_pool_op: Primitive = structural(
+    "average_pool", _average_pool_arrays, lambda g, y, x, **sliding: spread(g, x, **sliding),
+    linear=True, axes=_axes, definition=_average_pool,
+)  # fmt: skip
+# Each s is shared equally among the entries of its window.
+spread: Primitive = structural(
+    "spread", _spread_arrays, lambda g, y, s, like, **sliding: average_pool_op(g, **sliding), None,
+    linear=True, like=1, axes=_axes, definition=_spread,
+)  # fmt: skip
+
+
+def _pool(op: Primitive, x: Operand, size: Shape, strides: Shape, padding: Padding) -> Operand:
+    x = as_operand(x)
+    sliding = checked(op.name, shape_of(x), size, padding, strides=strides)
+    if (np.max(padding, axis=1) >= size).any():
+        raise ValueError(f"{op.name} needs less padding than its window of {size}, not {padding}.")
+    return op(x, size=tuple(map(int, size)), **sliding)
+
+
+def max_pool(x: Operand, size: Shape, strides: Shape, padding: Padding) -> Operand:
+    """The largest entry of each window. Of equal ones, the first gets the gradient."""
+    return _pool(max_pool_op, x, size, strides, padding)
+
+
+def average_pool(x: Operand, size: Shape, strides: Shape, padding: Padding) -> Operand:
+    """The average of each window's real entries."""
+    return _pool(average_pool_op, x, size, strides, padding)
