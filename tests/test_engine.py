@@ -2,8 +2,10 @@ import copy
 import gc
 import itertools
 import math
+import operator
 import pickle
 import threading
+import warnings
 import weakref
 
 import numpy as np
@@ -182,3 +184,30 @@ def test_a_large_graph_of_floats_gets_the_gradients_of_the_general_loop():
     assert [x.grad for x in xs] == ag.grad(f)(point)
     root.backward()
     assert [x.grad / 2 for x in xs] == ag.grad(f)(point)
+
+
+@pytest.mark.parametrize("update", [operator.isub, operator.iadd, operator.imul, operator.itruediv])
+def test_an_update_in_place_that_would_be_lost_gets_a_word(Node, update):
+    w, total = Node(3.0), Node(0.0)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        total += w * w
+        total -= 1
+    total.backward()
+    with pytest.warns(UserWarning, match=r"p\.data"):
+        update(w, 0.1 * w.grad)
+
+
+@pytest.mark.parametrize("decorate", [ag.no_grad, ag.no_grad()])
+def test_no_grad_decorates_functions_and_generators(decorate):
+    x = ag.Value(3.0)
+
+    @decorate
+    def squares():
+        scale = yield x * x
+        yield scale * x
+
+    assert not decorate(lambda: x * x)().requires_grad
+    generator = squares()
+    assert not next(generator).requires_grad and (x * x).requires_grad
+    assert not generator.send(2).requires_grad

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import operator
+import warnings
 from typing import Any, NoReturn
 
 import numpy as np
@@ -11,7 +13,7 @@ from autograd_lite.core import anomaly
 from autograd_lite.core.floats import as_floats, filled, holds_nodes
 from autograd_lite.core.methods import Methods, extends
 from autograd_lite.core.mode import mode, refuse_while_tracing
-from autograd_lite.engine import Node, Operand, Tensor, Value, raw, topological_order
+from autograd_lite.engine import Function, Node, Operand, Tensor, Value, raw, topological_order
 from autograd_lite.ops.shapes import cast, stack
 
 unguarded_backward = Node.backward
@@ -38,6 +40,23 @@ def _take_over(node: Any, twin: Node, label: str | None, requires_grad: bool) ->
         twin.settings,
         twin.seen,
     )
+
+
+def _in_place(sign: str, apply: Function) -> Function:
+    """`p -= step` makes a new node, as `p = p - step` does, and an update would be lost."""
+    advice = f"`p {sign}= step` makes a new node and leaves p as it is. Write `p.data {sign}=`."
+
+    def method(node: Node, other: Operand) -> Any:
+        if node.op is None and node.requires_grad:
+            if sign == "-" and not mode.recording:
+                raise TypeError(advice)
+            # A running total has no gradient yet, and a weight that is being updated has one.
+            is_step = not (isinstance(other, Node) and other.requires_grad)
+            if is_step and node.raw_grad is not None:
+                warnings.warn(advice, stacklevel=2)
+        return apply(node, other)
+
+    return method
 
 
 @extends(Value)
@@ -141,12 +160,8 @@ class Guarded(Methods, Node):
             raise ValueError(f"item() needs one entry, but the shape is {self.shape}. Use .data.")
         return float(np.asarray(self.data).item())
 
-    def __isub__(self, other: Operand) -> Any:
-        if self.op is None and self.requires_grad and not mode.recording:
-            raise TypeError(
-                "`p -= step` makes a new node and leaves p as it is. Write `p.data -=`."
-            )
-        return self - other
+    __iadd__, __isub__ = _in_place("+", operator.add), _in_place("-", operator.sub)
+    __imul__, __itruediv__ = _in_place("*", operator.mul), _in_place("/", operator.truediv)
 
     def __bool__(self) -> bool:
         refuse_while_tracing("Branching on a node's value")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import inspect
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,11 +38,49 @@ def switch(**flags: Any) -> Iterator[None]:
         vars(mode).update(before)
 
 
-@contextmanager
-def no_grad() -> Iterator[None]:
-    """Compute without recording, in this thread. Results are constants."""
-    with switch(recording=False):
-        yield
+class no_grad:
+    """Compute without recording, in this thread. Results are constants. It also decorates."""
+
+    def __new__(cls, function: Any = None) -> Any:
+        new = super().__new__(cls)
+        return new if function is None else new(function)
+
+    def __enter__(self) -> None:
+        self._switch = switch(recording=False)
+        self._switch.__enter__()
+
+    def __exit__(self, *error: Any) -> None:
+        self._switch.__exit__(None, None, None)
+
+    def __call__(self, function: Any) -> Any:
+        if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
+            raise TypeError(
+                "no_grad cannot decorate an async function, since other tasks share its thread. "
+                "Use `with no_grad():` inside it, around code that does not await."
+            )
+
+        def whole(*args: Any, **kwargs: Any) -> Any:
+            with no_grad():
+                return function(*args, **kwargs)
+
+        def piecemeal(*args: Any, **kwargs: Any) -> Any:
+            """A generator's body runs in pieces, and its caller's code runs between them."""
+            generator = function(*args, **kwargs)
+            resume, sent = generator.send, None
+            while True:
+                try:
+                    with no_grad():
+                        item = resume(sent)
+                except StopIteration as stop:
+                    return stop.value
+                try:
+                    resume, sent = generator.send, (yield item)
+                except BaseException as error:
+                    resume, sent = generator.throw, error
+
+        return functools.wraps(function)(
+            piecemeal if inspect.isgeneratorfunction(function) else whole
+        )
 
 
 @contextmanager

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from autograd_lite.core.cuts import marked, uses_weights
 from autograd_lite.core.floats import as_operand, filled
 from autograd_lite.core.gradients import pull_back
 from autograd_lite.core.mode import mode, switch
 from autograd_lite.core.trees import flatten, parts_like, unflatten
-from autograd_lite.engine import Function, Node, Operand, Tensor, Value, raw
+from autograd_lite.engine import Function, Node, Operand, Tensor, Value, raw, serials
 from autograd_lite.ops.arithmetic import detach, identity
 from autograd_lite.ops.shapes import reshape, stack, unbroadcast
 
@@ -100,7 +101,7 @@ class _Call:
         chosen = tuple(args[position] for position in positions)
         leaves, layout = flatten(chosen)
         self.input_layout = flatten(chosen[0])[1] if isinstance(argnums, int) else layout
-        args = list(args)
+        args, start = list(args), next(serials)
         with switch(recording=True, nested=True):
             self.inputs = [_variable(leaf) for leaf in leaves]
             for position, argument in zip(positions, unflatten(layout, self.inputs)):
@@ -109,6 +110,7 @@ class _Call:
         if any(result is None for result in results):
             raise TypeError("The function returned None. Return the number to differentiate.")
         self.outputs = [_as_node(as_operand(result)) for result in results]
+        self.is_cut = not self.symbolic and uses_weights(self.outputs, start)
 
     def pull(self, seeds: Sequence[Operand]) -> list[Operand]:
         return pull_back(self.inputs, self.outputs, seeds, self.symbolic)
@@ -131,7 +133,7 @@ class _Call:
 
     def _result(self, leaf: Operand) -> Any:
         if not self.symbolic:
-            return plain(leaf)
+            return marked(plain(leaf)) if self.is_cut else plain(leaf)
         return _as_node(leaf) if mode.recording else detach(_as_node(leaf))
 
 

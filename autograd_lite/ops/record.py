@@ -6,6 +6,7 @@ No reader asks which op it has. It reads these fields, so a new op is one record
 from __future__ import annotations
 
 import contextvars
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, TypeVar
@@ -13,6 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from autograd_lite.core import anomaly
+from autograd_lite.core.cuts import heeded
 from autograd_lite.core.floats import as_operands
 from autograd_lite.core.mode import mode
 from autograd_lite.engine import OPS, Function, Node, Op, Operand, new_node, raw
@@ -79,7 +81,7 @@ class Primitive(Op):
     def __call__(self, *operands: Operand, **settings: Any) -> Operand:
         if self.elementwise and (settings or len(operands) != len(self.rules)):
             raise TypeError(f"{self.name} takes {len(self.rules)} operand(s) and no options.")
-        return self.apply(as_operands(operands), settings)
+        return heeded(operands, self.apply(as_operands(operands), settings))
 
     def apply(self, operands: Sequence[Operand], settings: dict[str, Any]) -> Operand:
         """The same as a call, for operands that need no converting."""
@@ -190,5 +192,10 @@ def defined(name: str, definition: Function, *rules: Function | None, **facts: A
 
 def register(function: F) -> F:
     """Let nodes' methods reach a function by its name."""
-    FUNCTIONS[function.__name__] = function
-    return function
+
+    @functools.wraps(function)
+    def registered(*args: Any, **kwargs: Any) -> Any:
+        return heeded(args, function(*args, **kwargs))
+
+    FUNCTIONS[function.__name__] = registered
+    return registered  # type: ignore[return-value]

@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -60,3 +62,20 @@ def test_misuse_is_explained():
         ag.grad(lambda x: None)(1.0)
     with pytest.raises(ValueError, match="v has shape"):
         ag.jvp(ag.sin, np.ones(2), np.ones(3))
+
+
+@pytest.mark.parametrize("point", [2.0, np.array([2.0]), np.float32([2.0])])
+@pytest.mark.parametrize("use", [lambda g: g**2, lambda g: ag.sum(ag.square(1 - g)), np.tanh])
+def test_a_plain_gradient_that_hides_a_weight_warns_when_it_joins_a_loss(point, use):
+    w = ag.Value(3.0)
+    slope = ag.grad(lambda x: ag.sum(w * x * x))
+    with pytest.warns(UserWarning, match=r"No gradient will reach.*ag\.Value"):
+        w + use(slope(point))
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert isinstance(slope(point), type(point)) and slope(point) == 12
+        with ag.no_grad():
+            constant = slope(point)
+        w + use(constant), slope(point - 0.1 * slope(point))
+    (w + slope(ag.Value(2.0)) ** 2).backward()
+    assert w.grad == 97
