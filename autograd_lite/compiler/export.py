@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 import re
+import warnings
 from typing import Any
 
 import numpy as np
 
 from autograd_lite.compiler.c_source import C_WORDS, CSource, Place, c_type
 from autograd_lite.compiler.jit import Arguments, TracedCall
+from autograd_lite.core.floats import as_operand, holds_nodes
 from autograd_lite.core.trees import flatten, unflatten
 from autograd_lite.engine import Function, raw
 
@@ -19,11 +21,23 @@ _MATH_H = re.compile(
     r"|nexttoward|fpclassify|is(normal|unordered|less|greater)\w*|[jy][01n]|(float|double)_t"
     r"|NAN|INFINITY|(HUGE|FP|M|MATH)_\w+"
 )
+# Names from the rest of C's library, which compilers know even where no header declares them.
+_LIBC = re.compile(
+    r"abort|_?exit|free|(m|c|re|aligned_)alloc|alloca|(l|ll|imax)?abs|fork|exec[lv][ep]?|r?index"
+    r"|v?(f|s|sn)?(printf|scanf)|f?put[cs]|putchar|fwrite|(dc?)?gettext|b(cmp|copy|zero)|ffsl?"
+    r"|mem(chr|cmp|p?cpy|move|set)|st[rp]n?(cat|(case)?cmp|cpy|dup|len)|str(r?chr|c?spn|str|pbrk)"
+    r"|strf(time|mon)|isw?(al(num|pha)|ascii|blank|cntrl|x?digit|graph|lower|upper|print|punct)"
+    r"|isw?space|tow?(lower|upper|ascii)|fe[a-z]+(env|except|exceptflag|round)"
+    r"|c(abs|arg|a?(sin|cos|tan)h?|exp|imag|log|log10|pow|proj|real|sqrt)|conj"
+    r"|drem|(exp|pow)10|finite|roundeven|scalb|signgam|significand|sincos"
+    r"|align(as|of)|constexpr|nullptr|static_assert|thread_local"
+)
 
 
 def _is_taken(name: str) -> bool:
     stems = {name, name.removesuffix("f"), name.removesuffix("l")}
-    return name in C_WORDS or any(hasattr(math, x) or _MATH_H.fullmatch(x) for x in stems)
+    in_libraries = (hasattr(math, x) or _MATH_H.fullmatch(x) or _LIBC.fullmatch(x) for x in stems)
+    return name in C_WORDS or any(in_libraries)
 
 
 def to_c(f: Function, *example_args: Any, name: str = "f") -> str:
@@ -36,15 +50,23 @@ def to_c(f: Function, *example_args: Any, name: str = "f") -> str:
     if not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII) or _is_taken(name):
         raise ValueError(
             f"{name!r} cannot name a C function. Use letters, digits and underscores, and no "
-            "word of C or of its maths library."
+            "word of C or of its standard library."
         )
     leaves, layout = flatten(example_args)
     kinds = [set(map(type, flatten(argument)[0])) for argument in example_args]
     if set().union(*kinds) == {int} or any({int, float} <= kind for kind in kinds):
         raise TypeError("An int is a fixed setting of the C code, not an input. Write 2.0 for 2.")
-    program = TracedCall(f, Arguments(unflatten(layout, map(raw, leaves)), {})).program
+    leaves = [raw(as_operand(x)) if holds_nodes(x) else x for x in leaves]
+    trace = TracedCall(f, Arguments(unflatten(layout, leaves), {}))
+    program = trace.program
     if program.draws:
         raise ValueError("Exported C cannot draw random numbers. Turn dropout off.")
+    if trace.drew:
+        warnings.warn(
+            "The function drew random numbers, and the C code will repeat those same ones. Pass "
+            "them as arguments.",
+            stacklevel=2,
+        )
 
     source = CSource(careful=True, static="static")
     source.identifiers.like(name)

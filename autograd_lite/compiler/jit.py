@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import gc
 import threading
+import warnings
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -13,13 +14,14 @@ import numpy as np
 
 from autograd_lite.compiler.program import Program, lower
 from autograd_lite.compiler.runner import Runner
-from autograd_lite.core.floats import as_floats, as_operand
+from autograd_lite.core.floats import as_floats, as_operand, holds_nodes
 from autograd_lite.core.mode import mode
+from autograd_lite.core.state import Generators, state_of
 from autograd_lite.core.transforms import plain
 from autograd_lite.core.trees import flatten, parameter_names, unflatten
-from autograd_lite.engine import Function, Node, Tensor, Value
+from autograd_lite.engine import Function, Tensor, Value, topological_order
 from autograd_lite.graph.tracing import Trace
-from autograd_lite.ops.piecewise import is_mask
+from autograd_lite.ops.piecewise import numpy_type, retyped
 
 CACHE_SIZE = 32
 
@@ -27,9 +29,10 @@ CACHE_SIZE = 32
 def jit(f: Function, backend: str = "numpy") -> Compiled:
     """Compile `f`, which takes floats, arrays, or lists, tuples and dicts of them.
 
-    Floats and arrays are inputs. Ints, bools and strings are part of the signature: a new one
-    means a new trace. Nodes that `f` closes over are read at every call, while plain numbers and
-    arrays that it closes over are frozen. `.source` shows the latest generated code.
+    Floats and arrays are inputs. Ints, bools, strings and the contents of other objects are part
+    of the signature: a new one means a new trace. Nodes that `f` closes over are read at every
+    call, while plain numbers and arrays that it closes over are frozen. `.source` shows the latest
+    generated code.
     """
     if backend not in ("numpy", "c"):
         raise ValueError(f'backend must be "numpy" or "c", not {backend!r}.')
@@ -42,6 +45,7 @@ class Compiled:
         self._f, self._backend = f, backend
         self._cache: dict[Hashable, tuple[TracedCall, Runner]] = {}
         self._lock = threading.Lock()
+        self._draws = 0  # how many traces in a row have drawn random numbers
         self.source = ""
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
@@ -62,7 +66,18 @@ class Compiled:
         with collector_paused():
             trace = TracedCall(self._f, call)
             name = getattr(self._f, "__name__", "f")
-            found = trace, Runner(trace.program, self._backend, name, loop=False)
+            backend = "numpy" if trace.drew and self._draws else self._backend
+            found = trace, Runner(trace.program, backend, name, loop=False)
+        # Once is no fault: a first call may well make its weights.
+        self._draws = self._draws + 1 if trace.drew else 0
+        if self._draws == 2:
+            warnings.warn(
+                f"{name} draws random numbers, so jit must trace it anew at every call. Draw "
+                "them outside it, and pass them as arguments.",
+                stacklevel=3,
+            )
+        if trace.drew:
+            return found
         with self._lock:
             if len(self._cache) >= CACHE_SIZE:
                 del self._cache[next(iter(self._cache))]
@@ -84,25 +99,27 @@ class Arguments:
         self.leaves, self.layout = flatten((args, kwargs))
         self.inputs: list[Any] = []
         self.has_nodes = False
-        kinds: list[Hashable] = []
+        kinds: list[Any] = []
         for leaf in self.leaves:
             if isinstance(leaf, float):
                 self.inputs.append(float(leaf))
                 kinds.append(None)
-            elif isinstance(leaf, Node):
+            elif holds_nodes(leaf):
                 self.has_nodes = True
             elif hasattr(leaf, "__array__") and not isinstance(leaf, np.integer | np.bool_ | str):
                 array = as_floats(leaf, what="An argument")
                 self.inputs.append(array)
                 kinds.append((array.shape, array.dtype, np.asarray(leaf).dtype == bool))
-            elif isinstance(leaf, Hashable):
+            elif leaf is None or isinstance(leaf, int | str):
                 kinds.append((type(leaf), leaf))  # with its type, since True == 1
+            elif isinstance(leaf, Hashable):
+                kinds.append((state_of(leaf), leaf))
             else:
                 raise TypeError(
                     f"A compiled function cannot take a {type(leaf).__name__}. Pass floats and "
                     "arrays, in lists, tuples or dicts, or values that can be hashed."
                 )
-        self.kinds: list[Any] = kinds
+        self.kinds = kinds
         self.signature = self.layout, tuple(kinds)
 
 
@@ -120,25 +137,29 @@ class TracedCall:
                 leaves[at] = node != 0 if holds_bools else node
             args, kwargs = unflatten(call.layout, leaves)
             results, self.layout = flatten(f(*args, **kwargs))
-            return results
+            return [as_operand(x) if holds_nodes(x) else x for x in results]
 
         kinds = [Value if type(x) is float else Tensor for x in call.inputs]
-        trace = Trace(
-            on_nodes, *(kind(x, labels[at]) for kind, x, at in zip(kinds, call.inputs, places))
+        inputs = [kind(x, labels[at]) for kind, x, at in zip(kinds, call.inputs, places)]
+        generators = Generators([f, call.leaves])
+        trace = Trace(on_nodes, *inputs)
+        # A generator that `f` makes and drops leaves no state to compare, only its numbers.
+        self.drew = generators.have_drawn() or (
+            generators.may_make_more and _constants(trace) != _constants(Trace(on_nodes, *inputs))
         )
         results = trace.result
         # What is not a number, such as None or a string, is handed back as it is.
         self.template = [x if x is None or isinstance(x, int | str) else _OUTPUT for x in results]
         outputs = [as_operand(x) for x, kept in zip(results, self.template) if kept is _OUTPUT]
-        self.masks = [is_mask(x) for x in outputs]
+        self.types = [numpy_type(x) for x in outputs]
         self.values = [plain(output) for output in outputs]
         self.program: Program = lower(trace, outputs, {})
 
     def package(self, outputs: Any) -> Any:
         """The program's outputs, laid out as `f` returned them."""
         values = [x if type(x) is float or x.shape else x[()] for x in outputs]
-        if any(self.masks):
-            values = [x != 0 if mask else x for x, mask in zip(values, self.masks)]
+        if any(self.types):
+            values = list(map(retyped, values, self.types))
         if len(values) < len(self.template):
             remaining = iter(values)
             values = [next(remaining) if kept is _OUTPUT else kept for kept in self.template]
@@ -146,6 +167,12 @@ class TracedCall:
 
 
 _OUTPUT = object()
+
+
+def _constants(trace: Trace) -> list[bytes]:
+    order = topological_order(trace.result, trace.start)
+    read = [x for node in order for x in node.operands or [node.raw]] + trace.result
+    return [np.asarray(x).tobytes() for x in read if isinstance(x, float | np.ndarray)]
 
 
 def _labels(f: Function, call: Arguments) -> list[str]:

@@ -19,6 +19,11 @@ Shape: TypeAlias = tuple[int, ...]
 FLOAT32, FLOAT64 = np.dtype("float32"), np.dtype("float64")
 FLOATS = (FLOAT32, FLOAT64)
 
+CUT_BY_ARRAY = (
+    "Putting a node into an array of numbers would cut the graph. Gather nodes with ag.stack, or "
+    "with np.array and no dtype. Use .data to leave the graph on purpose."
+)
+
 
 def as_floats(data: Any, dtype: DTypeLike | None = None, what: str = "data") -> Array:
     """Return `data` as a float array, which may share its memory. Only float32 stays narrow."""
@@ -26,6 +31,8 @@ def as_floats(data: Any, dtype: DTypeLike | None = None, what: str = "data") -> 
         raise TypeError(f"dtype must be float32 or float64, not {np.dtype(dtype)}.")
     if isinstance(data, np.ndarray) and np.any(getattr(data, "mask", False)):
         raise TypeError(f"{what} has masked entries. Fill them with .filled(value), or drop them.")
+    if isinstance(data, Node):
+        data.__array__(FLOAT64)  # type: ignore[attr-defined]  # it refuses, and says why
     try:
         array = np.asarray(data)
     except ValueError as error:
@@ -34,11 +41,15 @@ def as_floats(data: Any, dtype: DTypeLike | None = None, what: str = "data") -> 
         ) from error
     if array.dtype.kind not in "biuf":
         for place, entry in np.ndenumerate(np.asarray(data, dtype=object)):
+            if isinstance(entry, Node):
+                as_floats(entry)
             if array.dtype.kind in "mM" or not isinstance(entry, Real | Decimal | np.bool_):
                 raise TypeError(
                     f"{what} is not numeric: it holds the {type(entry).__name__} "
                     f"{reprlib.repr(entry)}{f' at {list(place)}' if place else ''}. "
                     "Give real numbers."
+                    + " Hold real and imaginary parts as two arrays."
+                    * (array.dtype.kind == "c")
                 )
     if dtype is None:
         dtype = FLOAT32 if array.dtype == FLOAT32 else FLOAT64
@@ -48,6 +59,8 @@ def as_floats(data: Any, dtype: DTypeLike | None = None, what: str = "data") -> 
 def holds_nodes(data: Any) -> bool:
     if isinstance(data, list | tuple):
         return any(type(item) is not float and holds_nodes(item) for item in data)
+    if isinstance(data, np.ndarray):
+        return data.dtype == object and holds_nodes(data.ravel().tolist())
     return isinstance(data, Node)
 
 
@@ -58,6 +71,8 @@ def as_operand(data: Any) -> Operand:
     if isinstance(data, int | float):
         return float(data)
     if holds_nodes(data):
+        if isinstance(data, np.ndarray) and not data.ndim:
+            return as_operand(data.item())
         return OPS["stack"](*data, axis=0)
     array = as_floats(data, what="An operand")
     return array if array.ndim or isinstance(data, np.ndarray) else float(array)

@@ -2,14 +2,26 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterator
+from decimal import Decimal
+from fractions import Fraction
 from typing import Any, TypeVar
 
+import numpy as np
+
 from autograd_lite.core.floats import FLOAT64, as_floats
-from autograd_lite.engine import Function, Node, Operand, Tensor
+from autograd_lite.core.mode import mode
+from autograd_lite.core.trees import flatten, unflatten
+from autograd_lite.engine import Function, Node, Operand, Tensor, raw
 from autograd_lite.ops import FUNCTIONS
+from autograd_lite.ops.piecewise import integers, not_equal, numpy_type, retyped
 
 T = TypeVar("T")
+
+_REDUCTIONS = ("sum", "mean", "prod", "max", "min")
+# Operands that we take, or refuse with a reason.
+_KNOWN = (Node, float, int, np.ndarray, list, tuple, Fraction, Decimal, complex, str, type(None))
 
 
 def extends(target: type) -> Callable[[T], T]:
@@ -32,12 +44,72 @@ def _method(name: str) -> Function:
     return method
 
 
-def _operator(name: str) -> Callable[[Any, Any], Any]:
-    return lambda self, other: FUNCTIONS[name](self, other)
+def _array_method(name: str) -> Function:
+    """A method that arrays have too, and so takes NumPy's arguments."""
+
+    def method(self: Node, *args: Any, **kwargs: Any) -> Any:
+        if len(args) == 2 and name in _REDUCTIONS and isinstance(args[1], int | np.bool_):
+            return FUNCTIONS[name](self, *args, **kwargs)  # x.sum(0, True) means keepdims
+        return getattr(np, name)(self, *args, **kwargs)
+
+    method.__doc__ = f"The same as `np.{name}(self, ...)`."
+    return method
 
 
-def _reflected(name: str) -> Callable[[Any, Any], Any]:
-    return lambda self, other: FUNCTIONS[name](other, self)
+def _operator(name: str, theirs: str, on_arrays: Function | None = None) -> Function:
+    """`self ∘ other`. An object that we do not know gets its turn, through the method `theirs`."""
+
+    def method(self: Node, other: Any) -> Any:
+        if not isinstance(other, _KNOWN) and _answers_for_itself(other, theirs):
+            return NotImplemented
+        result = FUNCTIONS[name](self, other)
+        if on_arrays and mode.tracing and numpy_type(self):
+            return typed_as_numpy(result, on_arrays, (self, other), {})
+        return result
+
+    return method
+
+
+def _arithmetic(
+    name: str, stem: str
+) -> tuple[Callable[[Any, Any], Any], Callable[[Any, Any], Any]]:
+    """The operator, and its reflection."""
+
+    def reflected(self: Node, other: Any) -> Any:
+        result = FUNCTIONS[name](other, self)
+        if mode.tracing and numpy_type(self):
+            return typed_as_numpy(result, getattr(operator, stem), (other, self), {})
+        return result
+
+    return _operator(name, f"__r{stem}__", getattr(operator, stem)), reflected
+
+
+def _answers_for_itself(other: Any, method: str) -> bool:
+    is_array = hasattr(other, "__array__") and getattr(other, "__array_ufunc__", True) is not None
+    return not is_array and hasattr(other, method)
+
+
+def typed_as_numpy(result: Any, function: Function, args: Any, kwargs: Any) -> Any:
+    """In a trace all nodes hold floats. Mark those that NumPy would give as bools or integers.
+
+    It matters, since NumPy adds two masks as "or". To learn the type, we ask NumPy itself.
+    """
+    leaves, layout = flatten((args, kwargs))
+    if not any(map(numpy_type, leaves)):
+        return result
+    args, kwargs = unflatten(layout, [retyped(raw(x), numpy_type(x)) for x in leaves])
+    try:
+        with np.errstate(all="ignore"):
+            answers = flatten(function(*args, **kwargs))[0]
+    except (TypeError, ValueError, ArithmeticError):  # as for mask − mask, which we allow
+        return result
+    results, layout = flatten(result)
+    return unflatten(layout, map(_marked, results, answers))
+
+
+def _marked(x: Any, answer: Any) -> Any:
+    kind = np.asarray(answer).dtype.kind if isinstance(x, Node) and not numpy_type(x) else "f"
+    return not_equal(x, 0.0) if kind == "b" else integers(x) if kind == "i" else x
 
 
 @extends(Node)
@@ -45,17 +117,18 @@ class Methods:
     raw: Any
     __pandas_priority__ = 5000  # `series * node` is ours to answer
 
-    __add__, __radd__ = _operator("+"), _reflected("+")
-    __sub__, __rsub__ = _operator("subtract"), _reflected("subtract")
-    __mul__, __rmul__ = _operator("multiply"), _reflected("multiply")
-    __truediv__, __rtruediv__ = _operator("divide"), _reflected("divide")
-    __pow__, __rpow__ = _operator("pow"), _reflected("pow")
-    __matmul__, __rmatmul__ = _operator("matmul"), _reflected("matmul")
+    __add__, __radd__ = _arithmetic("add", "add")
+    __sub__, __rsub__ = _arithmetic("subtract", "sub")
+    __mul__, __rmul__ = _arithmetic("multiply", "mul")
+    __truediv__, __rtruediv__ = _arithmetic("divide", "truediv")
+    __mod__, __rmod__ = _arithmetic("remainder", "mod")
+    __pow__, __rpow__ = _arithmetic("pow", "pow")
+    __matmul__, __rmatmul__ = _arithmetic("matmul", "matmul")
     __neg__, __pos__, __abs__ = _method("negative"), _method("identity"), _method("abs")
-    __lt__, __le__ = _operator("<"), _operator("<=")
-    __gt__, __ge__ = _operator(">"), _operator(">=")
-    __and__ = __rand__ = _operator("&")
-    __or__ = __ror__ = _operator("|")
+    __lt__, __le__ = _operator("<", "__gt__"), _operator("<=", "__ge__")
+    __gt__, __ge__ = _operator(">", "__lt__"), _operator(">=", "__le__")
+    __and__ = __rand__ = _operator("&", "__rand__")
+    __or__ = __ror__ = _operator("|", "__ror__")
     __invert__ = _method("~")
 
     exp, log, log1p, expm1 = map(_method, ["exp", "log", "log1p", "expm1"])
@@ -64,16 +137,22 @@ class Methods:
     arcsin, arccos, arctan = map(_method, ["arcsin", "arccos", "arctan"])
     sigmoid, softplus, step = map(_method, ["sigmoid", "softplus", "step"])
     relu, leaky_relu, elu = map(_method, ["relu", "leaky_relu", "elu"])
-    sum, mean, prod, max, min = map(_method, ["sum", "mean", "prod", "max", "min"])
-    var, std, norm, dot = map(_method, ["var", "std", "norm", "dot"])
     logsumexp, softmax, log_softmax = map(_method, ["logsumexp", "softmax", "log_softmax"])
-    detach = _method("detach")
+    norm, detach = _method("norm"), _method("detach")
+    sum, mean, prod, max, min = map(_array_method, _REDUCTIONS)
+    var, std, dot = map(_array_method, ["var", "std", "dot"])
+    # On an array of nodes, np.log2 and the like call each entry's method of the same name.
+    exp2, log2, log10, fabs = map(_array_method, ["exp2", "log2", "log10", "fabs"])
+    arcsinh, arccosh, arctanh = map(_array_method, ["arcsinh", "arccosh", "arctanh"])
+    deg2rad, rad2deg, hypot = map(_array_method, ["deg2rad", "rad2deg", "hypot"])
+    radians, degrees, arctan2 = map(_array_method, ["radians", "degrees", "arctan2"])
+    conj, conjugate, copy = map(_array_method, ["conj", "conjugate", "copy"])
 
-    def reshape(self, *shape: Any) -> Operand:
-        return FUNCTIONS["reshape"](self, shape[0] if len(shape) == 1 else shape)
+    def reshape(self: Any, *shape: Any, **options: Any) -> Operand:
+        return np.reshape(self, shape[0] if len(shape) == 1 else shape, **options)
 
-    def transpose(self, *axes: Any) -> Operand:
-        return FUNCTIONS["transpose"](self, axes[0] if len(axes) == 1 else axes or None)
+    def transpose(self: Any, *axes: Any) -> Operand:
+        return np.transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
     @property
     def T(self) -> Operand:
@@ -100,7 +179,11 @@ class Methods:
 @extends(Tensor)
 class Rows:
     raw: Any
-    __getitem__ = _operator("getitem")
+
+    def __getitem__(self, key: Any) -> Any:
+        picked = FUNCTIONS["getitem"](self, key)
+        kind = mode.tracing and numpy_type(self)
+        return _marked(picked, kind()) if kind else picked
 
     def __len__(self) -> int:
         if not self.raw.shape:

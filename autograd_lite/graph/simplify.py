@@ -12,6 +12,7 @@ from autograd_lite.core.mode import switch
 from autograd_lite.engine import Function, Node, Operand, raw, serials, topological_order
 from autograd_lite.graph.tracing import record
 from autograd_lite.ops.arithmetic import identity
+from autograd_lite.ops.piecewise import is_mask
 from autograd_lite.ops.record import Primitive
 from autograd_lite.ops.shapes import broadcast
 
@@ -66,7 +67,8 @@ class Simplifier:
     def _expand(self, expansion: Function, operands: Any, settings: Any, value: Any) -> Operand:
         first = next(serials)
         with switch(tracing=True, recording=True, origins=None):
-            result = expansion(*operands, **settings)
+            numbers = [identity(x) if is_mask(x) else x for x in operands]  # masks add as "or"
+            result = expansion(*numbers, **settings)
             if form(raw(result)) != form(value):
                 result = broadcast(result, value)
         self.new.update((x, x) for x in operands if isinstance(x, Node) and x not in self.new)
@@ -114,7 +116,7 @@ class Simplifier:
         small, like = list(operands), None
         for position, x in enumerate(operands):
             is_spread = (maker := self.maker(x)) and maker.copies and maker.like
-            if type(x) is np.ndarray and x.size and (x == x.flat[0]).all():
+            if type(x) is np.ndarray and is_uniform(x):
                 small[position] = float(x.flat[0])
             elif is_spread and getattr(raw(x.operands[0]), "dtype", x.dtype) == x.dtype:
                 small[position] = x.operands[0]
@@ -124,6 +126,13 @@ class Simplifier:
         if arrays and (shape, common_dtype(arrays)) == form(value):
             return tuple(small), None
         return (operands, None) if like is None else (tuple(small), like)
+
+
+def is_uniform(array: Any) -> bool:
+    """Whether one number can stand for all its entries. 0 and −0 differ: 1 / −0 is −∞."""
+    if not array.size or not (array == (first := array.flat[0])).all():
+        return False
+    return bool(first or (np.signbit(array) == np.signbit(first)).all())
 
 
 def _array_key(array: Any) -> Hashable:

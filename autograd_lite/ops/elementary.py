@@ -6,9 +6,9 @@ import math
 
 import numpy as np
 
-from autograd_lite.engine import Function
-from autograd_lite.ops.arithmetic import ABOVE_ZERO, square
-from autograd_lite.ops.record import Primitive, elementwise
+from autograd_lite.engine import OPS, Function
+from autograd_lite.ops.arithmetic import ABOVE_ZERO, chain, divide, multiply, square
+from autograd_lite.ops.record import FUNCTIONS, Primitive, elementwise
 
 UNIT = (-0.9, 0.9)
 
@@ -25,6 +25,16 @@ expm1 = _libm(math.expm1, np.expm1, lambda y, x: exp(x))
 log = _libm(math.log, np.log, lambda y, x: 1.0 / x, domain=ABOVE_ZERO)
 log1p = _libm(math.log1p, np.log1p, lambda y, x: 1.0 / (1.0 + x), domain=ABOVE_ZERO)
 sqrt = _libm(math.sqrt, np.sqrt, lambda y, x: 0.5 / y, domain=ABOVE_ZERO)
+exp2 = elementwise("exp2", None, np.exp2, lambda y, x: y * math.log(2), c="exp2{f}({0})")
+log2 = _libm(math.log2, np.log2, lambda y, x: 1.0 / (x * math.log(2)), domain=ABOVE_ZERO)
+log10 = _libm(math.log10, np.log10, lambda y, x: 1.0 / (x * math.log(10)), domain=ABOVE_ZERO)
+logaddexp = elementwise(
+    "logaddexp", None, np.logaddexp,
+    lambda y, a, b: OPS["sigmoid"](a - b),
+    lambda y, a, b: OPS["sigmoid"](b - a),
+    c="fmax{f}({0}, {1}) + log1p{f}({0} == {1} ? 1 : exp{f}(-fabs{f}({0} - {1})))",
+)  # fmt: skip
+FUNCTIONS["reciprocal"] = lambda x: divide(1.0, x)
 
 sin = _libm(math.sin, np.sin, lambda y, x: cos(x))
 cos: Primitive = _libm(math.cos, np.cos, lambda y, x: -sin(x))
@@ -35,11 +45,22 @@ arccos = _libm(math.acos, np.arccos, lambda y, x: -1.0 / sqrt((1.0 - x) * (1.0 +
 arctan = _libm(math.atan, np.arctan, lambda y, x: 1.0 / (1.0 + square(x)))
 arctan2 = _libm(
     math.atan2, np.arctan2,
-    lambda y, a, b: b / (square(a) + square(b)),
-    lambda y, a, b: -a / (square(a) + square(b)),
+    lambda y, a, b: chain(b, 1.0 / (square(a) + square(b))),  # so that it is 0 at the origin
+    lambda y, a, b: chain(-a, 1.0 / (square(a) + square(b))),
     domain=ABOVE_ZERO,
 )  # fmt: skip
+hypot = _libm(
+    math.hypot, np.hypot, lambda y, a, b: chain(a, 1.0 / y), lambda y, a, b: chain(b, 1.0 / y),
+    hides_nan=True,
+)  # fmt: skip
+FUNCTIONS["deg2rad"] = lambda x: multiply(x, math.pi / 180)
+FUNCTIONS["rad2deg"] = lambda x: multiply(x, 180 / math.pi)
 
 sinh = _libm(math.sinh, np.sinh, lambda y, x: cosh(x))
 cosh: Primitive = _libm(math.cosh, np.cosh, lambda y, x: sinh(x))
 tanh = _libm(math.tanh, np.tanh, lambda y, x: 1.0 - square(y), activation=True, flat="far out")
+arcsinh = _libm(math.asinh, np.arcsinh, lambda y, x: 1.0 / hypot(x, 1.0))
+arccosh = _libm(
+    math.acosh, np.arccosh, lambda y, x: 1.0 / (sqrt(x - 1.0) * sqrt(x + 1.0)), domain=(1.2, 3.0)
+)
+arctanh = _libm(math.atanh, np.arctanh, lambda y, x: 1.0 / ((1.0 - x) * (1.0 + x)), domain=UNIT)

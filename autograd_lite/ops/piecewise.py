@@ -9,9 +9,9 @@ import numpy as np
 
 from autograd_lite.core.floats import as_operand, common_dtype
 from autograd_lite.core.mode import mode
-from autograd_lite.engine import Function, Node, Operand, Tensor, raw
+from autograd_lite.engine import Function, Node, Operand, raw
 from autograd_lite.ops.arithmetic import add
-from autograd_lite.ops.record import FUNCTIONS, Primitive, elementwise, register
+from autograd_lite.ops.record import FUNCTIONS, Primitive, elementwise, register, structural
 
 
 def _comparison(sign: str, symbol: str, test: Function, ufunc: np.ufunc) -> Primitive:
@@ -51,13 +51,26 @@ def is_mask(x: Operand) -> bool:
     return isinstance(x, Node) and x.op is not None and x.op.boolean
 
 
+# Says of a traced node that NumPy would hold it as integers, as it does `np.argsort(x)[::-1]`.
+integers = structural(
+    "integers", lambda x: x, lambda g, y, x: g,
+    whole=True, idle=True, copies=True, algebra=lambda x: x,
+)  # fmt: skip
+
+
+def numpy_type(x: Any) -> type | None:
+    """bool or int, if that is what a traced node stands for."""
+    op = x.op if isinstance(x, Node) else None
+    return None if op is None else bool if op.boolean else int if op.whole else None
+
+
+def retyped(value: Any, kind: type | None) -> Any:
+    """Floats, as the `numpy_type` that they stand for."""
+    return value if kind is None else kind(value) if type(value) is float else value.astype(kind)
+
+
 def _holds(condition: Operand) -> Operand:
     return condition if is_mask(condition) else not_equal(condition, 0.0)
-
-
-def _plus(a: Operand, b: Operand) -> Operand:
-    are_masks = type(a) is type(b) is Tensor and is_mask(a) and is_mask(b)
-    return FUNCTIONS["|"](a, b) if are_masks else add(a, b)
 
 
 def _truth(x: Operand) -> Operand:
@@ -66,7 +79,6 @@ def _truth(x: Operand) -> Operand:
     return not_equal(x, 0.0)
 
 
-FUNCTIONS["+"] = _plus
 FUNCTIONS["&"] = lambda a, b: greater(_truth(a) * _truth(b), 0.0)
 FUNCTIONS["|"] = lambda a, b: greater(add(_truth(a), _truth(b)), 0.0)
 FUNCTIONS["~"] = lambda x: equal(_truth(x), 0.0)
@@ -106,6 +118,13 @@ sign = elementwise(
 abs = elementwise(
     "abs", operator.abs, np.absolute, lambda y, x: sign(x), layout="bars", c="fabs{f}({0})"
 )
+# The quotient (a − y) / b is a whole number, which changes only where the remainder jumps.
+remainder = elementwise(
+    "remainder", operator.mod, np.remainder, lambda y, a, b: 1.0, lambda y, a, b: (y - a) / b,
+    symbol="mod",
+    c="fmod{f}({0}, {1}) == 0 ? copysign{f}(0, {1}) : "
+    "fmod{f}({0}, {1}) + ((fmod{f}({0}, {1}) < 0) != ({1} < 0) ? {1} : 0)",
+)  # fmt: skip
 
 
 @register

@@ -43,6 +43,7 @@ class Primitive(Op):
     flat: str = ""  # where an activation has no slope: "everywhere", "below zero" or "far out"
     probabilities: str = ""  # if it gives them: for "each" entry, or shared along a "row"
     boolean: bool = False  # gives truth values, held as 0 or 1
+    whole: bool = False  # gives integers, such as positions, held as floats
     chooses: bool = False  # its first operand is only a condition
     hides_nan: bool = False  # may give a number for a NaN
     accumulates: bool = False  # a chain of it is one running total

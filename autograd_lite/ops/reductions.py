@@ -67,7 +67,17 @@ def entries(x: Operand, axis: tuple[int, ...]) -> Operand:
 
 def reduce(op: Primitive, x: Operand, axis: Any, keepdims: bool) -> Operand:
     x = as_operand(x)
-    return op(x, axis=tuple(sorted(axes_of(op.name, shape_of(x), axis))), keepdims=bool(keepdims))
+    axes = tuple(sorted(axes_of(op.name, shape_of(x), axis)))
+    return op(x, axis=axes, keepdims=_flag(keepdims))
+
+
+def _flag(keepdims: Any) -> bool:
+    if keepdims not in (None, False, True):
+        raise TypeError(
+            f"keepdims must be True or False, not {keepdims!r}. For a dtype, use .astype, or "
+            "NumPy's function of the same name."
+        )
+    return bool(keepdims)
 
 
 @register
@@ -93,7 +103,7 @@ def mean(x: Operand, axis: Any = None, keepdims: bool = False) -> Operand:
     """The average along `axis`, or of everything."""
     x = as_operand(x)
     axes = tuple(sorted(axes_of("mean", shape_of(x), axis)))
-    return divide(sum_op(x, axis=axes, keepdims=bool(keepdims)), entries(x, axes))
+    return divide(sum_op(x, axis=axes, keepdims=_flag(keepdims)), entries(x, axes))
 
 
 @register
@@ -129,7 +139,7 @@ def prod(x: Operand, axis: Any = None, keepdims: bool = False) -> Operand:
         half = len(factors) // 2
         paired = multiply(factors[:half], factors[half : 2 * half])
         factors = concatenate([paired, factors[-1:]]) if len(factors) % 2 else paired
-    return getitem(factors, 0) if not keepdims else reshape(factors, _kept(shape, axes))
+    return getitem(factors, 0) if not _flag(keepdims) else reshape(factors, _kept(shape, axes))
 
 
 def _kept(shape: tuple[int, ...], axes: tuple[int, ...]) -> list[int]:

@@ -8,8 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.core.floats import FLOAT32, Array, abridged, as_floats, filled
+from autograd_lite.core.floats import (
+    FLOAT32,
+    Array,
+    abridged,
+    as_floats,
+    as_operand,
+    filled,
+    holds_nodes,
+)
 from autograd_lite.core.mode import switch
+from autograd_lite.core.state import Generators
 from autograd_lite.core.trees import flatten, parameter_names, parts_like, paths, unflatten
 from autograd_lite.engine import (
     Backward,
@@ -24,13 +33,15 @@ from autograd_lite.engine import (
 from autograd_lite.testing.comparison import Comparison, GradientError, Report, length, report
 
 _MOST_SUSPECTS = 300  # nodes whose rule is checked once a gradient is known to be wrong
+_REPEATS = 20  # calls at one point, to see whether a function that failed is repeatable
 
 
 def gradcheck(f: Function, *args: Any, gradient: Function | None = None) -> Report:
     """Check the engine's gradient of `f` at `args`, or your `gradient(*args)`, in float64.
 
     A wrong gradient raises `GradientError`. Otherwise the report's `status` is "ok", "kink" (there
-    is no derivative here) or "inconclusive" (differences cannot resolve it).
+    is no derivative here) or "inconclusive" (differences cannot resolve it). A function that is
+    not repeatable raises `ValueError`.
 
     If `f` returns an array, the engine is checked on a randomly weighted sum of its entries, and
     `gradient` on their plain sum.
@@ -40,11 +51,15 @@ def gradcheck(f: Function, *args: Any, gradient: Function | None = None) -> Repo
         if problem.has_integers and not problem.runs():  # they are labels, indices or counts
             problem = _Problem(f, args, gradient, fix_integers=True)
         try:
-            return problem.check()
+            found = problem.check()
         except GradientError as error:
+            problem.insist_on_repeatable()
             if gradient is not None:
                 raise
             raise GradientError(f"{error}\n{_culprit(problem.graph)}") from None
+        if found.status != "ok":
+            problem.insist_on_repeatable()
+        return found
 
 
 class Vector:
@@ -95,7 +110,8 @@ class _Problem:
         fix_integers: bool = False,
     ) -> None:
         self.f, self.gradient = f, gradient
-        self.leaves, self.layout = flatten(args)
+        leaves, self.layout = flatten(args)
+        self.leaves = [as_operand(x) if holds_nodes(x) else x for x in leaves]
         is_setting = [x is None or isinstance(x, str) or callable(x) for x in self.leaves]
         kinds = [
             "b" if s else np.asarray(raw(x)).dtype.kind for x, s in zip(self.leaves, is_setting)
@@ -166,6 +182,21 @@ class _Problem:
         mixed = ", in a randomly weighted sum of the results" * is_mixed
         return report(findings, lambda position: self.x.place(self.names, position) + mixed)
 
+    def insist_on_repeatable(self) -> None:
+        """Differences mean nothing if `f` changes from call to call, however rarely."""
+
+        def value() -> Array:
+            return joined([raw(y) for y in self._outputs(self._inputs(self.x.values))])
+
+        first, generators = value(), Generators([self.f, self.leaves])
+        is_steady = all(np.array_equal(value(), first, equal_nan=True) for _ in range(_REPEATS))
+        if not is_steady or generators.have_drawn():
+            raise ValueError(
+                "The function is not repeatable: it draws random numbers, or changes from call to "
+                "call, so finite differences cannot check it. Turn dropout off with "
+                "training=False, or draw the numbers once, outside the function."
+            ) from None
+
     def _inputs(self, x: Array, plain: bool = False) -> list[Any]:
         inputs = [
             part.copy() if part.shape or hasattr(raw(self.leaves[at]), "shape") else float(part)
@@ -182,7 +213,9 @@ class _Problem:
     def _outputs(self, inputs: list[Any]) -> list[Any]:
         with switch(nested=self.on_nodes):
             results = flatten(self.f(*self._arguments(inputs)))[0]
-        return [x if isinstance(x, Node) else as_floats(x, what="f's result") for x in results]
+        return [
+            as_operand(x) if holds_nodes(x) else as_floats(x, what="f's result") for x in results
+        ]
 
     def _users_claims(self) -> list[Array]:
         assert self.gradient is not None
@@ -241,7 +274,7 @@ def _culprit(graph: list[Node]) -> str:
         return f"The op {kinked} is at a kink here, where its rule can only choose one slope."
     return (
         "No op's rule was found at fault. Look for a cut in the graph: .data, .item(), .detach() "
-        "or no_grad(), or a function that changes from call to call."
+        "or no_grad()."
     )
 
 

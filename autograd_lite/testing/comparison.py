@@ -13,7 +13,8 @@ from autograd_lite.testing.differences import UNKNOWN, Ladder, Slopes
 
 TOLERANCE = 1e-5  # relative, beyond the differences' own error
 RESOLUTION = 3e-4  # a pass means that the differences were at least this exact
-ONE_BY_ONE = 200  # entries, above which we look along random directions
+ONE_BY_ONE = 200  # entries, above which we first look along random directions
+AFFORDABLE = 2000  # entries, above which we look only along those
 _MOST_SPLITS = 60
 _SEVERITY = ["ok", "inconclusive", "kink", "wrong"]
 
@@ -75,10 +76,11 @@ class Comparison:
         count, findings = sum(map(len, groups)), []
         if count > ONE_BY_ONE:
             findings = self._narrowed([self.probe(g) for g in [*groups, *groups] if len(g)])
-        # In a mix of entries, a kink can hide a wrong one.
-        may_hide = count <= 10 * ONE_BY_ONE and any(x.status == "kink" for x in findings)
-        if may_hide or not findings:
-            findings = [self.probe(entry) for group in groups for entry in group[:, None]]
+        # In a mix, a kink or a large slope can hide a wrong entry.
+        if count <= AFFORDABLE and not any(x.status == "wrong" for x in findings):
+            alone = [self.probe(entry) for group in groups for entry in group[:, None]]
+            is_unsettled = max(alone, key=_urgency).status == "inconclusive" if alone else False
+            findings = findings if findings and is_unsettled else alone
         return sorted(findings, key=_urgency, reverse=True)
 
     def _narrowed(self, findings: list[Finding]) -> list[Finding]:
@@ -167,6 +169,8 @@ def report(findings: Sequence[Finding], place_of: Callable[[int], str]) -> Repor
     error = float(max((finding.error for finding in findings), default=0.0))
     if not findings or findings[0].status == "ok":
         message = f"the gradient agrees with finite differences, to a relative {error:.1e}."
+        if any(len(finding.entries) > 1 for finding in findings):
+            message += " Entries were sampled in random mixes, where a small one can be missed."
         return Report("ok", error, message)
     worst = findings[0]
     place = place_of(int(worst.entries[0]))

@@ -1,4 +1,5 @@
 import math
+import operator
 
 import numpy as np
 import pytest
@@ -31,11 +32,11 @@ def store(x):
     "leave, advice",
     [
         (math.exp, r"ag\.exp"),
-        (np.asarray, r"\.data"),
+        (lambda x: np.asarray(x, float), r"\.data"),
         (store, r"ag\.stack"),
-        (np.cumsum, "define_op"),
+        (np.median, "define_array_op"),
         (np.floor, "define_op"),
-        (lambda x: np.array([x, x]), r"ag\.stack"),
+        (lambda x: np.array([x, x], dtype=float), r"ag\.stack"),
         (lambda x: np.ones(1).__iadd__(x), r"a = a \+ x"),
     ],
 )
@@ -99,3 +100,62 @@ def test_an_update_that_would_be_lost_is_refused():
         w -= 0.1
     total -= 1
     assert (w.item(), total.item()) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda t: np.sum(t, 0, float),
+        lambda t: t.sum(0, float),
+        lambda t: t.mean(0, None, None, True),
+        lambda t: np.prod(a=t, axis=1, dtype="float32", out=None),
+        lambda t: np.max(t, 0, None, True),
+        lambda t: np.var(t, 0, None),
+        lambda t: np.std(t, 0, None, None, 1),
+        lambda t: np.var(t, correction=1),
+        lambda t: np.reshape(t, 4, order="C"),
+        lambda t: t.reshape(4, 1, order="C"),
+        lambda t: np.dot(t, t, None),
+        lambda t: np.clip(t, 2, 3, None),
+        lambda t: np.stack([t, t], 1, None, dtype="float32"),
+        lambda t: np.concatenate([t, t], 1, None),
+        lambda t: np.exp(t, dtype="float32", where=True),
+        lambda t: np.subtract.outer(t[0], t),
+    ],
+)
+def test_numpys_functions_take_numpys_arguments(f):
+    x = np.array([[1.0, 2.0], [3.0, 5.0]])
+    np.testing.assert_allclose(f(ag.Tensor(x)).data, f(x), strict=True)
+
+
+def test_options_that_we_lack_are_named_and_keepdims_keeps_its_place():
+    t = ag.Tensor(np.ones((2, 2)))
+    assert t.sum(0, True).shape == ag.sum(t, 0, True).shape == (1, 2)
+    for call, word in [
+        (lambda: np.sum(t, initial=1.0), "initial="),
+        (lambda: np.exp(t, where=t > 0), "where="),
+        (lambda: np.sum(t, 0, None, np.ones(2)), "out="),
+        (lambda: ag.sum(t, 0, float), "keepdims must be"),
+    ]:
+        with pytest.raises(TypeError, match=word):
+            call()
+
+
+def test_an_arrays_dot_method_takes_a_node():
+    x = ag.Tensor([1.0, 2.0])
+    ag.sum(np.array([[1.0, 2.0], [3.0, 4.0]]).dot(x)).backward()
+    assert x.grad.tolist() == [4, 6]
+
+
+@pytest.mark.parametrize("name", ["add", "sub", "mul", "truediv", "pow", "matmul", "mod"])
+@pytest.mark.parametrize("Node", [ag.Value, ag.Tensor])
+def test_an_operand_that_we_do_not_know_gets_its_turn(name, Node):
+    other = type("Other", (), {f"__r{name}__": lambda self, left: "theirs"})()
+    assert getattr(operator, name)(Node(1.0), other) == "theirs"
+
+
+@pytest.mark.parametrize("f", [ag.arctan2, np.hypot])
+def test_the_slopes_of_an_angle_and_a_length_are_zero_at_the_origin(f):
+    slopes = ag.grad(lambda a, b: ag.sum(f(a, b)), (0, 1))
+    for zero in 0.0, np.zeros(1):
+        assert slopes(zero, zero) == ag.jit(slopes)(zero, zero) == (0, 0)

@@ -41,6 +41,7 @@ STRUCTURAL = {
     "average_pool": [(op("average_pool", **POOLED), [(1, 4, 1)])],
     "spread": [(lambda s: OPS["spread"](s, SIGNAL, **POOLED), [(1, 2, 1)])],
     "cast": [(op("cast", dtype=np.dtype(float)), [()]), (op("cast", dtype=float), [()])],
+    "integers": [(op("integers"), [(2,)])],
     "broadcast": [(lambda x: op("broadcast")(x, np.ones((2, 3))), [(3,)])],
     "unbroadcast": [(lambda x: op("unbroadcast")(x, np.ones((2, 1))), [(2, 2, 2)])],
     "reshape": [(lambda x: ag.reshape(x, (3, -1)), [(2, 3)])],

@@ -205,3 +205,25 @@ def test_labels_masks_and_counts_are_held_fixed():
 def test_a_minimum_passes():
     report = ag.gradcheck(lambda p: (1 - p[0]) ** 2 + 100 * (p[1] - p[0] ** 2) ** 2, np.ones(2))
     assert report.status == "ok"
+
+
+def test_a_small_wrong_entry_among_large_ones_is_found_or_the_report_says_sampled():
+    def check(count):
+        x, signs = np.array([0.01] + [100.0] * count), np.array([-1] + [1] * count)
+        return ag.gradcheck(lambda x: (x**3).sum(), x, gradient=lambda x: signs * 3 * x**2)
+
+    with pytest.raises(ag.GradientError, match=r"entry \[0\]"):
+        check(999)
+    assert "sampled" in check(9999).message
+    assert "sampled" not in ag.gradcheck(ag.sin, np.ones(300)).message
+
+
+def test_a_function_that_is_not_repeatable_is_called_so():
+    dropout, calls, random = nn.Dropout(0.5), [], np.random.default_rng(1)
+    for f in [
+        lambda x: dropout(x, training=True).sum(),
+        lambda x: calls.append(1) or x.sum() * len(calls),
+        lambda x: x.sum() + 1e-3 * random.normal(),
+    ]:
+        with pytest.raises(ValueError, match="not repeatable"):
+            ag.gradcheck(f, np.ones((2, 3)))

@@ -1,0 +1,115 @@
+"""What a function can read beside its numbers: objects' attributes, and random generators."""
+
+from __future__ import annotations
+
+import gc
+import pickle
+import random
+import sys
+import zlib
+from collections.abc import Callable, Hashable, Iterable
+from decimal import Decimal
+from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from autograd_lite.engine import Node
+
+_PLAIN = (type(None), int, float, complex, Decimal, str, bytes)
+_CODE = (type, ModuleType, FunctionType, BuiltinFunctionType)
+
+
+def state_of(root: Any) -> Hashable:
+    """A key that changes when any data within `root` does. A node counts only by its identity."""
+    found = _reachable(root, _data_in)
+    numbers = {id(x): at for at, (x, _) in enumerate(found)}
+
+    def mention(part: Any) -> Any:
+        return numbers[id(part)] if id(part) in numbers else repr(part)
+
+    return tuple((_own_data(x, parts), *map(mention, parts)) for x, parts in found)
+
+
+def _own_data(x: Any, parts: list[Any]) -> Any:
+    if isinstance(x, np.ndarray | np.generic):
+        return x.shape, x.dtype, zlib.crc32(x.tobytes())
+    if isinstance(x, Node):
+        return x.serial
+    if parts and not isinstance(x, _CODE):
+        return type(x)
+    return x if isinstance(x, Hashable) else repr(x)
+
+
+class Generators:
+    """The random generators that code can reach from `root`, with their states as they are now."""
+
+    def __init__(self, root: Any) -> None:
+        found = [x for x, _ in _reachable([root, random.seed, np.random.seed], _data_and_code_in)]
+        self.may_make_more = any(x is np.random.default_rng for x in found)
+        self._all: list[Any] = [
+            x for x in found if isinstance(x, np.random.BitGenerator) or type(x) is random.Random
+        ]
+        self._before = self._states()
+
+    def _states(self) -> list[bytes]:
+        states = [x.getstate() if type(x) is random.Random else x.state for x in self._all]
+        states.append(np.random.get_state(legacy=False))  # it also keeps one normal in hand
+        return [pickle.dumps(state) for state in states]
+
+    def have_drawn(self) -> bool:
+        return self._states() != self._before
+
+
+def _reachable(root: Any, parts_of: Callable[[Any], Iterable[Any]]) -> list[tuple[Any, list[Any]]]:
+    """Each object within `root`, other than numbers and strings, with its parts."""
+    pending, seen, found = [root], {id(root)}, []
+    for x in pending:
+        found.append((x, parts := list(parts_of(x))))
+        for part in parts:
+            if not isinstance(part, _PLAIN) and id(part) not in seen:
+                seen.add(id(part))
+                pending.append(part)
+    return found
+
+
+def _data_in(x: Any) -> list[Any]:
+    if isinstance(x, dict):
+        return [*x, *x.values()]
+    if isinstance(x, type | ModuleType) and _is_users(x):
+        data = [v for name, v in vars(x).items() if name[:2] != "__" and not isinstance(v, _CODE)]
+        return [*data, *getattr(x, "__bases__", ())]
+    if isinstance(x, _CODE) or type(x).__module__.startswith("autograd_lite."):
+        return []
+    getattr(x, "__dict__", None)  # Python makes it when first asked, which changes the referents
+    return gc.get_referents(x)
+
+
+def _data_and_code_in(x: Any) -> list[Any]:
+    if isinstance(x, FunctionType):
+        return [x.__closure__, x.__defaults__, x.__kwdefaults__, *_globals_of(x)]
+    if isinstance(x, type) and _is_users(x):
+        return [*vars(x).values(), *x.__bases__]
+    return [] if isinstance(x, type | ModuleType | Node) else gc.get_referents(x)
+
+
+def _globals_of(f: FunctionType) -> list[Any]:
+    """What the names in its code may stand for, there or in the modules that it mentions."""
+    codes = [f.__code__] * _is_users(f)
+    for code in codes:
+        codes += [x for x in code.co_consts if isinstance(x, CodeType)]
+    names = {name for code in codes for name in code.co_names}
+    found = [f.__globals__.get(name) for name in names]
+    modules = [x for x in found if isinstance(x, ModuleType)]
+    for module in modules:
+        found += (named := [vars(module).get(name) for name in names])
+        modules += [x for x in named if isinstance(x, ModuleType) and x not in modules]
+    return found
+
+
+def _is_users(code: Any) -> bool:
+    """Whether a function, class or module is the user's own. Libraries are too large to walk."""
+    name = code.__name__ if isinstance(code, ModuleType) else str(code.__module__)
+    is_installed = "-packages" in str(getattr(sys.modules.get(name), "__file__", ""))
+    top = name.partition(".")[0]
+    return not (is_installed or top in sys.stdlib_module_names or top in ("autograd_lite", "nn"))

@@ -1,0 +1,196 @@
+"""A compiled function gives what the function itself would, whatever it reads."""
+
+import copy
+import dataclasses
+import functools
+import random
+import warnings
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+import autograd_lite as ag
+import nn
+
+
+@pytest.fixture(params=["numpy", "c"])
+def jit(request):
+    if request.param == "c":
+        request.getfixturevalue("c_compiler")
+    return lambda f: ag.jit(f, request.param)
+
+
+def test_transposes_in_a_row(jit):
+    a = np.array([[1.0, 2.0], [3.0, 4.0]])
+    assert jit(lambda a: ag.prod(a.T, axis=0))(a).tolist() == [2, 12]
+    assert_array_equal(jit(lambda a: ag.transpose(a.T, (0, 1)))(a), a.T)
+
+
+MOVES = st.one_of(
+    st.permutations(range(3)).map(lambda order: functools.partial(ag.transpose, axes=order)),
+    st.sampled_from(
+        [
+            lambda x: x.reshape(x.shape[::-1]),
+            lambda x: x.reshape(x.shape),
+            lambda x: x[:, ::-1],
+            lambda x: x.sum((), keepdims=True),
+            lambda x: x.sum(0, keepdims=True) * np.ones(x.shape),
+            lambda x: -x * 1.0 + 0.0,
+        ]
+    ),
+)
+
+
+@settings(max_examples=4 * settings().max_examples)
+@given(st.lists(MOVES, min_size=2, max_size=5))
+def test_chains_of_shape_ops_on_a_cube(moves):
+    x = np.arange(8.0).reshape(2, 2, 2)
+
+    def f(x):
+        return functools.reduce(lambda x, move: move(x), moves, x)
+
+    for g in f, ag.grad(lambda y: ag.sum(f(y) * x)):
+        assert_array_equal(ag.jit(g)(x), g(x))
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda x: ((x > 0)[::-1] + (x > 1)) * x,
+        lambda x: (x > 0).reshape(1, 3).T + (x > 1),
+        lambda x: np.concatenate([x > 0, x > 1]) + np.stack([x > 0, x > 0]).reshape(-1),
+        lambda x: (x > 0) * (x > 1) + (x > 0),
+        lambda x: np.array([True, True, False]) + (x > 0),
+        lambda x: np.add(x > 0, x > 1) * x,
+        lambda x: np.where(x > 1, x > 0, x < 0) + (x > 0).max(),
+        lambda x: (x > 0)[0] + (x > 1)[0],
+        lambda x: (x > 0).sum() + (x > 0) * 1,
+        lambda x: (x > 0).astype(float)[::-1] + (x > 0),
+        lambda x: ag.reshape(x > 0, -1) + (x > 1),
+        lambda x: ag.define_op("both", lambda a, b: a + b, None, None)(x > 0, x > 1),
+    ],
+)
+def test_masks_stay_masks_where_numpy_keeps_them(jit, f):
+    x = np.array([2.0, -1.0, 0.5])
+    assert_array_equal(jit(f)(x), f(x), strict=True)
+
+
+def test_zeros_keep_their_signs(jit):
+    zeros = np.array([0.0, -0.0])
+    assert jit(lambda x: x / zeros)(np.ones(2)).tolist() == [np.inf, -np.inf]
+    assert jit(lambda x: ag.arctan2(zeros[::-1], -x))(np.ones(2)).tolist() == [-np.pi, np.pi]
+
+
+@dataclasses.dataclass(eq=False)
+class Settings:
+    k: object = 1.0
+
+
+class Slotted:
+    __slots__ = ("k",)
+
+
+@pytest.mark.parametrize(
+    "start, read, change",
+    [
+        (1.0, lambda k: k, lambda p: setattr(p, "k", 5.0)),
+        ([1], lambda k: k[0], lambda p: p.k.__setitem__(0, 5)),
+        ({"a": np.ones(1)}, lambda k: k["a"][0], lambda p: p.k["a"].fill(5)),
+        (Settings(), lambda k: k.k, lambda p: setattr(p.k, "k", 5.0)),
+        ([ONE := [1], [5], ONE], lambda k: k[2][0], lambda p: p.k.__setitem__(2, p.k[1])),
+        (ag.Value(1.0), lambda k: k, lambda p: setattr(p, "k", ag.Value(5.0))),
+    ],
+)
+@pytest.mark.parametrize("kind", [Settings, Slotted])
+def test_an_argument_that_changes_is_traced_again(kind, start, read, change):
+    p, traces = kind(), []
+    p.k = copy.deepcopy(start)
+    f = ag.jit(lambda x, p: traces.append(1) or read(p.k) * x)
+    assert [f(2.0, p=p), f(3.0, p=p), len(traces)] == [2, 3, 1]
+    change(p)
+    assert f(2.0, p=p) == 10
+
+
+def test_a_class_attribute_is_part_of_its_instances():
+    class Scaled:
+        k = 1.0
+
+        @ag.jit
+        def times(self, x):
+            return self.k * x
+
+    one = Scaled()
+    assert one.times(2.0) == 2
+    Scaled.k = 5.0
+    assert one.times(2.0) == 10
+
+
+def test_a_model_as_an_argument_is_traced_once_while_its_weights_change():
+    model, traces = nn.Sequential([nn.Input(1), nn.Dense(1)]), []
+    f = ag.jit(lambda model, x: traces.append(1) or model(x))
+    for k in 1.0, 2.0, 3.0:
+        model.set_weights([np.array([[k]]), np.zeros(1)])
+        assert f(model, np.ones((1, 1))) == k
+    assert len(traces) == 1
+
+
+GENERATOR = np.random.default_rng(0)
+
+
+class Noisy:
+    def __init__(self):
+        self.random = np.random.RandomState(0)
+
+    def __call__(self):
+        return self.random.uniform()
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda: np.random.normal(),
+        lambda: random.random(),
+        lambda: GENERATOR.normal(),
+        lambda: np.random.default_rng().normal(),
+        np.random.default_rng(1).normal,
+        random.Random(0).random,
+        Noisy(),
+    ],
+)
+def test_a_function_that_draws_gives_new_numbers_and_a_warning(jit, draw):
+    f = jit(lambda x: x + draw())
+    with pytest.warns(UserWarning, match="draws random numbers.*as arguments") as caught:
+        assert len({f(1.0) for _ in range(4)}) == 4
+    assert len(caught) == 1
+
+
+def test_a_rare_draw_is_noticed():
+    f = ag.jit(lambda x: x * (np.random.rand() < 0.95))
+    with pytest.warns(UserWarning, match="random"):
+        assert {f(1.0) for _ in range(100)} == {0, 1}
+
+
+def test_drawing_once_or_from_a_fixed_seed_is_no_fault():
+    made = functools.cache(lambda: GENERATOR.normal())
+    for draw in (lambda: made(), lambda: np.random.default_rng(3).normal()):
+        traces = []
+        f = ag.jit(lambda x, draw=draw, traces=traces: traces.append(1) or x + draw())
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")
+            assert len({f(1.0) for _ in range(5)}) == 1
+        assert len(traces) <= 2
+
+
+def test_exported_c_says_that_it_froze_a_draw():
+    with pytest.warns(UserWarning, match="repeat those same ones"):
+        ag.to_c(lambda x: x + np.random.normal(), 1.0)
+
+
+@pytest.mark.parametrize("name", ["free", "abs", "exit", "printf", "strlen", "cexpf", "sincos"])
+def test_a_name_from_cs_library_is_refused(name):
+    with pytest.raises(ValueError, match="cannot name a C function"):
+        ag.to_c(ag.sin, 1.0, name=name)
+    assert f"void {name}_energy(" in ag.to_c(ag.sin, 1.0, name=f"{name}_energy")
