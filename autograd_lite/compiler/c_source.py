@@ -1,245 +1,315 @@
-"""A program as C99 statements: one nest of loops a step.
+"""A program as C99: each step becomes a nest of loops, or a few.
 
-Each value is a C variable together with the position in it of each entry. An op that only moves
-entries about is run on those positions while compiling, and so costs nothing afterwards.
+An op that only moves entries about is run on their positions while compiling, and so costs nothing
+afterwards.
 """
 
 from __future__ import annotations
 
+import functools
+import math
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from autograd_lite.compiler.c_text import STACK_BYTES, CText, c_type
+from autograd_lite.compiler.nests import Nest, Place, Statement, merged
 from autograd_lite.compiler.program import Program
-from autograd_lite.core.floats import FLOAT32, FLOAT64, Array, common_dtype, nodes_among
+from autograd_lite.core.floats import FLOAT32, FLOAT64, Array, Shape, common_dtype
 from autograd_lite.engine import OPS, Node, Operand, raw
 from autograd_lite.graph.identifiers import Identifiers
 from autograd_lite.ops.arithmetic import add
+from autograd_lite.ops.indexing import ARRAY, numpy_key, spelled_out
 from autograd_lite.ops.record import Primitive
 
-MAX_STEPS = 20_000  # C compilers slow down sharply on longer functions
-STACK_BYTES = 64_000  # arrays beyond this total are static
+__all__ = ["C_WORDS", "CSource", "Place", "c_type"]
+
+_WORTH_A_CALL = 8192  # terms from which a matrix product goes to product.c
+_WORTH_PACKING = 32768  # entries up to which a transposed factor is copied, once for all its uses
 
 _LIBM = {name for op in OPS.values() for name in re.findall(r"(\w+)(?:\{f\})?\(", op.c)}
 C_WORDS = frozenset(
     """auto break case char const continue default do double else enum extern float for goto if
     inline int long register restrict return short signed sizeof static struct switch typedef union
     unsigned void volatile while asm typeof bool true false main linux unix math_errhandling
-    i0 i1 i2 i3 i4 i5 i6 i7 i8 i9""".split()  # noqa: SIM905
+    step""".split()  # noqa: SIM905
+    + [f"i{depth}" for depth in range(64)]
     + [name + suffix for name in _LIBM for suffix in ("", "f")]
 )
-
-
-def c_type(dtype: Any) -> str:
-    return "float" if dtype == FLOAT32 else "double"
-
-
-@dataclass
-class Place:
-    """Where a value lives: `name[positions[...]]`, or just `name` if it is not an array."""
-
-    name: str
-    positions: Array
-    dtype: Any
-    is_array: bool = True
-
-    @classmethod
-    def of(cls, name: str, like: Any, is_array: bool = True) -> Place:
-        positions = np.arange(np.size(like)).reshape(np.shape(like))
-        return cls(name, positions, getattr(like, "dtype", FLOAT64), is_array)
-
-    def at(self, positions: Any) -> Place:
-        return Place(self.name, np.asarray(positions), self.dtype, self.is_array)
 
 
 class CSource:
     """Collects `tables`, for the top of the file, and `lines`, for the body of a function.
 
     Unless `careful`, the chain rule's product is the plain one, and may give a NaN where it would
-    give zero. `static` is the storage class of arrays too large for the stack.
+    give zero. `static` is the storage class of working arrays too large for the stack. With None,
+    the code is for this machine: it uses product.c and OpenMP, and is handed its working arrays.
     """
 
-    def __init__(self, careful: bool, static: str) -> None:
+    def __init__(self, careful: bool, static: str | None) -> None:
         self.careful, self.static = careful, static
         self.identifiers = Identifiers(C_WORDS)
+        self.text = CText(self.identifiers, tuned=static is None)
+        self.tables = self.text.tables
         self.places: dict[Node, Place] = {}
-        self.tables: list[str] = []
         self.lines: list[str] = []
-        self.stack_bytes = 0
+        self.bad_index: Place | None = None  # once one is met: the length of its axis, and itself
+        self._nests: list[Nest] = []
+        self._guarded = careful
+        self._known: dict[Any, Place] = {}  # constants, and packed factors
+        self._constants: dict[Any, tuple[str, list[Any]]] = {}  # one table for each dtype
 
-    def add_steps(self, program: Program) -> None:
-        if len(program.steps) > MAX_STEPS:
-            raise ValueError(
-                f"The C back end takes up to {MAX_STEPS:,} steps, and this function has "
-                f'{len(program.steps):,}. Write it with arrays, or use backend="numpy".'
-            )
+    def add_steps(self, program: Program, targets: Sequence[Place] = ()) -> None:
+        """Compute the outputs and then the updates, into `targets` or else to be copied later."""
         guarded = program.guarded_steps()
         for node in program.steps:
-            self.places[node] = self._step(node.op, node, self.careful or node in guarded)
+            self._guarded = self.careful or node in guarded
+            self.places[node] = self._step(self._plain(node.op), node)
+        results = [self.place(x) for x in [*program.outputs, *program.updates.values()]]
+        overwritten = {target.store for target in targets}
+        results = [self._copied(x) if x.store in overwritten else x for x in results]
+        for result, target in zip(results, targets):
+            self.each("{0} = {1};", target, result)
+
+        for dtype, (name, entries) in self._constants.items():
+            self.text.table(dtype, name, entries or [0])
+        body = self.text.body(self._nests, () if targets else [x.store for x in results])
+        if self.static is not None:
+            works = self.text.work.values()
+            is_large = sum(x.size * x.dtype.itemsize for x in works) > STACK_BYTES
+            storage = f"{self.static} " * is_large
+            self.lines += [f"{storage}{c_type(x.dtype)} {x.name}[{x.size}] = {{0}};" for x in works]
+            if self.bad_index:
+                self.lines.append(f"double {self.bad_index.name}[2] = {{0}};")
+        self.lines += body
+
+    def copy(self, source: Place, target: Place) -> None:
+        """Hand out a result, after `add_steps`. An index out of range makes every result NaN."""
+        self._nests = []
+        if self.bad_index:
+            self.each("{0} = {2} != 0 ? NAN : {1};", target, source, self.bad_index[0])
+        else:
+            self.each("{0} = {1};", target, source)
+        self.lines += self.text.body(self._nests)
 
     def place(self, x: Operand, dtype: Any = FLOAT64) -> Place:
         if isinstance(x, Node):
             return self.places[x]
-        if not np.shape(x):
-            dtype = getattr(x, "dtype", dtype)
-            return Place(_literal(float(x), dtype), np.array(0), dtype, is_array=False)
-        entries = [_literal(entry, x.dtype) for entry in x.ravel().tolist()]
-        return Place.of(self._table(c_type(x.dtype), "constant", entries), x)
-
-    def copy(self, source: Place, target: Place) -> Place:
-        self._loops("{0} = {1};", target, source)
-        return target
-
-    def variable(self, like: Any) -> Place:
-        place = Place.of(self.identifiers.numbered("t"), like, is_array=bool(np.shape(like)))
-        declaration = f"{c_type(place.dtype)} {place.name}"
-        if place.is_array:
-            declaration += f"[{max(like.size, 1)}]"
-            if self.stack_bytes + like.nbytes > STACK_BYTES:
-                declaration = f"{self.static} {declaration}"
+        is_number = not getattr(x, "shape", ())
+        dtype = getattr(x, "dtype", dtype)
+        key = (float(x).hex(), dtype) if is_number else (x.tobytes(), x.shape, dtype)
+        if key not in self._known:
+            if is_number:
+                place = Place.of(_literal(x, dtype), np.zeros((), dtype), is_array=False)
+                place.store.is_literal = True
             else:
-                self.stack_bytes += like.nbytes
-        self.lines.append(f"{declaration};")
+                if dtype not in self._constants:
+                    self._constants[dtype] = self.identifiers.like("constants"), []
+                name, entries = self._constants[dtype]
+                place = Place.of(name, x)
+                place.store.start = len(entries)
+                entries += [_literal(entry, dtype) for entry in x.ravel().tolist()]
+            self._known[key] = place
+        return self._known[key]
+
+    # What nests are made with, here and by an op's `c_loops`
+
+    def variable(self, shape: Shape, dtype: Any, fill: float | None = None) -> Place:
+        place = Place.of("", np.empty(shape, dtype), is_array=bool(shape))
+        if fill is not None:
+            self.each("{0} = {1};", place, self.place(fill, dtype))
         return place
 
-    def _step(self, op: Primitive, node: Node, guarded: bool) -> Place:
-        op = op if guarded else op.unguarded or op
+    def each(self, text: str, *places: Place, **facts: Any) -> None:
+        """Run a statement over the shape that the places broadcast to."""
+        shapes = {place.shape for place in places} - {()}
+        shape = np.broadcast_shapes(*shapes) if len(shapes) > 1 else max(shapes, default=())
+        if 0 in shape:  # there is nothing to do, but C compilers warn of unused variables
+            places = tuple(place for place in places if not place.store.is_literal)
+            text = " ".join(f"(void)&{{{at}}};" for at in range(len(places)))
+            shape, facts = (), {"in_order": True}
+        elif places[0].positions.size < math.prod(shape):
+            facts["in_order"] = True
+        self._nests.append(Nest(shape, [Statement(text, places)], **facts))
+
+    def assign(self, target: Place, op: Primitive, *operands: Place) -> Place:
+        self.each(_assignment(op, len(operands), target.dtype), target, *operands)
+        return target
+
+    def contract(self, result: Place, op: Primitive, a: Place, b: Place) -> None:
+        """A matrix product whose rows and terms may each span several axes.
+
+        `result` is (*rows, columns), `a` is (*rows, *terms), and `b` is (*terms, columns), after
+        any of the rows' axes along which it varies.
+        """
+        op, rank = self._plain(op), len(result.shape) - 1
+        rows, terms, columns = a.shape[:rank], a.shape[rank:], result.shape[-1]
+        stack = max(
+            (at + 1 for at, n in enumerate(b.walk(len(a.shape) + 1)[:rank]) if n), default=0
+        )
+        height = math.prod(rows[stack:])
+        is_transposed = b.strides[-1] > 1 and b.positions.size <= _WORTH_PACKING
+        if b.dtype != result.dtype or (height > 1 and is_transposed):
+            key = b.store, b.offset, b.shape, b.strides, result.dtype
+            b = self._known[key] = self._known.get(key) or self._copied(b, result.dtype)
+
+        if self.text.tuned and height >= 4 and a.positions.size * columns >= _WORTH_A_CALL:
+            a = a if a.dtype == result.dtype else self._copied(a, result.dtype)
+            *b_walk, b_column = b.walk(len(a.shape) + 1)
+            a_axes = _axes(rows, a.strides[:rank]), _axes(terms, a.strides[rank:])
+            b_axes = _axes(rows[:stack], b_walk[:stack]), _axes(terms, b_walk[rank:])
+            call = (
+                f"product_{c_type(result.dtype)}(&{{0}}, {', '.join(a_axes)}, &{{1}}, "
+                f"{', '.join(b_axes)}, {columns}, {b_column}, {int(bool(op.unguarded))}, {{2}});"
+            )
+            self.each(
+                "{0} = sums[(i0 - top) * width + i1 - left];", result, whole=(a, b), product=call
+            )
+        else:
+            assert op.product is not None
+            total = result[(..., *[None] * len(terms), slice(None))]
+            self.each("{0} = 0;", result)
+            self.each(f"{{0}} += {op.product.c.format('{1}', '{2}')};", total, a[..., None], b)
+
+    # The kinds of step
+
+    def _step(self, op: Primitive, node: Node) -> Place:
         if op.elementwise and op.c:
             dtype = common_dtype(map(raw, node.operands))
             operands = [self.place(x, dtype) for x in node.operands]
-            return self._assign(self.variable(node.raw), op, *operands)
+            return self.assign(self.variable(node.shape, node.dtype), op, *operands)
         if op.variadic:
             return self._join(node)
+        if op.c_loops:
+            given = [x if at == op.like else self.place(x) for at, x in enumerate(node.operands)]
+            result = self.variable(node.shape, node.dtype)
+            op.c_loops(self, result, *given, **node.settings)
+            return result
 
         x, others = self.place(node.operands[0], node.dtype), node.operands[1:]
-        if (op.moves or op.reverses) and nodes_among(others):
-            raise NotImplementedError(
-                'Indexing by an argument has no C form. Fix the indices, or use backend="numpy".'
-            )
-        if op.moves:
-            return x.at(op.array(x.positions, *others, **node.settings))
-        if op.copies:
-            return self.copy(x, self.variable(node.raw))
-        if op.reverses:
-            result = self._filled(node.raw, 0.0)
-            picked = result.at(op.reverses.array(result.positions, *others[1:], **node.settings))
-            self._assign(picked, add, picked, x)
+        if op.picks and others:
+            result = self.variable(node.shape, node.dtype)
+            entry, places = self._looked_up(x, op, node.shape, others, node.settings["key"])
+            self.each(f"{{0}} = {entry.format(1)};", result, *places, whole=places[:1])
             return result
+        if op.moves:
+            moved = op.array(x.positions, *others, **node.settings)
+            if np.size(moved) > 1 and not np.may_share_memory(moved, x.positions):
+                x = self._copied(x)  # no strides can give this shape to entries that lie so
+                moved = op.array(x.positions, *others, **node.settings)
+            return x.at(moved)
+        if op.copies:
+            result = self.variable(node.shape, node.dtype)
+            self.each("{0} = {1};", result, x)
+            return result
+        if op.reverses:
+            return self._put_back(node, x, op.reverses, others[1:])
         if op.reduces:
             return self._reduce(node, x, *op.reduces)
         if op.product:
-            return self._matmul(node, x, self.place(others[0]), op.product)
+            return self._matmul(node, x, self.place(others[0]))
         raise NotImplementedError(
             f"The op {op.name!r} has no C form, since its forward function is opaque. Write that "
             'with ag functions, or use backend="numpy".'
         )
 
+    def _plain(self, op: Primitive) -> Primitive:
+        return op if self._guarded else op.unguarded or op
+
+    def _copied(self, x: Place, dtype: Any = None) -> Place:
+        result = self.variable(x.shape, dtype or x.dtype)
+        self.each("{0} = {1};", result, x)
+        return result
+
     def _join(self, node: Node) -> Place:
-        """Join the numbers of the parts' entries, to see where each one goes."""
-        result, parts = self.variable(node.raw), [self.place(x, node.dtype) for x in node.operands]
-        ends = np.cumsum([part.positions.size for part in parts])
-        numbers = [
-            np.arange(end - part.positions.size, end).reshape(part.positions.shape)
-            for part, end in zip(parts, ends)
-        ]
-        targets = np.argsort(node.op.array(*numbers, **node.settings), axis=None)
-        for part, own in zip(parts, numbers):
-            self.copy(part, result.at(targets[own]))
+        """The rule of a join says which stretch of the result belongs to each part."""
+        result = self.variable(node.shape, node.dtype)
+        parts = [self.place(x, node.dtype) for x in node.operands]
+        stretches = node.op.rules[0](result.positions, None, *parts, **node.settings)
+        for part, stretch in zip(parts, stretches):
+            self.each("{0} = {1};", result.at(stretch), part)
+        return result
+
+    def _put_back(self, node: Node, x: Place, move: Primitive, arrays: Sequence[Operand]) -> Place:
+        result = self.variable(node.shape, node.dtype, fill=0.0)
+        if arrays:
+            entry, places = self._looked_up(result, move, x.shape, arrays, node.settings["key"])
+            target, *indices = places
+            self.each(f"{entry.format(0)} += {{1}};", target, x, *indices, in_order=True)
+        else:
+            picked = result.at(move.array(result.positions, **node.settings))
+            self.assign(picked, add, picked, x)
+        return result
+
+    def _looked_up(
+        self, x: Place, pick: Primitive, shape: Shape, arrays: Sequence[Operand], key: Any
+    ) -> tuple[str, tuple[Place, ...]]:
+        """`x[key]`, as the entry where all index arrays are 0, and a jump from there for each.
+
+        Returns a pattern that wants the number of the first place. The others count from 2.
+        """
+        assert pick.axes is not None
+        parts = spelled_out(key, len(x.shape))
+        axes = [at for at, part in enumerate(x for x in parts if x is not None) if part == ARRAY]
+        _, *fates = pick.axes(shape, [x.shape, *(np.shape(raw(a)) for a in arrays)], key=key)
+        spanned = sorted({at for fate in fates for at in fate})
+        after = [None] * (len(shape) - 1 - spanned[-1] if spanned else 0)
+        corner = x.positions[numpy_key(tuple(0 if part == ARRAY else part for part in key))]
+        indices = [self._index(a, x.shape[axis])[(..., *after)] for a, axis in zip(arrays, axes)]
+        jumps = " + ".join(f"{x.strides[axis]} * {{{{{n}}}}}" for n, axis in enumerate(axes, 2))
+        return f"(&{{{{{{}}}}}})[{jumps}]", (x.at(np.expand_dims(corner, spanned)), *indices)
+
+    def _index(self, array: Operand, length: int) -> Place:
+        """An index array as integers from 0 up. One out of range is noted, and becomes 0."""
+        if not isinstance(array, Node):
+            return self.place(np.asarray(array).astype(np.intp) % length)
+        if self.bad_index is None:
+            self.bad_index = Place.of(self.identifiers.like("bad_index"), np.zeros(2))
+        given, result = self.places[array], self.variable(array.shape, np.dtype(np.intp))
+        is_good = f"{{1}} >= -{length}.0 && {{1}} < {length}.0 && {{1}} == (long){{1}}"
+        note = f"if (!({is_good})) {{0}} = {length}, (&{{0}})[1] = {{1}};"
+        self.each(note, self.bad_index[0], given, in_order=True)
+        self.each(f"{{0}} = {is_good} ? (long){{1}} + ({{1}} < 0) * {length} : 0;", result, given)
         return result
 
     def _reduce(self, node: Node, x: Place, combine: Primitive, start: float) -> Place:
         # A long running total in float would lose digits that NumPy's pairwise sum keeps.
         wide = node.dtype == FLOAT32 and x.positions.size > 256 * node.size
-        result = self._filled(np.empty(node.shape) if wide else node.raw, start)
-        axes = node.settings["axis"]
-        kept = [1 if at in axes else length for at, length in enumerate(x.positions.shape)]
+        result = self.variable(node.shape, FLOAT64 if wide else node.dtype, fill=start)
+        kept = [1 if at in node.settings["axis"] else n for at, n in enumerate(x.shape)]
         total = result.at(result.positions.reshape(kept))
-        self._assign(total, combine, total, x)
-        return self.copy(result, self.variable(node.raw)) if wide else result
+        self.assign(total, combine, total, x)
+        return self._copied(result, node.dtype) if wide else result
 
-    def _matmul(self, node: Node, a: Place, b: Place, product: Primitive) -> Place:
-        result = self._filled(node.raw, 0.0)
+    def _matmul(self, node: Node, a: Place, b: Place) -> Place:
+        result = self.variable(node.shape, node.dtype)
         left = np.atleast_2d(a.positions)
-        right = b.positions if b.positions.ndim > 1 else b.positions[:, None]
-        if left.shape[-2] > 1 and (np.diff(right) != 1).any():
-            # The innermost loop runs along a row of the right, and vectorises if that is packed.
-            b = self.copy(b.at(right), self.variable(np.empty(right.shape, b.dtype)))
-            right = b.positions
-        stacked = np.broadcast_shapes(left.shape[:-2], right.shape[:-2])
-        total = result.positions.reshape(*stacked, left.shape[-2], 1, right.shape[-1])
-        term = product.c.format("{1}", "{2}")
-        places = result.at(total), a.at(left[..., None]), b.at(right[..., None, :, :])
-        self._loops(f"{{0}} += {term};", *places)
+        right = b.positions if len(b.shape) > 1 else b.positions[:, None]
+        rows = (*np.broadcast_shapes(left.shape[:-2], right.shape[:-2]), left.shape[-2])
+        self.contract(
+            result.at(result.positions.reshape(*rows, right.shape[-1])),
+            node.op,
+            a.at(np.broadcast_to(left, (*rows, left.shape[-1]))),
+            b.at(right[..., None, :, :]),
+        )
         return result
 
-    def _filled(self, like: Any, number: float) -> Place:
-        result = self.variable(like)
-        return self.copy(self.place(number, result.dtype), result)
 
-    def _assign(self, target: Place, op: Primitive, *operands: Place) -> Place:
-        slots = [f"{{{at + 1}}}" for at in range(len(operands))]
-        suffix = "f" if target.dtype == FLOAT32 else ""
-        self._loops(f"{{0}} = {op.c.format(*slots, f=suffix)};", target, *operands)
-        return target
-
-    def _loops(self, statement: str, *places: Place) -> None:
-        """Run `statement` over the shape that the places broadcast to."""
-        shape = np.broadcast_shapes(*(place.positions.shape for place in places))
-        if 0 in shape:
-            self.lines += [f"(void){place.name};" for place in places]
-            return
-        patterns, strides = zip(*(self._addressing(place, len(shape)) for place in places))
-        loops: list[tuple[int, tuple[int, ...]]] = []
-        for length, steps in zip(shape, zip(*strides)):
-            if loops and loops[-1][1] == tuple(step * length for step in steps):
-                loops[-1] = (loops[-1][0] * length, steps)  # two axes that one loop can walk
-            elif length > 1:
-                loops.append((length, steps))
-        texts = []
-        for at, (pattern, offset) in enumerate(patterns):
-            terms = [
-                f"i{depth}" if steps[at] == 1 else f"{steps[at]} * i{depth}"
-                for depth, (_, steps) in enumerate(loops)
-                if steps[at]
-            ]
-            texts.append(pattern.format(" + ".join(terms + [str(offset)] * bool(offset)) or "0"))
-        for depth, (length, _) in enumerate(loops):
-            self.lines.append(
-                "  " * depth + f"for (long i{depth} = 0; i{depth} < {length}; i{depth}++)"
-            )
-        self.lines.append("  " * len(loops) + statement.format(*texts))
-
-    def _addressing(self, place: Place, rank: int) -> tuple[tuple[str, int], list[int]]:
-        """A pattern for an entry with its offset, and the stride along each axis."""
-        if not place.is_array:
-            return (place.name, 0), [0] * rank
-        positions = place.positions.reshape(
-            (1,) * (rank - place.positions.ndim) + place.positions.shape
-        )
-        pattern = f"{place.name}[{{}}]"
-        gaps = [np.diff(positions, axis=axis) for axis in range(rank)]
-        if any(gap.size and gap.min() != gap.max() for gap in gaps):  # uneven: look them up
-            table = self._table(
-                "int" if positions.max() < 2**15 else "long",
-                "positions",
-                positions.ravel().tolist(),
-            )
-            pattern = f"{place.name}[{table}[{{}}]]"
-            positions = np.arange(positions.size).reshape(positions.shape)
-            gaps = [np.diff(positions, axis=axis) for axis in range(rank)]
-        return (pattern, int(positions.flat[0])), [int(g.flat[0]) if g.size else 0 for g in gaps]
-
-    def _table(self, kind: str, stem: str, entries: list[Any]) -> str:
-        name, entries = self.identifiers.numbered(stem), entries or [0]
-        rows = (", ".join(map(str, entries[at : at + 6])) for at in range(0, len(entries), 6))
-        body = ",\n  ".join(rows)
-        self.tables.append(f"static const {kind} {name}[{len(entries)}] = {{\n  {body}\n}};")
-        return name
+@functools.cache
+def _assignment(op: Primitive, count: int, dtype: Any) -> str:
+    slots = [f"{{{at + 1}}}" for at in range(count)]
+    return f"{{0}} = {op.c.format(*slots, f='f' * (dtype == FLOAT32))};"
 
 
-def _literal(number: float, dtype: Any) -> str:
+def _axes(shape: Shape, strides: Sequence[int]) -> str:
+    """As product.c takes them: each axis's length and stride, the fastest first, and then 0."""
+    loops = merged(shape, [tuple(strides)])[::-1] or [(1, (0,))]
+    return f"(long[]){{{{{''.join(f'{n}, {step}, ' for n, (step,) in loops)}0}}}}"
+
+
+def _literal(number: float | Array, dtype: Any) -> str:
     with np.errstate(over="ignore"):
         value = dtype.type(number)
     text = "NAN" if np.isnan(value) else "INFINITY" if np.isinf(value) else str(abs(value))

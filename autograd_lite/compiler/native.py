@@ -7,6 +7,7 @@ import functools
 import os
 import platform
 import shlex
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -15,13 +16,15 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.compiler.c_source import CSource, Place, c_type
+from autograd_lite.compiler.c_source import CSource
+from autograd_lite.compiler.c_text import c_type
+from autograd_lite.compiler.nests import Place, Store
 from autograd_lite.compiler.program import Program
 from autograd_lite.core.floats import Array
 from autograd_lite.engine import raw
 
-# None of these lets the compiler reorder or fuse arithmetic, or assume that there is no NaN.
-_FLAGS = ["-O2", "-ftree-vectorize", "-fpeel-loops", "-ffp-contract=off", "-shared", "-fPIC"]
+# None of these lets the compiler reorder arithmetic, or assume that there is no NaN.
+_FLAGS = ["-O2", "-ftree-vectorize", "-fpeel-loops", "-fopenmp-simd", "-shared", "-fPIC"]
 _FLAGS += ["-fno-math-errno", "-fno-trapping-math"]
 _FLAGS += ["-march=native"] * (platform.machine() == "x86_64")  # it only ever runs here
 
@@ -35,36 +38,40 @@ __attribute__((simd("notinbranch"))) float expf(float), expm1f(float), logf(floa
   log1pf(float), tanhf(float);
 #endif"""
 
+# Each is pointed at a build of product.c, once the program is loaded.
+_PRODUCT = """\
+void (*product_{0})(const {0} *, const long *, const long *, const {0} *, const long *,
+  const long *, long, long, int, void (*)(void **, const {0} *, long, long, long, long, long),
+  void **);"""
+
 
 class NativeLoop:
     """Runs a program once for each row of its arguments, with the loop inside C."""
 
     def __init__(self, program: Program, careful: bool) -> None:
         self.program = program
-        source = CSource(careful, static="static __thread")
+        source = CSource(careful, static=None)
         streamed = [*map(raw, program.arguments), *map(raw, program.outputs)]
         values = [*streamed, *map(raw, program.held)]
         places = [Place.of(source.identifiers.numbered("p"), value) for value in values]
         first_output, first_held = len(program.arguments), len(streamed)
         source.places.update(zip(program.arguments, places))
         source.places.update(zip(program.held, places[first_held:]))
-        source.add_steps(program)
-        for output, place in zip(program.outputs, places[first_output:]):
-            source.copy(source.place(output), place)
-        news = [source.place(new) for new in program.updates.values()]
-        held_names = {place.name for place in places[first_held:]}
-        for at, old in enumerate(program.updates):
-            if news[at].name in held_names:  # set it aside, before another update overwrites it
-                news[at] = source.copy(news[at], source.variable(old.raw))
-        for new, old in zip(news, program.updates):
-            source.copy(new, source.places[old])
-        source.lines += [f"{p.name} += {p.positions.size};" for p in places[:first_held]]
+        updated = [source.places[old] for old in program.updates]
+        source.add_steps(program, [*places[first_output:first_held], *updated])
+        source.lines += [f"{p.name} += {p.store.size};" for p in places[:first_held]]
 
-        parameters = "".join(f", {c_type(p.dtype)} *restrict {p.name}" for p in places)
-        pointers = "".join(f", data[{at}]" for at in range(len(places)))
-        self.text = "\n".join(
+        self._dtypes = [place.dtype for place in places]
+        self._work = [*source.text.work.values()]
+        self._checks_indices = source.bad_index is not None
+        self._work += [source.bad_index.store] if source.bad_index else []
+        self._idle: list[tuple[list[Array], list[int]]] = []  # working arrays that no call is using
+
+        stores = [*(place.store for place in places), *self._work]
+        parameters = "".join(f", {c_type(x.dtype)} *restrict {x.name}" for x in stores)
+        pointers = "".join(f", data[{at}]" for at in range(len(stores)))
+        body = "\n".join(
             [
-                _HEADER,
                 *source.tables,
                 f"static void loop(long runs{parameters}) {{",
                 "  while (runs--) {",
@@ -73,8 +80,14 @@ class NativeLoop:
                 f"void run(long runs, void **data) {{ loop(runs{pointers}); }}\n",
             ]
         )
-        self._run = _build(self.text, os.environ.get("CC") or "cc")
-        self._dtypes = [place.dtype for place in places]
+        reals = [real for real in ("float", "double") if f"product_{real}(" in body]
+        self.text = "\n".join([_HEADER, *map(_PRODUCT.format, reals), body])
+        compiler = os.environ.get("CC") or "cc"
+        library = build(self.text, compiler, "-ffp-contract=off")
+        for real in reals:
+            address = ctypes.cast(build_product(real, compiler).product, ctypes.c_void_p)
+            ctypes.c_void_p.in_dll(library, f"product_{real}").value = address.value
+        self._run = library.run
 
     def __call__(self, runs: int, streams: Sequence[Any]) -> tuple[list[Array], list[Any]]:
         """Each output, stacked over the runs, and the last updates."""
@@ -87,26 +100,56 @@ class NativeLoop:
             for output, dtype in zip(program.outputs, self._dtypes[len(inputs) :])
         ]
         held = {x: np.array(node.raw, x.dtype, order="C") for x, node in program.held.items()}
+        try:
+            work, work_addresses = self._idle.pop()
+        except IndexError:
+            work = [_aligned_zeros(store) for store in self._work]
+            work_addresses = [array.ctypes.data for array in work]
         addresses = [array.ctypes.data for array in [*inputs, *outputs, *held.values()]]
+        addresses += work_addresses
         self._run(ctypes.c_long(runs), (ctypes.c_void_p * len(addresses))(*addresses))
+        if self._checks_indices and work[-1][0]:
+            length, index = work[-1][:2]
+            raise IndexError(
+                f"The index {index:.15g} is out of bounds for an axis of size {length:.0f}. "
+                f"An index array must hold whole numbers from 0 to {length - 1:.0f}."
+            )
+        self._idle.append((work, work_addresses))
         return outputs, [held[x] for x in program.updates]
 
 
+def _aligned_zeros(store: Store) -> Array:
+    array = np.zeros(store.size + 16, store.dtype)
+    return array[-array.ctypes.data % 64 // array.itemsize :]
+
+
+def build_product(real: str, compiler: str) -> ctypes.CDLL:
+    text = Path(__file__).with_name("product.c").read_text("ascii")
+    return build(text, compiler, f"-Dreal={real}", "-O3", "-ffp-contract=fast")
+
+
 @functools.lru_cache(maxsize=64)
-def _build(text: str, compiler: str) -> Any:
+def build(text: str, compiler: str, *flags: str) -> ctypes.CDLL:
+    """`compiler` is a program's name or path, or else a command with arguments."""
+    program = [compiler] if shutil.which(compiler) else shlex.split(compiler)
+    advice = 'Install gcc or clang, name a C compiler in $CC, or use backend="numpy".'
     with tempfile.TemporaryDirectory(prefix="autograd-lite-", ignore_cleanup_errors=True) as folder:
-        source, library = Path(folder, "program.c"), Path(folder, "program.so")
+        source, path = Path(folder, "program.c"), Path(folder, "program.so")
         source.write_text(text, encoding="ascii")
-        command = [*shlex.split(compiler), *_FLAGS, str(source), "-o", str(library), "-lm"]
-        advice = 'Install gcc or clang, name a C compiler in $CC, or use backend="numpy".'
-        try:
-            built = subprocess.run(command, capture_output=True, text=True, errors="replace")
-        except OSError as error:
-            raise RuntimeError(f"No C compiler was found as {compiler!r}. {advice}") from error
-        if built.returncode or not library.exists():
-            raise RuntimeError(
-                f"The C compiler {compiler!r} failed. {advice}\n{built.stderr[:2000]}"
-            )
-        run = ctypes.CDLL(str(library)).run
-        run.restype = None
-        return run
+        command = [*program, *_FLAGS, *flags, str(source), "-o", str(path), "-lm"]
+        # A compiler without OpenMP refuses the flag, and then builds the same code for one thread.
+        for threads in [["-fopenmp"], []] if "omp parallel" in text else [[]]:
+            try:
+                built = subprocess.run(command + threads, capture_output=True, errors="replace")
+            except OSError as error:
+                raise RuntimeError(
+                    f"No C compiler was found as {compiler!r}. {advice} If $CC has arguments, "
+                    "put quotes around a path with a space or a backslash."
+                ) from error
+            if not built.returncode and path.exists():
+                library = ctypes.CDLL(str(path))
+                if threads and hasattr(os, "register_at_fork"):
+                    # A forked child has none of its parent's threads, and must not wait for them.
+                    os.register_at_fork(after_in_child=lambda x=library: x.omp_set_num_threads(1))
+                return library
+    raise RuntimeError(f"The C compiler {compiler!r} failed. {advice}\n{built.stderr[:2000]}")

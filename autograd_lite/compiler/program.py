@@ -74,7 +74,7 @@ class _Lowering(Simplifier):
     """Shapes are fixed now, so what depends only on them becomes a constant or a plainer op."""
 
     def expansion(self, op: Primitive) -> Function | None:
-        return op.definition
+        return None if op.c_loops else op.definition
 
     def make(self, op: Primitive, operands: tuple[Any, ...], settings: Any, value: Any) -> Operand:
         if op.elementwise and (type(value) is float or form(value) == ((), FLOAT64)):

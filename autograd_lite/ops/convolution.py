@@ -85,6 +85,48 @@ def _to_kernel_arrays(x: Array, s: Array, like: Array, **sliding: Any) -> Array:
     return np.reshape(total, like.shape)
 
 
+# The same in C, whose matrix product reads the windows where they lie.
+
+
+def _windows_in_c(c: Any, x: Any, windows: Windows) -> Any:
+    if np.any(windows.padding):
+        lengths = [n + sum(pads) for n, pads in zip(windows.lengths, windows.padding)]
+        inside = [slice(pads[0], pads[0] + n) for n, pads in zip(windows.lengths, windows.padding)]
+        padded = c.variable((x.shape[0], *lengths, x.shape[-1]), x.dtype, fill=0.0)
+        c.each("{0} = {1};", padded[(slice(None), *inside)], x)
+        x = padded
+    return x.at(windows.view_of_padded(x.positions))
+
+
+def _convolve_in_c(c: Any, result: Any, x: Any, kernel: Any, **sliding: Any) -> None:
+    entries = _windows_in_c(c, x, Windows.over(x, kernel.shape[:-2], **sliding))
+    c.contract(result, matmul_op, entries, kernel)
+
+
+def _to_input_in_c(c: Any, result: Any, s: Any, kernel: Any, like: Array, **sliding: Any) -> None:
+    """Lay s out where its windows end, among zeros, and convolve that with the mirrored kernel."""
+    windows = Windows.over(like, kernel.shape[:-2], **sliding)
+    rank = len(windows.size)
+    lengths, spaced, wanted = [], [slice(None)], [slice(None)]
+    for count, (length, size, stride, pads, gap) in zip(windows.counts, zip(*windows)):
+        reach = (size - 1) * gap
+        lengths.append(length + sum(pads) + reach)
+        spaced.append(slice(reach, reach + count * stride, stride))
+        wanted.append(slice(pads[0], pads[0] + length + reach))
+    padded = c.variable((s.shape[0], *lengths, s.shape[-1]), s.dtype, fill=0.0)
+    c.each("{0} = {1};", padded[tuple(spaced)], s)
+    padded = padded[tuple(wanted)]
+    back = Windows.over(padded, windows.size, (1,) * rank, ((0, 0),) * rank, windows.dilation)
+    mirrored = kernel.at(np.flip(kernel.positions, tuple(range(rank))).mT)
+    c.contract(result, chain_matmul, _windows_in_c(c, padded, back), mirrored)
+
+
+def _to_kernel_in_c(c: Any, result: Any, x: Any, s: Any, like: Array, **sliding: Any) -> None:
+    entries = _windows_in_c(c, x, Windows.over(x, like.shape[:-2], **sliding))
+    by_offset = np.roll(range(len(entries.shape)), like.ndim - 1)
+    c.contract(result, chain_matmul, entries.at(entries.positions.transpose(by_offset)), s)
+
+
 def _axes(result: Shape, shapes: list[Shape], **_: Any) -> list[list[int | None]]:
     positions, last = [None] * (len(result) - 2), len(result) - 1
     return [[0, *positions, -1], [*positions, -1, last]]
@@ -104,21 +146,21 @@ convolve_op: Primitive = structural(
     "convolve", _convolve_arrays,
     lambda g, y, x, kernel, **sliding: convolve_to_input(g, kernel, x, **sliding),
     lambda g, y, x, kernel, **sliding: convolve_to_kernel(x, g, kernel, **sliding),
-    linear=True, axes=_axes, definition=_convolve,
+    linear=True, axes=_axes, definition=_convolve, c_loops=_convolve_in_c,
 )  # fmt: skip
 convolve_to_input: Primitive = structural(
     "convolve_to_input", _to_input_arrays,
     lambda g, y, s, kernel, like, **sliding: convolve_op(g, kernel, **sliding),
     lambda g, y, s, kernel, like, **sliding: convolve_to_kernel(g, s, kernel, **sliding),
     None,
-    linear=True, like=2, axes=_input_axes, definition=_to_input,
+    linear=True, like=2, axes=_input_axes, definition=_to_input, c_loops=_to_input_in_c,
 )  # fmt: skip
 convolve_to_kernel: Primitive = structural(
     "convolve_to_kernel", _to_kernel_arrays,
     lambda g, y, x, s, like, **sliding: convolve_to_input(s, g, x, **sliding),
     lambda g, y, x, s, like, **sliding: convolve_op(x, g, **sliding),
     None,
-    linear=True, like=2, axes=_kernel_axes, definition=_to_kernel,
+    linear=True, like=2, axes=_kernel_axes, definition=_to_kernel, c_loops=_to_kernel_in_c,
 )  # fmt: skip
 
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from autograd_lite.core.floats import Array, Shape, as_operand, has_nan, shape_of
 from autograd_lite.engine import Operand
-from autograd_lite.ops.arithmetic import chain
-from autograd_lite.ops.piecewise import equal, not_equal, where
+from autograd_lite.ops.arithmetic import add, chain, divide
+from autograd_lite.ops.piecewise import equal, maximum, not_equal, where
 from autograd_lite.ops.record import Primitive, structural
 from autograd_lite.ops.reductions import max, sum
 from autograd_lite.ops.shapes import reshape
@@ -104,18 +104,61 @@ def _spread_arrays(s: Array, like: Array, **sliding: Any) -> Array:
     return result
 
 
+# The same in C, where passes that cover the same windows are fused into one
+
+
+def _fold_in_c(
+    c: Any, result: Any, combine: Primitive, start: float, x: Any, windows: Windows
+) -> None:
+    c.each("{0} = {1};", result, c.place(start, result.dtype))
+    for _, some, entries in windows.offsets():
+        c.assign(result[some], combine, result[some], x[entries])
+
+
+def _max_pool_in_c(c: Any, result: Any, x: Any, **sliding: Any) -> None:
+    _fold_in_c(c, result, maximum, -math.inf, x, Windows.over(x, **sliding))
+
+
+def _to_maxima_in_c(c: Any, result: Any, x: Any, s: Any, **sliding: Any) -> None:
+    c.each("{0} = 0;", result)
+    top, left = c.variable(s.shape, x.dtype), c.variable(s.shape, s.dtype)
+    _max_pool_in_c(c, top, x, **sliding)
+    c.each("{0} = {1};", left, s)  # until a maximum takes it
+    for _, some, entries in Windows.over(x, **sliding).offsets():
+        places = left[some], x[entries], top[some]
+        c.each(
+            "{0} += {2} < {3} || (isnan({3}) && !isnan({2})) ? 0 : {1};", result[entries], *places
+        )
+        c.each("{0} = {1} < {2} || (isnan({2}) && !isnan({1})) ? {0} : 0;", *places)
+
+
+def _average_pool_in_c(c: Any, result: Any, x: Any, **sliding: Any) -> None:
+    windows = Windows.over(x, **sliding)
+    _fold_in_c(c, result, add, 0.0, x, windows)
+    c.assign(result, divide, result, c.place(_real_entries(windows, x.dtype)))
+
+
+def _spread_in_c(c: Any, result: Any, s: Any, like: Array, **sliding: Any) -> None:
+    windows = Windows.over(like, **sliding)
+    counts = c.place(_real_entries(windows, s.dtype))
+    c.each("{0} = 0;", result)
+    shares = c.assign(c.variable(s.shape, s.dtype), divide, s, counts)
+    for _, some, entries in windows.offsets():
+        c.assign(result[entries], add, result[entries], shares[some])
+
+
 def _axes(result: Shape, shapes: list[Shape], **_: Any) -> list[list[int | None]]:
     return [[0, *[None] * (len(result) - 2), len(result) - 1] for _ in shapes]
 
 
 max_pool_op = structural(
     "max_pool", _max_pool_arrays, lambda g, y, x, **sliding: to_maxima(x, g, **sliding),
-    axes=_axes, definition=_max_pool,
+    axes=_axes, definition=_max_pool, c_loops=_max_pool_in_c,
 )  # fmt: skip
 # Each s goes to the place of its window's maximum in x; and the reverse, which reads those places.
 to_maxima: Primitive = structural(
     "to_maxima", _to_maxima_arrays, None, lambda g, y, x, s, **sliding: at_maxima(x, g, **sliding),
-    chooses=True, axes=_axes, definition=_to_maxima,
+    chooses=True, axes=_axes, definition=_to_maxima, c_loops=_to_maxima_in_c,
 )  # fmt: skip
 at_maxima: Primitive = structural(
     "at_maxima", _at_maxima, None, lambda g, y, x, values, **sliding: to_maxima(x, g, **sliding),
@@ -123,12 +166,12 @@ at_maxima: Primitive = structural(
 )  # fmt: skip
 average_pool_op: Primitive = structural(
     "average_pool", _average_pool_arrays, lambda g, y, x, **sliding: spread(g, x, **sliding),
-    linear=True, axes=_axes, definition=_average_pool,
+    linear=True, axes=_axes, definition=_average_pool, c_loops=_average_pool_in_c,
 )  # fmt: skip
 # Each s is shared equally among the entries of its window.
 spread: Primitive = structural(
     "spread", _spread_arrays, lambda g, y, s, like, **sliding: average_pool_op(g, **sliding), None,
-    linear=True, like=1, axes=_axes, definition=_spread,
+    linear=True, like=1, axes=_axes, definition=_spread, c_loops=_spread_in_c,
 )  # fmt: skip
 
 

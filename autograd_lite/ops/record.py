@@ -75,6 +75,9 @@ class Primitive(Op):
     python: Any = ""  # NumPy source: a pattern, or a function that takes what the pattern would
     python_float: str = ""  # the same for floats, where that differs
     c: str = ""  # C source; {f} is the suffix of libm's float functions
+    # (CSource, result's place, *operands' places) adds its loops. Compiled code then runs those, or
+    # its kernel, in place of its definition.
+    c_loops: Function | None = None
 
     def __post_init__(self) -> None:
         self.array, self.forward = self.forward, self._quietly

@@ -77,7 +77,10 @@ class Windows(NamedTuple):
 
     def view(self, x: Array) -> Array:
         """What `gather` gives, with zeros in the padding, as a view of the padded array."""
-        x = np.pad(x, [(0, 0), *self.padding, (0, 0)]) if np.any(self.padding) else x
+        padding = [(0, 0), *self.padding, (0, 0)]
+        return self.view_of_padded(np.pad(x, padding) if np.any(padding) else x)
+
+    def view_of_padded(self, x: Array) -> Array:
         example, *along, channel = x.strides
         steps = [*map(operator.mul, along, self.strides), *map(operator.mul, along, self.dilation)]
         shape = (len(x), *self.counts, *self.size, x.shape[-1])

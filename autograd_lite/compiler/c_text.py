@@ -1,0 +1,265 @@
+"""Nests as C text: what repeats becomes a loop, and each store is given its memory.
+
+A value that lives and dies within one round of a loop is a local variable, which the C compiler
+keeps in a register. All others are stretches of one working array.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from autograd_lite.compiler.nests import Loops, Nest, Store, fused, merged
+from autograd_lite.graph.identifiers import Identifiers
+from autograd_lite.graph.repeats import repeats
+
+STACK_BYTES = 32_000  # for local arrays, and as much again for an export's working arrays
+_WORTH_ROLLING = 128  # nests in all the rounds of a loop
+_LONGEST_FUNCTION = 150  # in nests: a C compiler's time grows with the square of this
+_LARGE = 1024  # entries from which an array's memory is used again
+_WORTH_THREADS = 100_000  # runs of a statement
+
+Rounds = list[list[Nest]]  # the same nests, as they are in each round of a loop
+Entry = tuple[str, str | None]  # a name and, if that is an array's, an index
+
+
+def c_type(dtype: Any) -> str:
+    return {"f": "float", "d": "double"}.get(dtype.char, "long")
+
+
+def indented(lines: Iterable[str]) -> list[str]:
+    return [f"  {line}" for line in lines]
+
+
+class CText:
+    """Collects `tables` and functions, for the top of the file. If `tuned`, it may use OpenMP."""
+
+    def __init__(self, identifiers: Identifiers, tuned: bool) -> None:
+        self.identifiers, self.tuned = identifiers, tuned
+        self.tables: list[str] = []
+        self.work: dict[Any, Store] = {}  # the working array of each dtype
+        self._stack_bytes = 0
+        self._locals: set[Store] = set()
+
+    def table(self, dtype: Any, name: str, entries: Sequence[Any]) -> str:
+        rows = (", ".join(map(str, entries[at : at + 6])) for at in range(0, len(entries), 6))
+        body = ",\n  ".join(rows)
+        self.tables.append(f"static const {c_type(dtype)} {name}[] = {{\n  {body}\n}};")
+        return name
+
+    def body(self, nests: list[Nest], kept: Iterable[Store] = ()) -> list[str]:
+        """The lines that run `nests`. The `kept` stores can still be read after them."""
+        loops = list(_rolled(nests))
+        in_order = [nest for rounds in loops for nests in rounds for nest in nests]
+        uses = Counter([*kept, *(place.store for nest in in_order for place in nest.places())])
+        parts = [list(_cut(rounds)) for rounds in loops]
+        declared = [[self._find_locals(part, uses) for part in loop] for loop in parts]
+        self._share_out_work(in_order, uses)
+
+        is_long = sum(len(rounds[0]) for rounds in loops) > _LONGEST_FUNCTION
+        lines = []
+        for loop, declarations in zip(parts, declared):
+            inner = []
+            for part, own in zip(loop, declarations):
+                text = list(own[None])
+                for at, twins in enumerate(zip(*part)):
+                    text += self._nest(twins, own[at])
+                inner += [self._function(part, text)] if is_long else text
+            if (count := len(loop[0])) > 1:
+                inner = [f"for (long step = 0; step < {count}; step++) {{", *indented(inner), "}"]
+            lines += inner
+        return lines
+
+    def _find_locals(self, rounds: Rounds, uses: Counter[Store]) -> dict[int | None, list[str]]:
+        """Name the stores that each round keeps to itself. Returns their declarations, by the
+        nest that holds them one entry at a time, or under None."""
+        private = [_private_stores(nests, uses) for nests in rounds]
+        declarations: dict[int | None, list[str]] = defaultdict(list)
+        for role, store in private[0].items():
+            _, size, home = role
+            is_array = store.is_array and home is None
+            cost = size * store.dtype.itemsize * is_array
+            is_too_large = is_array and (size >= _LARGE or self._stack_bytes + cost > STACK_BYTES)
+            if is_too_large or not all(role in stores for stores in private):
+                continue
+            self._stack_bytes += cost
+            name = self.identifiers.numbered("t")
+            declarations[home].append(f"{c_type(store.dtype)} {name}{f'[{size or 1}]' * is_array};")
+            for stores in private:
+                stores[role].name, stores[role].is_array = name, is_array
+                self._locals.add(stores[role])
+        return declarations
+
+    def _share_out_work(self, nests: list[Nest], uses: Counter[Store]) -> None:
+        free: dict[Any, list[int]] = defaultdict(list)
+        lent = set()
+        for nest in nests:
+            stores = [place.store for place in nest.places()]
+            for store in stores:
+                if not store.name:
+                    spare = free[store.dtype, store.size]
+                    store.start = spare.pop() if spare else self._more_work(store)
+                    store.name, store.is_array = self.work[store.dtype].name, True
+                    lent.add(store)
+            for store in stores:
+                uses[store] -= 1
+                if not uses[store] and store.size >= _LARGE and store in lent:
+                    free[store.dtype, store.size].append(store.start)
+
+    def _more_work(self, store: Store) -> int:
+        if store.dtype not in self.work:
+            self.work[store.dtype] = Store(store.dtype, 0, self.identifiers.like("work"))
+        work = self.work[store.dtype]
+        # An array starts on a cache line. The gap keeps equal arrays from sharing the cache's sets.
+        start = (work.size // 16 + 1) * 16 if store.size >= 64 else work.size
+        work.size = start + max(store.size, 1)
+        return start
+
+    def _function(self, rounds: Rounds, lines: list[str]) -> str:
+        """Put the lines in a function of their own, and return its call."""
+        accesses = [access for nest in rounds[0] for access in nest.accesses()]
+        written = {place.store.name for place, writes in accesses if writes}
+        parameters = {"step": "long step"} if len(rounds) > 1 else {}
+        lines = ["(void)step;"] * len(parameters) + lines
+        for store in (place.store for place, _ in accesses):
+            if not (store.is_literal or store in self._locals):
+                kind = f"{'const ' * (store.name not in written)}{c_type(store.dtype)}"
+                parameters[store.name] = f"{kind} {'*restrict ' * store.is_array}{store.name}"
+        name = self.identifiers.numbered("part")
+        head = f"static void {name}({', '.join(parameters.values()) or 'void'}) {{"
+        self.tables += ["__attribute__((noinline))" * self.tuned, head, *indented(lines), "}"]
+        return f"{name}({', '.join(parameters)});"
+
+    def _nest(self, twins: Sequence[Nest], declarations: list[str]) -> list[str]:
+        """One text for a nest as it is in each round."""
+        nest, rank = twins[0], len(twins[0].shape)
+        entries = [self._entry(places) for places in zip(*(twin.places() for twin in twins))]
+        walks = [place.walk(rank) for statement in nest.statements for place in statement.places]
+        if nest.product:
+            return self._product(nest, entries, walks, declarations)
+        loops = merged(nest.shape, walks)
+        ranges = [("0", str(length)) for length, _ in loops]
+        lines = self._loops(nest, entries, loops, ranges, declarations)
+        is_large = math.prod(nest.shape) * len(nest.statements) >= _WORTH_THREADS
+        if self.tuned and is_large and not nest.in_order:
+            simd = lines.pop(0).removeprefix("#pragma omp") if lines[0][0] == "#" else ""
+            lines.insert(0, f"#pragma omp parallel for{simd}")
+        return lines
+
+    def _product(
+        self, nest: Nest, entries: list[Entry], walks: list[Any], declarations: list[str]
+    ) -> list[str]:
+        """A call of product.c, and the function with which it finishes each block of sums."""
+        *entries, a, b = entries
+        dtypes = {entry: place.dtype for entry, place in zip(entries, nest.places())}
+        own = {line.split()[1].rstrip(";") for line in declarations}
+        literals = {place.name for place in nest.places() if place.store.is_literal}
+        passed = [entry for entry in dtypes if entry[0] not in own | literals]
+        pointers: dict[Entry, Entry] = {x: (f"at{n}", "") for n, x in enumerate(passed)}
+        rows = merged(nest.shape[:-1], walks) or [(1, (0,) * len(walks))]
+        loops = [rows[0], (nest.shape[-1], tuple(walk[-1] for walk in walks))]
+        ranges = [("top", "bottom"), ("left", "right")]
+        body = self._loops(nest, [pointers.get(x, x) for x in entries], loops, ranges, declarations)
+        name, real = self.identifiers.numbered("finish"), c_type(nest.whole[0].dtype)
+        self.tables += [
+            f"static void {name}(void **at, const {real} *sums, long width,",
+            "    long top, long bottom, long left, long right) {",
+            *(f"  {c_type(dtypes[x])} *at{n} = at[{n}];" for n, x in enumerate(passed)),
+            *indented(body),
+            "}",
+        ]
+        addresses = ", ".join(f"(void *)&{_indexed(entry)}" for entry in passed) or "0"
+        finish = f"{name}, (void *[]){{{addresses}}}"
+        return [nest.product.format(_indexed(a), _indexed(b), finish)]
+
+    def _loops(
+        self, nest: Nest, entries: list[Entry], loops: Loops, ranges: Any, declarations: list[str]
+    ) -> list[str]:
+        texts = (
+            _indexed(entry, *(_times(steps[at], f"i{n}") for n, (_, steps) in enumerate(loops)))
+            for at, entry in enumerate(entries)
+        )
+        lines = declarations + [
+            text.format(*itertools.islice(texts, len(places))) for text, places in nest.statements
+        ]
+        for n, (start, end) in reversed(list(enumerate(ranges))):
+            head = f"for (long i{n} = {start}; i{n} < {end}; i{n}++)"
+            is_innermost = n == len(ranges) - 1
+            is_block = is_innermost and len(lines) > 1
+            lines = [head + " {" * is_block, *indented(lines), *["}"] * is_block]
+            if self.tuned and is_innermost and not nest.in_order and loops[n][0] > 16:
+                lines.insert(0, "#pragma omp simd")
+        return lines
+
+    def _entry(self, twins: Sequence[Any]) -> Entry:
+        """The first entry of a place, in whichever round the loop has reached."""
+        store = twins[0].store
+        if store.is_literal and len({place.name for place in twins}) > 1:
+            name = self.identifiers.numbered("numbers")
+            return self.table(store.dtype, name, [place.name for place in twins]), "step"
+        if not store.is_array:
+            return store.name, None
+        offsets = [place.store.start + place.offset for place in twins]
+        gaps = {later - earlier for earlier, later in itertools.pairwise(offsets)}
+        if len(gaps) > 1:
+            name = self.identifiers.numbered("offsets")
+            return store.name, f"{self.table(np.dtype(int), name, offsets)}[step]"
+        return store.name, _sum(str(offsets[0] or ""), _times(sum(gaps), "step"))
+
+
+def _times(factor: int, name: str) -> str:
+    return "" if not factor else name if factor == 1 else f"{factor} * {name}"
+
+
+def _sum(*terms: str) -> str:
+    return " + ".join(filter(None, terms)).replace("+ -", "- ")
+
+
+def _indexed(entry: Entry, *terms: str) -> str:
+    name, index = entry
+    return name if index is None else f"{name}[{_sum(index, *terms) or 0}]"
+
+
+def _rolled(nests: list[Nest]) -> Iterator[Rounds]:
+    """The nests as a series of loops, of which some have only one round. Each round is fused."""
+    done = 0
+    for run in repeats([nest.kind() for nest in nests], least=3):
+        if run.end - run.start >= _WORTH_ROLLING:
+            yield [fused(nests[done : run.start])]
+            starts, done = range(run.start, run.end, run.period), run.end
+            rounds = [fused(nests[start : start + run.period]) for start in starts]
+            for _, alike in itertools.groupby(rounds, lambda body: [x.kind() for x in body]):
+                yield list(alike)
+    yield [fused(nests[done:])]
+
+
+def _cut(rounds: Rounds) -> Iterator[Rounds]:
+    for start in range(0, len(rounds[0]) or 1, _LONGEST_FUNCTION):
+        yield [nests[start : start + _LONGEST_FUNCTION] for nests in rounds]
+
+
+def _private_stores(nests: list[Nest], uses: Counter[Store]) -> dict[Any, Store]:
+    """The stores that only these nests use, by their role: where they occur, their size, and the
+    nest, if any, that needs only one entry at a time."""
+    found = defaultdict(list)
+    for at, nest in enumerate(nests):
+        for slot, place in enumerate(nest.places()):
+            if not place.store.name:
+                found[place.store].append((at, slot, place))
+    private = {}
+    for store, occurrences in found.items():
+        if len(occurrences) == uses[store]:
+            home, _, first = occurrences[0]
+            nest = nests[home]
+            is_passing = not nest.in_order and all(
+                at == home and place.is_in_step(first, len(nest.shape)) and place not in nest.whole
+                for at, _, place in occurrences
+            )
+            slots = tuple(occurrence[:2] for occurrence in occurrences)
+            private[slots, store.size, home if is_passing else None] = store
+    return private

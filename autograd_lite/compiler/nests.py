@@ -1,0 +1,155 @@
+"""Nests of loops over strided arrays, of which all generated C is made, and their fusion."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from autograd_lite.core.floats import FLOAT64, Array, Shape
+
+_MOST_FUSED = 48  # statements in one nest
+_ONLY_ENTRY = np.array(0)
+
+Loops = list[tuple[int, Shape]]  # each one's length, and its stride through each of some arrays
+
+
+@dataclass(eq=False)
+class Store:
+    """The memory of one value. Unless it comes with a name, it gets one when all uses are known."""
+
+    dtype: Any
+    size: int
+    name: str = ""
+    is_array: bool = True
+    start: int = 0  # where it begins, in an array that it shares with others
+    is_literal: bool = False  # its name is a number
+
+
+class Place:
+    """A view of a store. NumPy works out the view, on an array of the entries' `positions`."""
+
+    def __init__(self, store: Store, positions: Array) -> None:
+        self.store, self.positions, self.shape = store, positions, positions.shape
+        self.name, self.dtype = store.name, store.dtype
+        self.offset: int = positions.item(0) if positions.size else 0
+        steps = zip(positions.shape, positions.strides)
+        self.strides = tuple([step // positions.itemsize * (n > 1) for n, step in steps])
+
+    @classmethod
+    def of(cls, name: str, like: Any, is_array: bool = True) -> Place:
+        """A new store, with the shape and dtype of `like`."""
+        shape, dtype = getattr(like, "shape", ()), getattr(like, "dtype", FLOAT64)
+        positions = np.arange(like.size, dtype=np.uint32).reshape(shape) if shape else _ONLY_ENTRY
+        return cls(Store(dtype, positions.size, name, is_array), positions)
+
+    def at(self, positions: Any) -> Place:
+        return Place(self.store, np.asarray(positions))
+
+    def __getitem__(self, key: Any) -> Place:
+        return self.at(self.positions[key])
+
+    def walk(self, rank: int) -> Shape:
+        """Its stride along each axis of a nest, to which it is broadcast."""
+        return ((0,) * rank + self.strides)[len(self.strides) :]
+
+    def is_in_step(self, other: Place, rank: int) -> bool:
+        """Whether two views of a store are at the same entry in every run of a nest."""
+        return self.offset == other.offset and self.walk(rank) == other.walk(rank)
+
+
+class Statement(NamedTuple):
+    """C text in which {0} is the entry that is written, and {1}, {2}… are those that are read."""
+
+    text: str
+    places: tuple[Place, ...]
+
+
+@dataclass
+class Nest:
+    """Statements to run for each entry of `shape`."""
+
+    shape: Shape
+    statements: list[Statement]
+    in_order: bool = False  # one run may write what another reads or writes, as in a sum
+    whole: tuple[Place, ...] = ()  # any run may read any entry of these
+    product: str = ""  # a call that multiplies the two `whole`, and hands its sums to the nest
+
+    def accesses(self) -> Iterator[tuple[Place, bool]]:
+        """Each place, with whether it is written."""
+        for statement in self.statements:
+            for at, place in enumerate(statement.places):
+                yield place, at == 0
+        for place in self.whole:
+            yield place, False
+
+    def places(self) -> list[Place]:
+        return [*(x for statement in self.statements for x in statement.places), *self.whole]
+
+    def kind(self) -> Hashable:
+        """What two nests share if one text can serve for both, given other offsets and numbers."""
+        views = [(x.store.is_literal or x.name, x.dtype, x.strides) for x in self.places()]
+        return self.shape, self.product, *[text for text, _ in self.statements], *views
+
+
+def merged(shape: Shape, strides: Sequence[Shape]) -> Loops:
+    """The fewest loops that walk `shape`, through arrays with these strides."""
+    loops: Loops = []
+    for length, steps in zip(shape, zip(*strides)):
+        if loops and loops[-1][1] == tuple(step * length for step in steps):
+            loops[-1] = (loops[-1][0] * length, steps)
+        elif length > 1:
+            loops.append((length, steps))
+    return loops
+
+
+def fused(nests: Sequence[Nest]) -> list[Nest]:
+    """The same work in fewer passes. If it can, a nest joins the last one that it waits for."""
+    result: list[Nest] = []
+    last_write: dict[Store, int] = defaultdict(int)
+    last_use: dict[Store, int] = defaultdict(int)
+    for nest in nests:
+        accesses = list(nest.accesses())
+        at = len(result)
+        if nest.shape and result:
+            waits = max((last_use if writes else last_write)[x.store] for x, writes in accesses)
+            at = next((host for host in (waits, at - 1) if _can_join(result[host], nest)), at)
+        if at == len(result):
+            result.append(nest)
+        else:
+            result[at].statements += nest.statements
+            result[at].whole += nest.whole
+        for place, writes in accesses:
+            store = place.store
+            last_use[store] = max(last_use[store], at)
+            last_write[store] = at if writes else last_write[store]
+    return result
+
+
+def _can_join(host: Nest, nest: Nest) -> bool:
+    if host.shape != nest.shape or host.in_order or nest.in_order or nest.product:
+        return False
+    if len(host.statements) >= _MOST_FUSED:
+        return False
+    rank = len(host.shape)
+    if host.product:  # it knows its entries only by row and column
+        rows = merged(host.shape[:-1], [place.walk(rank) for place in nest.places()])
+        if nest.whole or len(rows) > 1:
+            return False
+    for place, writes in nest.accesses():
+        for other, wrote in host.accesses():
+            if place.store is other.store and (writes or wrote):
+                is_safe = place.is_in_step(other, rank) or _are_apart(place, other)
+                if not is_safe or place in nest.whole or other in host.whole:
+                    return False
+    return True
+
+
+def _are_apart(a: Place, b: Place) -> bool:
+    """Whether two views surely have no entry in common. A lone entry is a copy, and cannot tell."""
+    if min(a.positions.size, b.positions.size) == 1:
+        return False
+    return not np.may_share_memory(a.positions, b.positions, 1000)  # type: ignore[arg-type]
