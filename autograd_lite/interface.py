@@ -33,8 +33,12 @@ from autograd_lite.formulas.text import Text, lowered
 from autograd_lite.formulas.words import Words, say
 from autograd_lite.graph.axes import AnyRows
 from autograd_lite.graph.tracing import Trace, drawn
-from autograd_lite.ops.activations import silu
+from autograd_lite.ops.activations import gelu_op, silu
+from autograd_lite.ops.convolution import convolve
+from autograd_lite.ops.lookup import lookup
+from autograd_lite.ops.normalization import standardize
 from autograd_lite.ops.piecewise import equal
+from autograd_lite.ops.pooling import average_pool, max_pool
 from autograd_lite.ops.probabilities import sigmoid_cross_entropy, softmax_cross_entropy
 from autograd_lite.ops.record import Primitive
 from autograd_lite.ops.shapes import unbroadcast
@@ -65,6 +69,7 @@ __all__ = [
     "switch",
     # Ops that only layers and losses need
     "Primitive", "equal", "sigmoid_cross_entropy", "silu", "softmax_cross_entropy", "unbroadcast",
+    "average_pool", "convolve", "gelu_op", "lookup", "max_pool", "standardize",
     # The trace
     "AnyRows", "Trace", "drawn",
     # The compiler

@@ -21,6 +21,10 @@ def _activation(name: str, definition: Function, *partials: Function, **facts: A
     )
 
 
+def _normal_density(x: Operand) -> Operand:
+    return exp(-0.5 * x * x) / math.sqrt(2 * math.pi)
+
+
 # Far below zero the exponential overflows to infinity, which gives the right limit, 0.
 sigmoid = _activation(
     "sigmoid",
@@ -37,6 +41,22 @@ softplus = _activation(
 )
 silu = _activation(
     "silu", lambda x: multiply(x, sigmoid(x)), lambda y, x: sigmoid(x) + y * (1.0 - sigmoid(x))
+)
+# NumPy has no erfc, so each entry goes through Python's.
+normal_cdf = elementwise(
+    "normal_cdf",
+    lambda x: math.erfc(-x / 2**0.5) / 2,
+    lambda x: np.vectorize(math.erfc, [x.dtype])(-x / 2**0.5) / 2,
+    lambda y, x: _normal_density(x),
+    symbol="Φ",
+    python='(np.vectorize(__import__("math").erfc, [np.result_type({0})])(-({0}) / 2**0.5) / 2)',
+    python_float="math.erfc(-{0} / 2**0.5) / 2",
+    c="erfc{f}(-0.7071067811865476{f} * {0}) / 2",
+)
+gelu_op = _activation(
+    "gelu",
+    lambda x: multiply(x, normal_cdf(x)),
+    lambda y, x: normal_cdf(x) + x * _normal_density(x),
 )
 relu = _activation(
     "relu",

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import autograd_lite as ag
 from autograd_lite import elu, leaky_relu, relu, sigmoid, softplus, step, tanh
-from autograd_lite.interface import Operand, silu
+from autograd_lite.interface import Operand, gelu_op, silu
 from nn.lookup import by_name
 
 __all__ = [
-    "linear", "sigmoid", "tanh", "relu", "leaky_relu", "elu", "softplus", "silu", "softmax", "step",
-    "get",
+    "linear", "sigmoid", "tanh", "relu", "leaky_relu", "elu", "softplus", "silu", "gelu", "softmax",
+    "step", "get",
 ]  # fmt: skip
 
 SOFTMAX_OF_ONE = (
@@ -23,6 +24,13 @@ SOFTMAX_OF_ONE = (
 
 def linear(x: Operand) -> Operand:
     return x
+
+
+def gelu(x: Operand, approximate: bool = False) -> Operand:
+    """x Φ(x), where Φ is the normal distribution function, or its usual stand-in."""
+    if not approximate:
+        return gelu_op(x)
+    return 0.5 * x * (1.0 + tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3)))
 
 
 def softmax(x: Operand, axis: int = -1) -> Operand:
@@ -42,6 +50,7 @@ BY_NAME: dict[str, Callable[..., Operand]] = {
     "softplus": softplus,
     "silu": silu,
     "swish": silu,
+    "gelu": gelu,
     "softmax": softmax,
     "step": step,
 }

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+import autograd_lite as ag
 from autograd_lite import Tensor
 from autograd_lite.interface import Array, Operand, drawn
 from nn.layers import activations
@@ -16,24 +17,36 @@ from nn.lookup import number, whole_number
 from nn.randomness import shared_generator
 
 
-class Input:
-    """Tells a `Sequential` the shape of one example, so that it makes its weights at once."""
-
-    def __init__(self, shape: int | Iterable[int], name: str | None = None) -> None:
-        lengths = shape if isinstance(shape, Iterable) else [shape]
-        self.shape = tuple(whole_number("Each length of an input's shape", n) for n in lengths)
-        self.name = name
-
-
 class Activation(Module):
     """An activation as a layer of its own."""
 
-    def __init__(self, activation: Any, name: str | None = None) -> None:
-        super().__init__(name)
+    def __init__(self, activation: Any, name: str | None = None, **options: Any) -> None:
+        super().__init__(name, **options)
         self.activation = activations.get(activation)
 
     def call(self, x: Tensor) -> Operand:
         return self.activation(x)
+
+
+class ReLU(Module):
+    """`x` from `threshold` up to `max_value`, and `negative_slope * (x - threshold)` below."""
+
+    def __init__(
+        self,
+        max_value: float | None = None,
+        negative_slope: float = 0.0,
+        threshold: float = 0.0,
+        **options: Any,
+    ) -> None:
+        super().__init__(**options)
+        self.max_value = None if max_value is None else number("max_value", max_value)
+        self.negative_slope = number("negative_slope", negative_slope)
+        self.threshold = number("threshold", threshold)
+
+    def call(self, x: Tensor) -> Operand:
+        slope, start = self.negative_slope, self.threshold
+        z = ag.where(x > start, x, slope * (x - start)) if slope or start else ag.relu(x)
+        return ag.clip(z, None, self.max_value)
 
 
 class Dropout(Module):
@@ -41,18 +54,10 @@ class Dropout(Module):
 
     only_in_training = "no dropout"
 
-    def __init__(
-        self,
-        rate: float,
-        *,
-        seed: int | None = None,
-        name: str | None = None,
-        input_shape: Any = None,
-    ) -> None:
-        super().__init__(name)
+    def __init__(self, rate: float, *, seed: int | None = None, **options: Any) -> None:
+        super().__init__(**options)
         self.rate = number("rate", rate, below=1)
         self.generator = None if seed is None else np.random.default_rng(seed)
-        self.example_shape = None if input_shape is None else Input(input_shape).shape
 
     def call(self, x: Tensor) -> Operand:
         if not context.training or not self.rate:
@@ -70,19 +75,40 @@ class Dropout(Module):
 class Flatten(Module):
     """Lays each example out as one row."""
 
-    def __init__(self, *, name: str | None = None, input_shape: Any = None) -> None:
-        super().__init__(name)
-        self.example_shape = None if input_shape is None else Input(input_shape).shape
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
 
     def call(self, x: Tensor) -> Operand:
         return x.reshape(-1, math.prod(x.shape[1:]))
 
 
+class Reshape(Module):
+    """Gives each example this shape, of which one length may be -1."""
+
+    def __init__(self, target_shape: Sequence[int], **options: Any) -> None:
+        super().__init__(**options)
+        if not isinstance(target_shape, Sequence) or list(target_shape).count(-1) > 1:
+            raise ValueError(f"Reshape takes a tuple with at most one -1, not {target_shape!r}.")
+        self.target_shape = tuple(
+            -1 if n == -1 else whole_number("Each length but -1", n) for n in target_shape
+        )
+
+    def call(self, x: Tensor) -> Operand:
+        size, given = math.prod(x.shape[1:]), abs(math.prod(self.target_shape))
+        shape = [size // given if n == -1 else n for n in self.target_shape]
+        if math.prod(shape) != size:
+            raise ValueError(
+                f"{self.name} cannot give shape {self.target_shape} to examples of shape "
+                f"{x.shape[1:]}. Keep their {size} entries, and leave out the examples' axis."
+            )
+        return x.reshape(-1, *shape)
+
+
 class Residual(Module):
     """`x + layers(x)`: a skip connection around some layers."""
 
-    def __init__(self, *layers: Any, name: str | None = None) -> None:
-        super().__init__(name)
+    def __init__(self, *layers: Any, **options: Any) -> None:
+        super().__init__(**options)
         given = layers[0] if len(layers) == 1 and isinstance(layers[0], list | tuple) else layers
         self.layers = [checked_layer(layer) for layer in given]
 

@@ -13,8 +13,8 @@ from nn.lookup import by_name
 from nn.randomness import shared_generator
 
 __all__ = [
-    "Constant", "Zeros", "Ones", "RandomNormal", "GlorotUniform", "GlorotNormal", "HeUniform",
-    "HeNormal", "get",
+    "Constant", "Zeros", "Ones", "RandomNormal", "RandomUniform", "GlorotUniform", "GlorotNormal",
+    "HeUniform", "HeNormal", "Orthogonal", "get",
 ]  # fmt: skip
 
 _TRUNCATED_STD = 0.87962566103  # of a unit normal cut off at ±2
@@ -46,6 +46,34 @@ class RandomNormal:
         return _generator(self.seed).normal(self.mean, self.stddev, shape)
 
 
+class RandomUniform:
+    def __init__(
+        self, minval: float = -0.05, maxval: float = 0.05, seed: int | None = None
+    ) -> None:
+        self.minval, self.maxval, self.seed = minval, maxval, seed
+
+    def __call__(self, shape: tuple[int, ...]) -> Array:
+        return _generator(self.seed).uniform(self.minval, self.maxval, shape)
+
+
+class Orthogonal:
+    """A matrix that keeps lengths, times `gain`. All axes but the last count as its rows."""
+
+    def __init__(self, gain: float = 1.0, seed: int | None = None) -> None:
+        self.gain, self.seed = gain, seed
+
+    def __call__(self, shape: tuple[int, ...]) -> Array:
+        if len(shape) < 2:
+            raise ValueError(
+                f"Orthogonal needs two axes or more, not {shape}. For a bias use zeros."
+            )
+        rows, columns = math.prod(shape[:-1]), shape[-1]
+        draws = _generator(self.seed).standard_normal((max(rows, columns), min(rows, columns)))
+        q, r = np.linalg.qr(draws)
+        q *= self.gain * np.sign(np.diag(r))  # without the signs, QR favours some matrices
+        return np.reshape(q.T if rows < columns else q, shape)
+
+
 def _generator(seed: int | None) -> np.random.Generator:
     return shared_generator() if seed is None else np.random.default_rng(seed)
 
@@ -61,8 +89,9 @@ class _Scaled:
 
     def __call__(self, shape: tuple[int, ...]) -> Array:
         generator = _generator(self.seed)
-        inputs, units = (shape or (1,))[0], (shape or (1,))[-1]
-        std = math.sqrt(2 / (inputs + units if self.counts_units else inputs))
+        *window, inputs, units = shape if len(shape) > 1 else 2 * (shape or (1,))
+        fan = math.prod(window) * (inputs + units if self.counts_units else inputs)
+        std = math.sqrt(2 / max(fan, 1))
         if not self.is_normal:
             return generator.uniform(-math.sqrt(3) * std, math.sqrt(3) * std, shape)
         draws = generator.standard_normal(shape)
@@ -87,10 +116,21 @@ class HeNormal(_Scaled):
     counts_units, is_normal = False, True
 
 
+def as_for_a_matrix(initializer: Any, inputs: int) -> Any:
+    """For a kernel with several axes of inputs or of units, which are no convolution's window."""
+    if not isinstance(initializer, _Scaled):
+        return initializer
+    return lambda shape: initializer((inputs, math.prod(shape) // inputs)).reshape(shape)
+
+
 _BY_NAME: dict[str, type] = {
     "zeros": Zeros,
     "ones": Ones,
     "random_normal": RandomNormal,
+    "normal": RandomNormal,
+    "random_uniform": RandomUniform,
+    "uniform": RandomUniform,
+    "orthogonal": Orthogonal,
     "glorot_uniform": GlorotUniform,
     "glorot_normal": GlorotNormal,
     "he_uniform": HeUniform,

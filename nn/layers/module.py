@@ -9,14 +9,14 @@ import math
 import re
 import threading
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from autograd_lite import Tensor
+from autograd_lite import Tensor, no_grad
 from autograd_lite.interface import (
     FLOAT32,
     FLOAT64,
@@ -25,9 +25,13 @@ from autograd_lite.interface import (
     Operand,
     as_floats,
     holds_nodes,
+    raw,
     serials,
+    switch,
 )
 from nn.layers import initializers
+from nn.layers.inputs import Input
+from nn.lookup import refuse_others
 
 
 @dataclass(eq=False)
@@ -42,12 +46,23 @@ class Call:
     left_out: str = ""  # the key of the words for what it would do otherwise in training
 
 
+class _Rehearsal(int):
+    def __repr__(self) -> str:
+        return "False"
+
+
+# A value of `training` that is false, so nothing is drawn or updated, but asks for a batch's own
+# statistics, as training does. So a `call` that hands it on differs from one that passes False.
+REHEARSAL = _Rehearsal()
+
+
 class _Context(threading.local):
     """What modules need to know of the pass that they are in, without `call` handing it down."""
 
-    training = False
+    training: Any = False
     generator: np.random.Generator | None = None  # for dropout
     calls: list[Call] | None = None  # if a list, every call is added to it as it starts
+    updates: dict[Node, Operand] | None = None  # if a dict, `update_weight` only writes there
 
 
 context = _Context()
@@ -76,13 +91,32 @@ class Module:
     built = False
     takes_any_width = False  # its rules can be printed before it knows its input
     only_in_training = ""  # see `Call.left_out`
+    reads_the_batch = False  # in training, each example's output depends on the others
     example_shape: tuple[int, ...] | None = None  # of one input row, once that is known
+    _non_trainable: Sequence[Node] = ()
 
-    def __init__(self, name: str | None = None) -> None:
+    def __init__(
+        self,
+        name: str | None = None,
+        *,
+        trainable: bool = True,
+        dtype: Any = None,
+        input_shape: Any = None,
+        **others: Any,
+    ) -> None:
+        refuse_others(self, others)
+        if isinstance(name, bool):
+            raise TypeError(f"{name} is no name for a layer. Write trainable={name}.")
         if name is None:
             name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", type(self).__name__).lower()
             name += f"_{count}" if (count := next(_name_counts[name])) else ""
         self.name = str(name)
+        if not trainable:
+            self.trainable = False
+        if dtype is not None:
+            self._dtype = as_floats(0, dtype).dtype.name
+        if input_shape is not None:
+            self.example_shape = Input(input_shape).shape
 
     def __init_subclass__(cls) -> None:
         """Whoever calls a subclass's `build`, the first call must not make the weights again."""
@@ -90,8 +124,8 @@ class Module:
             return
 
         @functools.wraps(build)
-        def build_and_note(self: Module, input_shape: tuple[Any, ...]) -> None:
-            build(self, input_shape)
+        def build_and_note(self: Module, input_shape: Any = None, *more: Any, **named: Any) -> None:
+            build(self, input_shape, *more, **named)
             self.built = True
             if self.example_shape is None and input_shape and None not in input_shape[1:]:
                 self.example_shape = tuple(input_shape[1:])
@@ -108,28 +142,52 @@ class Module:
         for module in self.modules():
             vars(module)["trainable"] = bool(trainable)
 
+    def _freeze_newcomers(self) -> None:
+        """Layers that a frozen module has gained are frozen too, unless they were set otherwise."""
+        for module in [] if self.trainable else self.modules():
+            vars(module).setdefault("trainable", False)
+
     def build(self, input_shape: tuple[Any, ...]) -> None:
-        """Make the weights. Runs once, before the first call."""
+        """Make the weights, before the first call. For `call(x, y)` it may also take `y_shape`."""
 
     def call(self, x: Tensor) -> Operand:
         raise NotImplementedError(f"{type(self).__name__} must define call(self, x).")
 
-    def __call__(self, x: Any, training: bool | None = None) -> Tensor:
-        if training is not None and training != context.training:
-            with within(training=training):
-                return self(x)
+    def __call__(self, *arguments: Any, training: Any = None, **options: Any) -> Tensor:
+        """Hands any further arguments on to `call`. A bool in second place is `training`."""
+        names = _parameter_names(self.call)
+        if not arguments and not {*names[:1], "x"} & set(options):
+            raise TypeError(f"{self.name} was called with no input.")
+        x, *more = arguments or [options.pop("x" if "x" in options else names[0])]
+        if len(more) == 1 and _is_training_flag(more[0], names):
+            training = more.pop()
+        training = dict(zip(names[1:], more)).get("training", training)
+        if "**" not in names:
+            refuse_others(self, {key: options.pop(key) for key in set(options) - set(names)})
+        if isinstance(x, Input):
+            raise TypeError(
+                f"{self.name} was called on an Input, but nn has no functional API. List the "
+                "layers in a Sequential, or subclass nn.Model and call them in its `call`."
+            )
         if not isinstance(x, Tensor):
             x = Tensor(x, requires_grad=holds_nodes(x), dtype=self.dtype)
-        if not self.built:
-            self.build((None, *x.shape[1:]) if x.ndim > 1 else (None, *x.shape))
-            self.built = True
-        call = Call(self, x, next(serials))
-        if context.calls is not None:
-            context.calls.append(call)
-        method: Any = self.call
-        asks = "training" in _parameter_names(getattr(method, "__func__", method))
-        call.output = method(x, training=context.training) if asks else method(x)
-        call.end, call.left_out = next(serials), "not training" if asks else self.only_in_training
+        # With `nested`, an ag.grad within `call` keeps its gradient to the weights.
+        with (
+            within(training=context.training if training is None else training),
+            switch(nested=True),
+        ):
+            if not self.built:
+                self._build_for(x, dict(zip(names[1:], more)) | options)
+                self.built = True
+            self._freeze_newcomers()
+            if "training" in names[len(more) + 1 :]:
+                options["training"] = context.training
+            call = Call(self, x, next(serials))
+            if context.calls is not None:
+                context.calls.append(call)
+            call.output = self.call(x, *more, **options)
+        call.end = next(serials)
+        call.left_out = "not training" if "training" in names else self.only_in_training
         if not isinstance(call.output, Tensor):
             raise TypeError(
                 f"{type(self).__name__}.call returned a {type(call.output).__name__}, not a "
@@ -139,18 +197,45 @@ class Module:
             self.example_shape = x.shape[1:] if x.ndim > 1 else x.shape
         return call.output
 
+    def _build_for(self, x: Tensor, others: dict[str, Any]) -> None:
+        wanted = _parameter_names(self.build)[1:]
+        shapes = {
+            f"{name}_shape": (None, *np.shape(raw(other))[1:])
+            for name, other in others.items()
+            if f"{name}_shape" in wanted and other is not None
+        }
+        self.build((None, *x.shape[1:]) if x.ndim > 1 else (None, *x.shape), **shapes)
+
+    def check_inputs(self, x: Array, name: str) -> None:
+        """Raise if the data, which this module reads as it is, holds a value it cannot take."""
+
     def add_weight(
         self,
         shape: Sequence[int],
         initializer: Any = "glorot_uniform",
         name: str | None = None,
         trainable: bool = True,
+        *,
+        dtype: Any = None,
+        **others: Any,
     ) -> Tensor:
         """A new weight, to be assigned to an attribute."""
+        refuse_others("add_weight", others)
         values = initializers.get(initializer)(tuple(shape))
         if np.shape(values) != tuple(shape):
             raise ValueError(f"The initializer gave shape {np.shape(values)}, not {tuple(shape)}.")
-        return Tensor(values, name, trainable, self.dtype)
+        weight = Tensor(values, name, trainable, dtype or self.dtype)
+        if not trainable:
+            self._non_trainable = [*self._non_trainable, weight]
+        return weight
+
+    def update_weight(self, weight: Tensor, change: Callable[[Tensor], Operand]) -> None:
+        """From `call`, give a non-trainable weight the value `change(weight)` after this step."""
+        with no_grad():
+            if context.updates is None:
+                weight.data = raw(change(weight))
+            else:
+                context.updates[weight] = change(context.updates.get(weight, weight))
 
     def penalty(self) -> Operand | None:
         """What this module itself adds to the loss, if anything."""
@@ -166,7 +251,7 @@ class Module:
                 continue
             found[id(item)] = item
             if isinstance(item, Module):
-                item = vars(item) if nested or item is self else ()
+                item = vars(item) | _MERE_NOTES if nested or item is self else ()
             if not isinstance(item, Node):
                 inside = item.values() if isinstance(item, dict) else item
                 pending += [x for x in reversed(inside) if isinstance(x, _SEARCHED)]
@@ -176,8 +261,19 @@ class Module:
         return [part for part in self.parts() if isinstance(part, Module)]
 
     def parameters(self) -> list[Any]:
-        """The weights, in the order assigned. A node that takes no gradient is not among them."""
-        return [x for x in self.parts() if isinstance(x, Node) and not x.op and x.requires_grad]
+        """The weights, in the order assigned, but with a module's non-trainable ones after its own.
+
+        Any other node that takes no gradient is not among them.
+        """
+        parts = self.parts()
+        places: dict[Any, float] = {x: at for at, x in enumerate(parts) if _trains(x)}
+        for at, module in enumerate(parts):
+            if isinstance(module, Module) and module._non_trainable:
+                own = set(module.own_weights())
+                last = max([at, *(places[x] for x in own if _trains(x))])
+                for weight in filter(own.__contains__, module._non_trainable):
+                    places.setdefault(weight, last + 0.5)
+        return sorted(places, key=places.__getitem__)
 
     def own_weights(self) -> list[Any]:
         return [x for x in self.parts(nested=False) if isinstance(x, Node) and not x.op]
@@ -189,11 +285,18 @@ class Module:
     @property
     def trainable_weights(self) -> list[Any]:
         """The weights, less those of modules whose `trainable` is False."""
+        for module in self.modules():
+            module._freeze_newcomers()
         frozen = [module for module in self.modules() if not module.trainable]
         fixed = {part for module in frozen for part in module.parts(nested=False)}
-        return [weight for weight in self.parameters() if weight not in fixed]
+        return [x for x in self.parameters() if x.requires_grad and x not in fixed]
 
     trainable_variables = trainable_weights
+
+    @property
+    def non_trainable_weights(self) -> list[Any]:
+        trained = set(self.trainable_weights)
+        return [weight for weight in self.parameters() if weight not in trained]
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -217,8 +320,10 @@ class Module:
         return [np.array(parameter.data) for parameter in self.parameters()]
 
     def set_weights(self, weights: Sequence[Any]) -> None:
-        """Replace all the weights or, if any does not fit, none."""
+        """Replace all the weights, or none if any does not fit. Non-trainable ones are optional."""
         parameters = self.parameters()
+        if len(weights) == sum(map(_trains, parameters)):
+            parameters = list(filter(_trains, parameters))
         if len(weights) != len(parameters):
             self.require_built()
             raise ValueError(f"{self.name} has {len(parameters)} weights, but {len(weights)} came.")
@@ -247,8 +352,25 @@ class Module:
 
 
 _SEARCHED = (Node, Module, list, tuple, dict)
+_MERE_NOTES = {"_non_trainable": None, "_end": None}  # what only these name is no longer a part
+
+
+def _trains(part: Any) -> bool:
+    return isinstance(part, Node) and not part.op and part.requires_grad
+
+
+def _is_training_flag(second: Any, names: tuple[str, ...]) -> bool:
+    has_no_other_meaning = names[1:2] in ((), ("training",)) and isinstance(second, int | None)
+    return has_no_other_meaning or isinstance(second, bool | np.bool_ | _Rehearsal)
+
+
+def _parameter_names(method: Any) -> tuple[str, ...]:
+    """In order and without `self`; "**" stands for any keyword."""
+    function = getattr(method, "__func__", method)
+    return _names_in(function)[function is not method :]
 
 
 @functools.lru_cache(maxsize=256)
-def _parameter_names(function: Any) -> frozenset[str]:
-    return frozenset(inspect.signature(function).parameters)
+def _names_in(function: Any) -> tuple[str, ...]:
+    found = inspect.signature(function).parameters.values()
+    return tuple("**" if x.kind is x.VAR_KEYWORD else x.name for x in found)

@@ -27,7 +27,7 @@ _PLAIN_NEW = vars(object)["__new__"]  # other classes hold state that is not in 
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
-    target = _checked(path).resolve()
+    target = checked_path(path).resolve()
     writer = _Writer()
     description = {"format": FORMAT, "version": VERSION, "model": writer.encode(model, "model")}
     # Write beside the target and then rename, so that a failure leaves the old file whole.
@@ -46,7 +46,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
 def load(path: str | os.PathLike[str], custom: Mapping[str, Any]) -> Any:
     foreign = f"{path} is not a model saved by autograd-lite: another program wrote it."
-    with _checked(path).open("rb") as file:
+    with checked_path(path).open("rb") as file:
         if not b"PK".startswith(file.read(2)):
             raise ValueError(foreign)
         file.seek(0)
@@ -80,14 +80,14 @@ def load(path: str | os.PathLike[str], custom: Mapping[str, Any]) -> Any:
     )
 
 
-def _checked(path: str | os.PathLike[str]) -> Path:
+def checked_path(path: str | os.PathLike[str]) -> Path:
     if Path(path).suffix.lower() in (".keras", ".h5", ".hdf5"):
         raise ValueError(
             f"{path} names one of Keras's formats, which nn neither reads nor writes. Use a .npz "
             "path; to move weights to or from Keras, use get_weights and set_weights, whose "
             "layout is the same."
         )
-    return Path(path)
+    return Path(path).expanduser()
 
 
 class _Writer:

@@ -13,27 +13,48 @@ from typing import Any
 FORMAT, VERSION = "autograd-lite model", 1
 
 # A field that ends in ? may be absent, and its class then supplies the value.
-_MODULE = "name built? example_shape? trainable?"
+_MODULE = "name built? example_shape? trainable? _dtype? _non_trainable?"
 _MODEL = f"{_MODULE} optimizer? loss? metrics? backend? generator? stop_training?"
-_AFFINE = (
-    "use_bias kernel bias kernel_initializer bias_initializer kernel_regularizer bias_regularizer"
-)
+_AFFINE = "use_bias kernel_initializer bias_initializer kernel_regularizer bias_regularizer"
+_RECURRENT = f"""{_MODULE} {_AFFINE} units activation return_sequences recurrent_initializer
+    recurrent_regularizer kernel? recurrent_kernel? bias?"""
+_NORMALIZATION = f"""{_MODULE} axis epsilon center scale gamma_initializer beta_initializer
+    gamma_regularizer beta_regularizer lengths? gamma? beta?"""
 _DECAY = "initial_learning_rate decay_steps"
-_OPTIMIZER = "learning_rate iterations slots"
+_OPTIMIZER = "learning_rate iterations slots name? clipnorm? clipvalue? global_clipnorm?"
 _CLASSES = {
-    "nn": {"Model": _MODEL, "Sequential": f"{_MODEL} layers"},
+    "nn": {"Model": _MODEL, "Sequential": f"{_MODEL} layers _input_shape?"},
     "nn.layers": {
         "Layer": _MODULE,
         "Input": "shape name",
-        "Dense": f"{_MODULE} {_AFFINE} units activation _dtype",
+        "Dense": f"{_MODULE} {_AFFINE} kernel bias units activation",
         "Activation": f"{_MODULE} activation",
         "Dropout": f"{_MODULE} rate generator",
         "Flatten": _MODULE,
         "Residual": f"{_MODULE} layers",
+        "ReLU": f"{_MODULE} max_value negative_slope threshold",
+        "Reshape": f"{_MODULE} target_shape",
+        "Conv1D Conv2D": f"""{_MODULE} {_AFFINE} filters kernel_size strides padding dilation_rate
+            activation kernel? bias?""",
+        "MaxPooling1D MaxPooling2D": f"{_MODULE} pool_size strides padding",
+        "AveragePooling1D AveragePooling2D": f"{_MODULE} pool_size strides padding",
+        "GlobalAveragePooling1D GlobalAveragePooling2D": f"{_MODULE} keepdims",
+        "SimpleRNN": _RECURRENT,
+        "LSTM": f"{_RECURRENT} recurrent_activation unit_forget_bias",
+        "Embedding": f"""{_MODULE} input_dim output_dim embeddings_initializer
+            embeddings_regularizer embeddings?""",
+        "LayerNormalization": _NORMALIZATION,
+        "BatchNormalization": f"""{_NORMALIZATION} momentum moving_mean_initializer
+            moving_variance_initializer moving_mean? moving_variance?""",
+        "MultiHeadAttention": f"""{_MODULE} {_AFFINE} num_heads key_dim value_dim dropout
+            query_kernel? query_bias? key_kernel? key_bias? value_kernel? value_bias?
+            output_kernel? output_bias?""",
     },
     "nn.initializers": {
         "Constant Zeros Ones": "value",
         "RandomNormal": "mean stddev seed",
+        "RandomUniform": "minval maxval seed",
+        "Orthogonal": "gain seed",
         "GlorotUniform GlorotNormal HeUniform HeNormal": "seed",
     },
     "nn.regularizers": {"L1 L2 L1L2": "l1 l2"},
@@ -54,9 +75,12 @@ _CLASSES = {
     },
 }
 _FUNCTIONS = {
-    "nn.activations": "linear sigmoid tanh relu leaky_relu elu softplus silu softmax step",
+    "nn.activations": "linear sigmoid tanh relu leaky_relu elu softplus silu gelu softmax step get",
+    "nn.initializers": "get",
+    "nn.regularizers": "get",
+    "nn.optimizers": "get",
     "nn.losses": """half_squared_error mean_squared_error mean_absolute_error huber
-        binary_crossentropy categorical_crossentropy sparse_categorical_crossentropy""",
+        binary_crossentropy categorical_crossentropy sparse_categorical_crossentropy get""",
     "nn.metrics": "accuracy error_rate binary_accuracy",
     "ag": """exp log log1p expm1 sqrt square abs sin cos tan arcsin arccos arctan arctan2 sinh cosh
         maximum minimum clip where sum mean prod max min var std norm logsumexp softmax log_softmax

@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+import inspect
 import math
+import os
+import re
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 from autograd_lite.interface import Array
-from nn.lookup import by_name, whole_number
+from nn.lookup import choice, number, refuse_others, whole_number
+from nn.saving import files
 
-__all__ = ["Callback", "History", "EarlyStopping"]
+__all__ = ["Callback", "History", "EarlyStopping", "ModelCheckpoint", "LearningRateScheduler"]
 
 Logs = dict[str, float]
+
+# The ends of words that say which way a logged number should go.
+_UP, _DOWN = r"(?<!in)acc(uracy)?(?![a-z])", r"(loss|error|mae|mse)(e?s)?(?![a-z])"
 
 
 class Callback:
@@ -22,6 +30,12 @@ class Callback:
 
     model: Any = None
     params: Any = None
+
+    def set_model(self, model: Any) -> None:
+        self.model = model
+
+    def set_params(self, params: Any) -> None:
+        self.params = params
 
     def on_train_begin(self, logs: Any = None) -> None: ...
     def on_train_end(self, logs: Any = None) -> None: ...
@@ -67,7 +81,34 @@ class History(Callback):
             self.history.setdefault(name, []).append(value)
 
 
-class EarlyStopping(Callback):
+class _Monitor(Callback):
+    """Watches one logged number for improvement."""
+
+    def __init__(self, monitor: str, mode: str, min_delta: float = 0) -> None:
+        self.monitor, self.min_delta = monitor, abs(min_delta)
+        self.mode = choice("mode", mode, "auto", "min", "max")
+
+    def _is_logged(self, logs: Logs) -> bool:
+        if self.monitor not in logs:
+            warnings.warn(
+                f"{type(self).__name__} watches {self.monitor!r}, but fit logs only "
+                f"{', '.join(logs)}. Watch one of those, or give fit validation data.",
+                stacklevel=3,
+            )
+        return self.monitor in logs
+
+    def _beats(self, value: float, other: float | None) -> bool:
+        rising = self.mode == "max"
+        if self.mode == "auto":
+            name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", self.monitor).lower()
+            rising, falling = (re.search(pattern, name) is not None for pattern in (_UP, _DOWN))
+            if rising == falling or re.search(r"(^|_)neg", name):
+                raise ValueError(f'Should {self.monitor!r} rise or fall? Give mode="max" or "min".')
+        gain = math.inf if other is None else value - other if rising else other - value
+        return gain > self.min_delta and not math.isnan(value)
+
+
+class EarlyStopping(_Monitor):
     """Stops once `monitor` has not improved by more than `min_delta` for `patience` epochs."""
 
     def __init__(
@@ -81,9 +122,8 @@ class EarlyStopping(Callback):
         restore_best_weights: bool = False,
         start_from_epoch: int = 0,
     ) -> None:
-        self.monitor, self.min_delta, self.verbose = monitor, abs(min_delta), verbose
-        self.patience = whole_number("patience", patience, least=0)
-        self.mode = by_name("mode", mode, {name: name for name in ("auto", "min", "max")})
+        super().__init__(monitor, mode, min_delta)
+        self.patience, self.verbose = whole_number("patience", patience, least=0), verbose
         self.baseline, self.start_from_epoch = baseline, start_from_epoch
         self.restore_best_weights = restore_best_weights
         self.on_train_begin()
@@ -94,14 +134,7 @@ class EarlyStopping(Callback):
         self.best_weights: list[Array] | None = None
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        if self.monitor not in logs:
-            warnings.warn(
-                f"EarlyStopping watches {self.monitor!r}, but fit logs only {', '.join(logs)}, so "
-                "it will never stop. Watch one of those, or give fit validation data.",
-                stacklevel=2,
-            )
-            return
-        if epoch < self.start_from_epoch:
+        if not self._is_logged(logs) or epoch < self.start_from_epoch:
             return
         value = logs[self.monitor]
         self.wait += 1
@@ -121,13 +154,61 @@ class EarlyStopping(Callback):
         if self.best_weights is not None:
             self.model.set_weights(self.best_weights)
 
-    def _beats(self, value: float, other: float | None) -> bool:
-        name = self.monitor.lower().removeprefix("val_")
-        if self.mode != "auto":
-            rising = self.mode == "max"
-        elif "acc" in name or any(word in name for word in ("loss", "error", "mae", "mse")):
-            rising = "acc" in name
-        else:
-            raise ValueError(f'Should {self.monitor!r} rise or fall? Give mode="max" or "min".')
-        gain = math.inf if other is None else value - other if rising else other - value
-        return gain > self.min_delta and not math.isnan(value)
+
+class ModelCheckpoint(_Monitor):
+    """Saves the model after each epoch, or each best one. The path may hold `{epoch}` and logs."""
+
+    def __init__(
+        self,
+        filepath: str | os.PathLike[str],
+        monitor: str = "val_loss",
+        verbose: int = 0,
+        save_best_only: bool = False,
+        *,
+        mode: str = "auto",
+        initial_value_threshold: float | None = None,
+        **others: Any,
+    ) -> None:
+        refuse_others(self, others)
+        super().__init__(monitor, mode)
+        files.checked_path(filepath)
+        self.filepath, self.verbose = os.fspath(filepath), verbose
+        self.save_best_only, self.best = save_best_only, initial_value_threshold
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        if self.save_best_only and self._is_logged(logs):
+            if not self._beats(logs[self.monitor], self.best):
+                return
+            self.best = logs[self.monitor]
+        try:
+            path = files.checked_path(self.filepath.format(epoch=epoch + 1, **logs))
+        except LookupError as error:
+            raise ValueError(
+                f"{self.filepath} asks for {error}. It may hold epoch, {', '.join(logs)}."
+            ) from None
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self.model.save(path)
+        if self.verbose:
+            print(f"Saved epoch {epoch + 1} to {path}.")
+
+
+class LearningRateScheduler(Callback):
+    """Before each epoch, sets the rate to `schedule(epoch, rate)` or to `schedule(epoch)`."""
+
+    def __init__(self, schedule: Callable[..., float], verbose: int = 0) -> None:
+        self.schedule, self.verbose = schedule, verbose
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        optimizer = self.model.optimizer
+        if callable(optimizer.learning_rate):
+            raise TypeError(
+                "The optimizer has a schedule of its own. Give it a number as its rate."
+            )
+        takes_rate = len(inspect.signature(self.schedule).parameters) > 1
+        rate = self.schedule(epoch, optimizer.learning_rate) if takes_rate else self.schedule(epoch)
+        optimizer.learning_rate = number(f"The rate for epoch {epoch + 1}", rate)
+        if self.verbose:
+            print(f"Epoch {epoch + 1} has a learning rate of {rate:g}.")
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        logs["learning_rate"] = self.model.optimizer.learning_rate

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from autograd_lite.interface import Array, abridged, as_floats, raw
-
-_BLOCK = 2**18  # entries checked at a time, so that a check needs little memory
+from autograd_lite.interface import Array, as_floats, raw
+from nn.lookup import is_no_index, refuse_entries
 
 
 def as_examples(data: Any, name: str, dtype: Any) -> Array:
@@ -35,24 +33,10 @@ def as_examples(data: Any, name: str, dtype: Any) -> Array:
     return array
 
 
-def refuse_entries(array: Array, is_bad: Callable[[Array], Any], name: str, why: str) -> None:
-    """Raise an error that names the first bad entry or row, if there is one."""
-    rows = max(1, _BLOCK * len(array) // max(array.size, 1))
-    for start in range(0, len(array), rows):
-        block = array[start : start + rows]
-        bad = is_bad(block)
-        if bad.any():
-            row, *rest = np.argwhere(bad)[0].tolist()
-            place = f"row {start + row}"
-            if rest and array[0].size > 1:
-                place += f", column {rest[0]}" if len(rest) == 1 else f", entry {rest}"
-            raise ValueError(f"{name} holds {abridged(block[(row, *rest)])} in {place}, {why}")
-
-
 def check_labels(labels: Array, classes: int) -> None:
     refuse_entries(
         labels,
-        lambda block: ~((block >= 0) & (block < classes) & (block == np.floor(block * 1.0))),
+        lambda block: is_no_index(block, classes),
         "y",
         f"but the label of one of {classes} classes is a whole number from 0 to {classes - 1}.",
     )

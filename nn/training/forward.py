@@ -12,7 +12,8 @@ import numpy as np
 
 from autograd_lite import Tensor, no_grad
 from autograd_lite.interface import Array, Node, Operand, serials, switch, topological_order
-from nn.layers.module import Call, Module, within
+from nn.layers.module import REHEARSAL, Call, Module, within
+from nn.layers.weighted import total
 from nn.training import losses
 from nn.training.data import as_examples
 from nn.training.losses import Crossentropy, Loss
@@ -39,27 +40,35 @@ def run_forward(model: Module, x: Array, y: Array, loss: Loss) -> Pass:
     return forward_from(model, loss, *as_nodes(model, x, y))
 
 
-def forward_from(model: Module, loss: Loss, x: Tensor, y: Tensor, training: bool = False) -> Pass:
+def forward_from(
+    model: Module, loss: Loss, x: Tensor, y: Tensor, training: bool = False, scoring: bool = False
+) -> Pass:
+    """Unless it is only for `scoring`, a pass without `training` rehearses it: see `REHEARSAL`."""
     calls: list[Call] = []
     first_serial = next(serials)
-    with switch(recording=True), within(training=training, calls=calls):
+    rehearses = not (training or scoring) and any(part.reads_the_batch for part in model.modules())
+    with (
+        switch(recording=True, nested=True),
+        within(training=REHEARSAL if rehearses else training, calls=calls),
+    ):
         prediction = model(x)
         error = loss(y, prediction)
         if not isinstance(error, Node):
             raise TypeError("The loss returned a plain number. Compute it with ag functions.")
-        penalties = [term for part in model.modules() if (term := part.penalty()) is not None]
-        total: Operand = functools.reduce(operator.add, penalties, error)
+        terms = (part.penalty() for part in model.modules())
+        penalties = [total(term) for term in terms if term is not None]
+        whole: Operand = functools.reduce(operator.add, penalties, error)
         with no_grad():  # only to report
             penalty = sum(penalties, 0.0)
     for part in model.parts():
         is_old = isinstance(part, Node) and part.serial < first_serial and part.requires_grad
-        if is_old and part.op is not None and part in topological_order([total], first_serial):
+        if is_old and part.op is not None and part in topological_order([whole], first_serial):
             raise ValueError(
                 f"{model.name} holds a Tensor that was computed, by {part.op.name}, from others. "
                 "It is no weight, so training would never change it. Scale the array before you "
                 "wrap it, as in Tensor(0.1 * array), or compute the Tensor inside call."
             )
-    return Pass(x, y, calls, prediction, error, penalty, total)
+    return Pass(x, y, calls, prediction, error, penalty, whole)
 
 
 def require_model(model: Any) -> None:
@@ -109,8 +118,12 @@ def prepare(model: Module, x: Any, y: Any, loss: Loss, kind: str = "") -> tuple[
             f"{kind}x has {len(x)} rows, but {kind}y has {len(y)}. Give one row of each for "
             "every example."
         )
-    with no_grad(), within(training=False, calls=None):
+    calls: list[Call] = []
+    with no_grad(), within(training=False, calls=calls):
         sample = model(x[:8]).data
+    for call in calls:
+        if call.input is calls[0].input:
+            call.module.check_inputs(x, f"{kind}x")
     if sample.shape[:1] != x[:8].shape[:1]:
         raise ValueError(
             f"For {len(x[:8])} rows, {model.name} gave shape {sample.shape}. Keep the rows."

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Real
@@ -12,13 +13,20 @@ import numpy as np
 
 from autograd_lite.interface import Array, mode, raw
 from nn.training import metrics
-from nn.training.callbacks import Callback, EarlyStopping, History, Logs, watches_batches
+from nn.training.callbacks import (
+    Callback,
+    EarlyStopping,
+    History,
+    Logs,
+    ModelCheckpoint,
+    watches_batches,
+)
 
 Model = Any  # `models.py` imports this file
 
 Examples = tuple[Array, Array]
 
-_OUR_CALLBACKS = (History, EarlyStopping)  # these change no setting
+_OUR_CALLBACKS = (History, EarlyStopping, ModelCheckpoint)  # these change no setting
 _WORTH_TRACING = 30  # eager steps that take as long as one trace
 
 
@@ -80,21 +88,25 @@ def _mean_of(metric: metrics.Metric, ys: Array, predictions: Array) -> float:
 
 
 def train_safely(model: Model, when: str, train: Callable[[], Logs]) -> Logs:
-    """Run `train`. If the loss or a weight leaves the finite numbers, undo it and raise."""
+    """Run `train`. If it meets bad data, or a number that is not finite, undo it and raise."""
     optimizer, weights = model.optimizer, model._stepper.weights
     nodes = [*weights, *(slot for weight in weights for slot in optimizer.state_of(weight))]
+    nodes += model._stepper.others
     before, iterations = [node.raw for node in nodes], optimizer.iterations
-    logs = train()
-    if math.isfinite(logs["loss"]) and all(np.isfinite(node.raw).all() for node in nodes):
-        return logs
-    for node, value in zip(nodes, before):
-        node.raw = value
-    optimizer.iterations = iterations
-    raise FloatingPointError(
-        f"Training diverged in {when}: the loss or a weight became infinite or NaN. The weights "
-        "from before it are kept. Lower the learning rate, or scale the inputs and targets; "
-        "ag.detect_anomaly() names the op."
-    )
+    try:
+        logs = train()
+        if math.isfinite(logs["loss"]) and all(np.isfinite(node.raw).all() for node in nodes):
+            return logs
+        raise FloatingPointError(
+            f"Training diverged in {when}: the loss or a weight became infinite or NaN. The "
+            "weights from before it are kept. Lower the learning rate, or scale the inputs and "
+            "targets; ag.detect_anomaly() names the op."
+        )
+    except (FloatingPointError, IndexError, ValueError):
+        for node, value in zip(nodes, before):
+            node.raw = value
+        optimizer.iterations = iterations
+        raise
 
 
 def run_epochs(
@@ -112,8 +124,8 @@ def run_epochs(
     listeners = [callback for callback in callbacks if watches_batches(callback)]
     model.stop_training = False
     for callback in callbacks:
-        callback.model = model
-        callback.params = {"verbose": verbose, "epochs": epochs.stop, "steps": steps}
+        callback.set_model(model)
+        callback.set_params({"verbose": verbose, "epochs": epochs.stop, "steps": steps})
         callback.on_train_begin({})
     model._stepper.refresh(model, user_ran=True)
     backend = model.backend
@@ -127,9 +139,13 @@ def run_epochs(
         def train() -> Logs:
             order = model.generator.permutation(count) if shuffle else None
             progress = bar.update if bar is not None else lambda steps: None
-            return run_batches(
+            logs = run_batches(
                 model, examples, batch_size, backend, True, order, listeners, progress
             )
+            if validation is not None:
+                scores = run_batches(model, validation, batch_size, backend)
+                logs.update({f"val_{name}": value for name, value in scores.items()})
+            return logs
 
         for epoch in epochs:
             for callback in callbacks:
@@ -140,9 +156,6 @@ def run_epochs(
             if bar is not None:
                 bar.set_description_str(title, refresh=False)
             logs = train_safely(model, f"epoch {epoch + 1}", train)
-            if validation is not None:
-                scores = run_batches(model, validation, batch_size, backend)
-                logs.update({f"val_{name}": value for name, value in scores.items()})
             for callback in callbacks:
                 callback.on_epoch_end(epoch, logs)
             if bar is not None:
@@ -163,7 +176,7 @@ def logs_text(logs: Logs) -> str:
 
 @contextmanager
 def _progress_bar(steps: int, shown: bool) -> Iterator[Any]:
-    if not shown:
+    if not shown or sys.stderr is None:  # a windowed program has none
         yield None
         return
     from tqdm import tqdm

@@ -23,8 +23,8 @@ from autograd_lite.interface import (
     sigmoid_cross_entropy,
     softmax_cross_entropy,
 )
-from nn.lookup import by_name, number
-from nn.training.data import check_labels, refuse_entries
+from nn.lookup import by_name, number, refuse_entries
+from nn.training.data import check_labels
 
 __all__ = [
     "Loss", "HalfSquaredError", "MeanSquaredError", "MeanAbsoluteError", "Huber",

@@ -11,9 +11,10 @@ import numpy as np
 
 from autograd_lite import Tensor, no_grad
 from autograd_lite.interface import Array, Operand, filled, pull_back, switch
-from nn.layers.basic import Input, checked_layer
+from nn.layers.basic import checked_layer
+from nn.layers.inputs import Input
 from nn.layers.module import Call, Module, within
-from nn.lookup import by_name, number, whole_number
+from nn.lookup import choice, number, refuse_others, whole_number
 from nn.randomness import training_generator
 from nn.saving import files
 from nn.training import losses, optimizers
@@ -24,6 +25,8 @@ from nn.training.loop import logs_text, run_batches, run_epochs, train_safely
 from nn.training.steps import Stepper
 
 __all__ = ["Model", "Sequential", "load_model"]
+
+_ANY_LENGTH = 64  # stands in for a length of None while the weights are made
 
 
 class Model(Module):
@@ -45,13 +48,15 @@ class Model(Module):
         *,
         metrics: Any = None,
         backend: str = "numpy",
+        **others: Any,
     ) -> None:
         """Choose how to train. `backend` is "numpy", "c" or "eager", with the same results."""
+        refuse_others("compile", others)
         self.optimizer, self.loss, self.metrics, self.backend = (
             optimizers.get(optimizer),
             None if loss is None else losses.get(loss),
             metrics_module.get_all(metrics),
-            by_name("backend", backend, {name: name for name in ("numpy", "c", "eager")}),
+            choice("backend", backend, "numpy", "c", "eager"),
         )
 
     def fit(
@@ -67,12 +72,14 @@ class Model(Module):
         shuffle: bool = True,
         *,
         initial_epoch: int = 0,
+        **others: Any,
     ) -> History:
         """Train for some passes over the examples, in batches of 32 unless told otherwise.
 
         `verbose` is 0 for silence, 1 for a progress bar, and 2 for a line an epoch.
         `validation_split` holds out the last rows, before any shuffling.
         """
+        refuse_others("fit", others)
         span = range(
             whole_number("initial_epoch", initial_epoch, 0), whole_number("epochs", epochs, 0)
         )
@@ -135,8 +142,24 @@ class Model(Module):
         """The loss's gradients in `get_weights` order, with dropout off. Changes nothing."""
         loss = chosen_loss(self)
         root = run_forward(self, *prepare(self, x, y, loss), loss).loss
-        gradients = pull_back(self.parameters(), [root], [filled(root, 1.0)], symbolic=False)
-        return [np.array(gradient) for gradient in gradients]
+        weights = self.parameters()
+        gradients = pull_back(weights, [root], [filled(root, 1.0)], symbolic=False)
+        return [
+            np.array(g if w.requires_grad else filled(w, 0)) for w, g in zip(weights, gradients)
+        ]
+
+    def get_layer(self, name: str | None = None, index: int | None = None) -> Module:
+        """One of `layers`, by its name or by its place."""
+        layers: list[Module] = self.layers
+        if (name is None) == (index is None):
+            raise ValueError("get_layer takes a name or an index, and not both.")
+        for at, layer in enumerate(layers):
+            if layer.name == name or index in (at, at - len(layers)):
+                return layer
+        raise ValueError(
+            f"{self.name} has no layer {index if name is None else name!r}. From index 0, its "
+            f"layers are {', '.join(layer.name for layer in layers)}."
+        )
 
     def build(self, input_shape: tuple[Any, ...]) -> None:
         """Make every layer's weights for inputs of this shape, whose first length is ignored."""
@@ -146,6 +169,10 @@ class Model(Module):
         except BaseException:
             self.built = False
             raise
+
+    def _build_for(self, x: Tensor, others: dict[str, Any]) -> None:
+        if not others or type(self).build is not Model.build:  # its trial gives `call` one input
+            super()._build_for(x, others)
 
     def summary(self, print_fn: Any = print) -> None:
         """Print each layer's output shape and number of weights."""
@@ -172,7 +199,8 @@ class Model(Module):
         return [part for part in self.parts(nested=False)[1:] if isinstance(part, Module)]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: x for name, x in vars(self).items() if name not in ("_stepper", "history")}
+        passing = ("_stepper", "_end", "history")
+        return {name: x for name, x in vars(self).items() if name not in passing}
 
     def _prepare(self, x: Any, y: Any, training: bool = False) -> tuple[Array, Array]:
         if self.loss is None:
@@ -188,18 +216,33 @@ class Model(Module):
             raise ValueError(f"{self.name} has no weights to train. {mend}.")
         return examples
 
-    def _trial_calls(self, example_shape: tuple[int, ...]) -> list[Call]:
-        calls: list[Call] = []
-        with switch(recording=False, origins=None), within(training=False, calls=calls):
-            self(np.ones((2, *example_shape)))
+    def _trial_calls(self, example_shape: tuple[Any, ...]) -> list[Call]:
+        known = self.example_shape
+        calls = _trial(
+            self, np.ones((2, *(_ANY_LENGTH if n is None else n for n in example_shape)))
+        )
+        if None in example_shape:
+            self.example_shape = known
         return calls
 
 
 class Sequential(Model):
     """Layers applied in turn. It builds on its first data, or at once given an input shape."""
 
-    def __init__(self, layers: Iterable[Any] | None = None, name: str | None = None) -> None:
-        super().__init__(name)
+    _input_shape: tuple[Any, ...] | None = None  # if some of its lengths vary
+    _end: tuple[list[Module], Any] = ([], None)  # the layers at the last trial, and their output
+
+    def __init__(
+        self,
+        layers: Iterable[Any] | None = None,
+        trainable: bool | str | None = True,
+        name: str | None = None,
+        **options: Any,
+    ) -> None:
+        """A name may also come in second place."""
+        if trainable is None or isinstance(trainable, str):
+            name, trainable = trainable or name, True
+        super().__init__(name, trainable=trainable, **options)
         self.layers: list[Module] = []
         if isinstance(layers, Module):
             raise TypeError("Sequential takes a list of layers: Sequential([layer, ...]).")
@@ -207,21 +250,34 @@ class Sequential(Model):
             self.add(layer)
 
     def add(self, layer: Module | Input) -> None:
+        shape = self._input_shape if self.example_shape is None else self.example_shape
+        if isinstance(layer, Input) and (self.layers or shape is not None):
+            raise ValueError("An Input must come first in a Sequential, and only once.")
+        given = layer.shape if isinstance(layer, Input) else checked_layer(layer).example_shape
+        if not self.layers and shape is None and (shape := given) is not None:
+            setattr(self, "_input_shape" if None in shape else "example_shape", shape)
         if isinstance(layer, Input):
-            if self.layers or self.example_shape is not None:
-                raise ValueError("An Input must come first in a Sequential, and only once.")
-            self.example_shape = layer.shape
             return
-        checked_layer(layer)
-        if not self.layers and self.example_shape is None:
-            self.example_shape = layer.example_shape
         self.layers.append(layer)
-        if self.example_shape is not None:
-            try:
-                self.build((None, *self.example_shape))
-            except BaseException:
-                self.layers.pop()
-                raise
+        try:
+            if shape is not None:
+                self._build_the_last(shape)
+        except BaseException:
+            self.layers.pop()
+            raise
+
+    def _build_the_last(self, shape: tuple[Any, ...]) -> None:
+        """Try only the new layer if we can, so that a long model is not run again at each `add`."""
+        tried, output = self._end
+        if type(self) is not Sequential:  # a subclass may do anything in `build` and `call`
+            self.build((None, *shape))
+            return
+        self.built = True
+        if tried and tried == self.layers[:-1]:
+            calls = _trial(self.layers[-1], Tensor(output, requires_grad=False))
+        else:
+            calls = self._trial_calls(shape)
+        self._end = self.layers.copy(), calls[0].output.data
 
     def call(self, x: Tensor) -> Operand:
         if not self.layers:
@@ -239,6 +295,13 @@ def load_model(
     if not isinstance(model, Model):
         raise ValueError(f"{path} holds no model.")
     return model
+
+
+def _trial(module: Module, x: Any) -> list[Call]:
+    calls: list[Call] = []
+    with switch(recording=False, origins=None), within(training=False, calls=calls):
+        module(x)
+    return calls
 
 
 def _batch_size(given: int | None, default: int = 32) -> int:

@@ -10,8 +10,8 @@ import numpy as np
 import autograd_lite as ag
 from autograd_lite.interface import Array, Operand, as_floats
 from nn.layers import activations
-from nn.lookup import number, whole_number
-from nn.training.data import as_examples, refuse_entries
+from nn.lookup import number, refuse_entries, whole_number
+from nn.training.data import as_examples
 from nn.training.losses import half_squared_error
 
 

@@ -43,19 +43,20 @@ def _step(
     model: Model, x: Tensor, y: Tensor, rate: Operand, training: bool
 ) -> tuple[list[Operand], dict[Node, Operand]]:
     """The error, the penalty and, for metrics, the prediction; and each node's next value."""
-    with within(generator=model.generator):
-        run = forward_from(model, model.loss, x, y, training)
     updates: dict[Node, Operand] = {}
+    with within(generator=model.generator, updates=updates):
+        run = forward_from(model, model.loss, x, y, training, scoring=not training)
     if training:
         weights = model.trainable_weights
         gradients = pull_back(
             weights, [run.loss], [filled(run.loss, 1.0)], symbolic=bool(mode.tracing)
         )
-        for weight, gradient in zip(weights, gradients):
+        for weight, gradient in zip(weights, model.optimizer.clipped(gradients)):
             nodes = [weight, *model.optimizer.state_of(weight)]
             now, *state = nodes if mode.tracing else map(raw, nodes)
-            for node, new in zip(nodes, model.optimizer.update(now, gradient, rate, *state)):
-                updates[node] = unbroadcast(new, node.raw)
+            updates.update(zip(nodes, model.optimizer.update(now, gradient, rate, *state)))
+    for node, new in updates.items():
+        updates[node] = unbroadcast(new if mode.tracing else raw(new), node.raw)
     return [run.error, run.penalty, run.prediction][: 3 if model.metrics else 2], updates
 
 
@@ -69,6 +70,7 @@ class Stepper:
         self.has_user_code = False
         self.dtype: Any = None
         self.weights: list[Node] = []
+        self.others: list[Node] = []  # the weights that the optimizer leaves alone
 
     def refresh(self, model: Model, user_ran: bool = False) -> None:
         """Forget the compiled steps if anything that they took as fixed may have changed."""
@@ -77,6 +79,7 @@ class Stepper:
         if settings != self._settings or (user_ran and self.has_user_code):
             self._runners.clear()
             self.dtype, self.weights = model.dtype, model.trainable_weights
+            self.others = model.non_trainable_weights
         self._settings = settings
 
     def chunk_length(self, model: Model, x: Array, y: Array, training: bool, backend: str) -> int:
@@ -93,7 +96,12 @@ class Stepper:
             outputs = [np.array([raw(node)]) for node in nodes]
         else:
             runner = self._runner(model, xs[0], ys[0], training, backend)[0]
-            outputs, updates = runner.repeat([xs, ys, rates])
+            try:
+                outputs, updates = runner.repeat([xs, ys, rates])
+            except IndexError:  # the layers say better than compiled code which index is wrong
+                for x, y in zip(xs, ys):
+                    _step(model, *_as_nodes(x, y), 0.0, training)
+                raise
         # Old arrays are replaced, never written to: whoever holds them can go back to them.
         for node, value in updates.items():
             node.raw = float(value) if type(node.raw) is float else np.asarray(value)
@@ -147,7 +155,15 @@ def _as_nodes(x: Array, y: Array) -> tuple[Tensor, Tensor]:
 
 
 # What changes from step to step reaches the compiled loop as data, or does not reach it at all.
-_NOT_COMPILED_IN = {"learning_rate", "iterations", "slots", "history", "stop_training", "_stepper"}
+_NOT_COMPILED_IN = {
+    "learning_rate",
+    "iterations",
+    "slots",
+    "history",
+    "stop_training",
+    "_stepper",
+    "_end",
+}
 
 
 def _settings_of(model: Model) -> tuple[list[Any], bool]:

@@ -6,7 +6,7 @@ and `fit` traces it into the compiled step.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,23 +14,52 @@ import numpy as np
 import autograd_lite as ag
 from autograd_lite import Tensor
 from autograd_lite.interface import Array, Node, Operand, as_floats, raw
-from nn.lookup import by_name, number
+from nn.lookup import by_name, number, refuse_others
 from nn.training.optimizers import schedules
 
 __all__ = ["SGD", "RMSprop", "Adam", "schedules", "get"]
 
 Rate = float | Callable[[int], float]
 
+_CLIPPING = ("clipnorm", "clipvalue", "global_clipnorm")
+
 
 class Optimizer:
     slot_count = 0  # arrays of state for each weight, which start at zero
+    _letters = "uvmpqrst"
+    clipnorm: float | None = None
+    clipvalue: float | None = None
+    global_clipnorm: float | None = None
 
-    def __init__(self, learning_rate: Rate) -> None:
+    def __init__(self, learning_rate: Rate, *, name: str | None = None, **options: Any) -> None:
+        limits = {key: x for key in _CLIPPING if (x := options.pop(key, None)) is not None}
+        refuse_others(self, options)
+        if len(limits) > 1:
+            raise ValueError(f"Give only one of {' and '.join(limits)}.")
+        vars(self).update({key: number(key, x, positive=True) for key, x in limits.items()})
+        self.name = name or type(self).__name__
         self.learning_rate = learning_rate
         if not callable(learning_rate):
             self.learning_rate = number("learning_rate", learning_rate)
         self.iterations = 0
         self.slots: dict[Node, list[Tensor]] = {}
+
+    @property
+    def slot_names(self) -> tuple[str, ...]:
+        """What formulas call the arrays of state."""
+        return tuple(self._letters[: self.slot_count])
+
+    def clipped(self, gradients: Sequence[Operand]) -> list[Operand]:
+        """The gradients, within a limit on each entry, on each one's norm, or on that of all."""
+        if limit := self.clipnorm:
+            return [g * (limit / ag.maximum(ag.norm(g), limit)) for g in gradients]
+        if limit := self.global_clipnorm:
+            norm = ag.sqrt(sum(ag.sum(ag.square(g)) for g in gradients))
+            factor = limit / ag.maximum(norm, limit)
+            return [g * factor for g in gradients]
+        if limit := self.clipvalue:
+            return [ag.clip(g, -limit, limit) for g in gradients]
+        return list(gradients)
 
     def update(self, w: Operand, g: Operand, rate: Operand, *state: Operand) -> list[Operand]:
         """The weight and its state after one step down the gradient `g`."""
@@ -46,9 +75,14 @@ class Optimizer:
             number(f"The rate at step {first + fine.argmin()}", float(rates[fine.argmin()]))
         return rates
 
+    def step_size(self, rate: Operand, t: Operand) -> Operand:
+        """What `update` gets for this learning rate at step `t`, counted from 1."""
+        return rate
+
     def step_sizes(self, steps: int) -> Array:
-        """What `update` gets as its rate at each of the next steps."""
-        return self.learning_rates(steps)
+        """The same for each of the next steps."""
+        t = self.iterations + np.arange(1.0, steps + 1)
+        return np.asarray(self.step_size(self.learning_rates(steps), t))
 
     def state_of(self, weight: Node) -> list[Tensor]:
         state = self.slots.get(weight, [])
@@ -61,7 +95,7 @@ class Optimizer:
     def apply_gradients(self, grads_and_vars: Iterable[tuple[Any, Node]]) -> None:
         """Take one step, from pairs of a gradient and its weight."""
         rate = float(self.step_sizes(1)[0])
-        changes: list[tuple[Any, Any]] = []
+        weights, gradients = [], []
         for gradient, weight in grads_and_vars:
             if not isinstance(weight, Node):
                 raise TypeError("apply_gradients takes zip(gradients, model.parameters()).")
@@ -70,6 +104,10 @@ class Optimizer:
                 raise ValueError(
                     f"A gradient has shape {gradient.shape}, its weight {weight.shape}."
                 )
+            weights.append(weight)
+            gradients.append(gradient)
+        changes: list[tuple[Any, Any]] = []
+        for weight, gradient in zip(weights, self.clipped(gradients)):
             nodes = [weight, *self.state_of(weight)]
             changes += zip(nodes, self.update(weight.raw, gradient, rate, *map(raw, nodes[1:])))
         for node, value in changes:
@@ -84,10 +122,16 @@ class Optimizer:
 class SGD(Optimizer):
     """Gradient descent, with momentum if you wish."""
 
+    _letters = "v"
+
     def __init__(
-        self, learning_rate: Rate = 0.01, momentum: float = 0.0, nesterov: bool = False
+        self,
+        learning_rate: Rate = 0.01,
+        momentum: float = 0.0,
+        nesterov: bool = False,
+        **options: Any,
     ) -> None:
-        super().__init__(learning_rate)
+        super().__init__(learning_rate, **options)
         self.momentum, self.nesterov = number("momentum", momentum, below=1), bool(nesterov)
 
     @property
@@ -105,14 +149,17 @@ class SGD(Optimizer):
 class RMSprop(Optimizer):
     """Divides each gradient by its recent root mean square."""
 
+    _letters = "vm"
+
     def __init__(
         self,
         learning_rate: Rate = 0.001,
         rho: float = 0.9,
         momentum: float = 0.0,
         epsilon: float = 1e-7,
+        **options: Any,
     ) -> None:
-        super().__init__(learning_rate)
+        super().__init__(learning_rate, **options)
         self.rho, self.momentum = number("rho", rho, below=1), number("momentum", momentum, below=1)
         self.epsilon = number("epsilon", epsilon, positive=True)
 
@@ -132,7 +179,7 @@ class RMSprop(Optimizer):
 class Adam(Optimizer):
     """The recent mean of each gradient, over its recent root mean square."""
 
-    slot_count = 2
+    slot_count, _letters = 2, "mv"
 
     def __init__(
         self,
@@ -140,17 +187,16 @@ class Adam(Optimizer):
         beta_1: float = 0.9,
         beta_2: float = 0.999,
         epsilon: float = 1e-7,
+        **options: Any,
     ) -> None:
-        super().__init__(learning_rate)
+        super().__init__(learning_rate, **options)
         self.beta_1 = number("beta_1", beta_1, below=1)
         self.beta_2 = number("beta_2", beta_2, below=1)
         self.epsilon = number("epsilon", epsilon, positive=True)
 
-    def step_sizes(self, steps: int) -> Array:
+    def step_size(self, rate: Operand, t: Operand) -> Operand:
         # Both means start at zero. Keras corrects for that in the rate, and leaves epsilon be.
-        t = self.iterations + np.arange(1, steps + 1)
-        correction: Array = np.sqrt(1 - self.beta_2**t) / (1 - self.beta_1**t)
-        return self.learning_rates(steps) * correction
+        return rate * (ag.sqrt(1 - self.beta_2**t) / (1 - self.beta_1**t))
 
     def update(self, w: Operand, g: Operand, rate: Operand, *state: Operand) -> list[Operand]:
         mean = self.beta_1 * state[0] + (1 - self.beta_1) * g

@@ -115,13 +115,6 @@ def test_cross_entropies_work_on_the_logits():
     assert model.gradients([[1]], [1])[1].tolist() == [-0.5]
 
 
-@pytest.fixture(params=["numpy", "eager", "c"])
-def backend(request):
-    if request.param == "c":
-        request.getfixturevalue("c_compiler")
-    return request.param
-
-
 def test_divergence_names_the_epoch_and_keeps_the_last_finite_weights(backend):
     model, seen = net(optimizer=nn.optimizers.SGD(50), backend=backend), []
 

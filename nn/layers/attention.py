@@ -1,0 +1,102 @@
+"""Attention, as products of stacks of matrices: one matrix for each example and head."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+import autograd_lite as ag
+from autograd_lite import Tensor
+from autograd_lite.interface import Operand, Shape, as_operand
+from nn.layers import initializers
+from nn.layers.basic import Dropout
+from nn.layers.inputs import require_axes
+from nn.layers.weighted import Weighted, labelled
+from nn.lookup import whole_number
+
+_UNSEEN = -1e9  # a score to which softmax gives no weight
+
+
+class MultiHeadAttention(Weighted):
+    """Each head gives softmax(Q Kᵀ / √key_dim) V, and the heads are mapped back and added.
+
+    Call it as `layer(query, value)`. With `use_causal_mask`, no step sees a later one. An
+    `attention_mask`, of shape (examples, query steps, value steps), is true where one may be seen.
+    """
+
+    def __init__(
+        self,
+        num_heads: int,
+        key_dim: int,
+        value_dim: int | None = None,
+        dropout: float = 0.0,
+        use_bias: bool = True,
+        *,
+        seed: int | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(**options)
+        self.num_heads = whole_number("num_heads", num_heads)
+        self.key_dim = whole_number("key_dim", key_dim)
+        self.value_dim = whole_number("value_dim", key_dim if value_dim is None else value_dim)
+        self.dropout = Dropout(dropout, seed=seed) if dropout else None
+        self.use_bias = bool(use_bias)
+
+    def build(self, query_shape: Any, value_shape: Any = None, key_shape: Any = None) -> None:
+        for shape in filter(None, (query_shape, value_shape, key_shape)):
+            require_axes(self.name, shape, "steps", "features")
+        value_shape = value_shape or query_shape
+        query, key, value = ((x[-1],) for x in (query_shape, key_shape or value_shape, value_shape))
+        keys, values = (self.num_heads, self.key_dim), (self.num_heads, self.value_dim)
+        self.query_kernel, self.query_bias = self._affine("Q", query, keys)
+        self.key_kernel, self.key_bias = self._affine("K", key, keys)
+        self.value_kernel, self.value_bias = self._affine("V", value, values)
+        self.output_kernel, self.output_bias = self._affine("O", values, query)
+
+    def _affine(self, letter: str, inputs: Shape, outputs: Shape) -> tuple[Tensor, Any]:
+        first = initializers.as_for_a_matrix(self.kernel_initializer, math.prod(inputs))
+        return (
+            self.add_weight(inputs + outputs, first, f"W_{letter}"),
+            self.add_weight(outputs, self.bias_initializer, f"b_{letter}")
+            if self.use_bias
+            else None,
+        )
+
+    def call(
+        self,
+        query: Tensor,
+        value: Any = None,
+        key: Any = None,
+        *,
+        attention_mask: Any = None,
+        use_causal_mask: bool = False,
+    ) -> Operand:
+        if value is None:
+            raise TypeError(
+                f"{self.name} takes a query and a value. For self-attention write layer(x, x), in "
+                "the call of a subclass of nn.Module."
+            )
+        q = labelled("Q", self._heads(query, self.query_kernel, self.query_bias))
+        k = labelled(
+            "K", self._heads(value if key is None else key, self.key_kernel, self.key_bias)
+        )
+        v = labelled("V", self._heads(value, self.value_kernel, self.value_bias))
+        scores = labelled("S", q @ k.transpose(0, 1, 3, 2) / math.sqrt(self.key_dim))
+        if use_causal_mask:
+            scores = scores + np.triu(np.full(scores.shape[2:], _UNSEEN, scores.dtype), 1)
+        if attention_mask is not None:
+            mask = as_operand(attention_mask)
+            scores = ag.where(mask[:, None] if mask.ndim == 3 else mask, scores, _UNSEEN)
+        shares = labelled("A", ag.softmax(scores))
+        heads = labelled("O", (self.dropout(shares) if self.dropout else shares) @ v)
+        output = ag.sum(heads @ self.output_kernel, axis=1)
+        return output + self.output_bias if self.use_bias else output
+
+    def _heads(self, x: Any, kernel: Tensor, bias: Tensor) -> Operand:
+        """From (examples, steps, features) to (examples, heads, steps, a head's features)."""
+        x = as_operand(x)
+        require_axes(self.name, x.shape, "steps", "features")
+        heads = self.fitted(x, kernel)[:, None] @ kernel.transpose(1, 0, 2)
+        return heads + bias[:, None] if self.use_bias else heads

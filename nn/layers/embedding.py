@@ -1,0 +1,39 @@
+"""A learnt vector for each word, or other whole number."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from autograd_lite import Tensor
+from autograd_lite.interface import Array, Operand, lookup, mode
+from nn.layers.weighted import Weighted
+from nn.lookup import is_no_index, refuse_entries, whole_number
+
+
+class Embedding(Weighted):
+    """Replaces each index, from 0 to `input_dim` − 1, by its row of `output_dim` weights."""
+
+    kinds: Mapping[str, str] = {"embeddings": "uniform"}
+    embeddings_initializer: Any
+
+    def __init__(self, input_dim: int, output_dim: int, **options: Any) -> None:
+        super().__init__(**options)
+        self.input_dim = whole_number("input_dim", input_dim)
+        self.output_dim = whole_number("output_dim", output_dim)
+
+    def build(self, input_shape: Any = None) -> None:
+        shape = self.input_dim, self.output_dim
+        self.embeddings = self.add_weight(shape, self.embeddings_initializer, "E")
+
+    def check_inputs(self, x: Array, name: str) -> None:
+        why = (
+            f"but an index into the table of {self.name} is a whole number from 0 to "
+            f"{self.input_dim - 1}. Make input_dim one more than the largest index."
+        )
+        refuse_entries(x, lambda block: is_no_index(block, self.input_dim), name, why)
+
+    def call(self, x: Tensor) -> Operand:
+        if x.ndim and not mode.tracing:
+            self.check_inputs(x.data, "The input")
+        return lookup(self.embeddings, x)

@@ -1,0 +1,115 @@
+"""Layers that read a sequence one step at a time. Each is a plain loop over ordinary ops."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+import autograd_lite as ag
+from autograd_lite import Tensor
+from autograd_lite.interface import Operand
+from nn.layers import activations
+from nn.layers.inputs import require_axes
+from nn.layers.weighted import Weighted, labelled
+from nn.lookup import whole_number
+
+
+class _Recurrent(Weighted):
+    """Gives the last of its `states` or, with `return_sequences`, all of them."""
+
+    kinds: Mapping[str, str] = {**Weighted.kinds, "recurrent": "orthogonal"}
+    recurrent_initializer: Any
+    blocks = 1  # of `units` columns each, side by side in the weights
+
+    def __init__(
+        self,
+        units: int,
+        activation: Any = "tanh",
+        use_bias: bool = True,
+        *,
+        return_sequences: bool = False,
+        **options: Any,
+    ) -> None:
+        super().__init__(**options)
+        self.units, self.activation = whole_number("units", units), activations.get(activation)
+        self.use_bias, self.return_sequences = bool(use_bias), bool(return_sequences)
+
+    def build(self, input_shape: tuple[Any, ...]) -> None:
+        require_axes(self.name, input_shape, "steps", "features")
+        name, width = self.name, self.blocks * self.units
+        self.kernel = self.add_weight(
+            (input_shape[-1], width), self.kernel_initializer, f"{name}.kernel"
+        )
+        self.recurrent_kernel = self.add_weight(
+            (self.units, width), self.recurrent_initializer, f"{name}.recurrent_kernel"
+        )
+        if self.use_bias:
+            self.bias = self.add_weight((width,), self._first_bias, f"{name}.bias")
+
+    def _first_bias(self, shape: tuple[int, ...]) -> Any:
+        return self.bias_initializer(shape)
+
+    def call(self, x: Tensor) -> Operand:
+        require_axes(self.name, x.shape, "steps", "features")
+        whole_number(f"The number of steps that {self.name} reads", x.shape[1])
+        states = list(self.states(self.fitted(x, self.kernel)))
+        return ag.stack(states, axis=1) if self.return_sequences else states[-1]
+
+    def states(self, x: Tensor) -> Iterator[Operand]:
+        raise NotImplementedError
+
+    def _affine(self, x: Operand, h: Operand) -> Operand:
+        a = x @ self.kernel + h @ self.recurrent_kernel
+        return a + self.bias if self.use_bias else a
+
+
+class SimpleRNN(_Recurrent):
+    """hₜ = activation(xₜ @ kernel + hₜ₋₁ @ recurrent_kernel + bias), from h₀ = 0."""
+
+    def states(self, x: Tensor) -> Iterator[Operand]:
+        h = np.zeros((len(x), self.units), x.dtype)
+        for t in range(x.shape[1]):
+            h = labelled("h", self.activation(self._affine(x[:, t], h)))
+            yield h
+
+
+class LSTM(_Recurrent):
+    """Also keeps a cell c, which gates let it write (i), keep (f) and show (o)."""
+
+    blocks = 4
+
+    def __init__(
+        self,
+        units: int,
+        activation: Any = "tanh",
+        recurrent_activation: Any = "sigmoid",
+        use_bias: bool = True,
+        *,
+        unit_forget_bias: bool = True,
+        **options: Any,
+    ) -> None:
+        super().__init__(units, activation, use_bias, **options)
+        self.recurrent_activation = activations.get(recurrent_activation)
+        self.unit_forget_bias = bool(unit_forget_bias)
+
+    def _first_bias(self, shape: tuple[int, ...]) -> Any:
+        if not self.unit_forget_bias:
+            return self.bias_initializer(shape)
+        n = self.units  # a forget gate that starts open lets early steps be learnt from
+        return np.r_[self.bias_initializer((n,)), np.ones(n), self.bias_initializer((2 * n,))]
+
+    def states(self, x: Tensor) -> Iterator[Operand]:
+        n, gate = self.units, self.recurrent_activation
+        h = c = np.zeros((len(x), n), x.dtype)
+        for t in range(x.shape[1]):
+            a = self._affine(x[:, t], h)
+            a_i, a_f, a_g, a_o = (
+                labelled(f"a_{name}", a[:, at * n : (at + 1) * n]) for at, name in enumerate("ifgo")
+            )
+            i, f = labelled("i", gate(a_i)), labelled("f", gate(a_f))
+            g, o = labelled("g", self.activation(a_g)), labelled("o", gate(a_o))
+            c = labelled("c", f * c + i * g)
+            h = labelled("h", o * self.activation(c))
+            yield h

@@ -1,0 +1,60 @@
+"""What the layers with weights share: Keras's initializers and regularizers, and their inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import autograd_lite as ag
+from autograd_lite import Tensor
+from autograd_lite.interface import Operand, shape_of
+from nn.layers import initializers, regularizers
+from nn.layers.module import Module
+
+
+class Weighted(Module):
+    """For each kind of weight, such as "bias", it takes `bias_initializer` and `bias_regularizer`.
+
+    A weight is of the first kind that its attribute's name holds, as `query_bias` is a "bias".
+    """
+
+    kinds: Mapping[str, str] = {"kernel": "glorot_uniform", "bias": "zeros"}  # with their defaults
+    kernel_initializer: Any
+    bias_initializer: Any
+
+    def __init__(self, **options: Any) -> None:
+        for kind, default in self.kinds.items():
+            initializer, regularizer = f"{kind}_initializer", f"{kind}_regularizer"
+            setattr(self, initializer, initializers.get(options.pop(initializer, default)))
+            setattr(self, regularizer, regularizers.get(options.pop(regularizer, None)))
+        super().__init__(**options)
+
+    def penalty(self) -> Operand | None:
+        terms = []
+        for name, weight in vars(self).items():
+            kind = next((word for word in name.split("_") if word in self.kinds), None)
+            penalize = kind and self.trainable and getattr(self, f"{kind}_regularizer")
+            if penalize and isinstance(weight, Tensor):
+                terms.append(total(penalize(weight)))
+        return sum(terms[1:], terms[0]) if terms else None
+
+    def fitted(self, x: Tensor, weight: Tensor, axis: int = 0) -> Operand:
+        """`x` in the dtype of `weight`, whose `axis` must be as long as the last of `x`."""
+        if x.shape[-1:] != (weight.shape[axis],):
+            raise ValueError(
+                f"{self.name} takes {weight.shape[axis]} values for each example, but its input "
+                f"has shape {x.shape}. Give one row for each example, and put those values last."
+            )
+        return x if x.dtype == weight.dtype else x.astype(weight.dtype)
+
+
+def total(penalty: Operand) -> Operand:
+    """A penalty for each entry counts as their sum."""
+    return ag.sum(penalty) if shape_of(penalty) else penalty
+
+
+def labelled(label: str, node: Operand, since: Operand = None) -> Operand:
+    """`node`, named for formulas and pictures, unless it is older than `since`."""
+    if isinstance(node, Tensor) and (since is None or node.serial >= since.serial):
+        node.label = label
+    return node
