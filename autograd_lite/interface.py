@@ -21,17 +21,23 @@ from autograd_lite.core.mode import mode, switch
 from autograd_lite.core.trees import flatten
 from autograd_lite.engine import Backward, Node, Operand, raw, serials, topological_order
 from autograd_lite.formulas import expressions
-from autograd_lite.formulas.derivation import Derivation, Section, where_lines, worked
-from autograd_lite.formulas.equations import Equations, Source
-from autograd_lite.formulas.expressions import Line, Term
-from autograd_lite.formulas.index_form import IndexForm
+from autograd_lite.formulas.derivation import Derivation, worked
+from autograd_lite.formulas.equations import Equations, Moment, Source
+from autograd_lite.formulas.expressions import Term
+from autograd_lite.formulas.lines import Line, Section, Side, factors_in, renamed, with_factors
+from autograd_lite.formulas.marking import Exercise, Marks
+from autograd_lite.formulas.meanings import with_meanings
 from autograd_lite.formulas.names import ROWS, Name, Names, derivative
 from autograd_lite.formulas.notation import Notation
 from autograd_lite.formulas.python import Python
+from autograd_lite.formulas.respelling import respelled
+from autograd_lite.formulas.rolling import Index, Roller, step_of
 from autograd_lite.formulas.rules import with_gradients
-from autograd_lite.formulas.text import Text, lowered
+from autograd_lite.formulas.steps import Steps
+from autograd_lite.formulas.text import Text, lowered, raised
 from autograd_lite.formulas.words import Words, say
-from autograd_lite.graph.axes import AnyRows
+from autograd_lite.graph.axes import AnyRows, early_leaf
+from autograd_lite.graph.repeats import repeats
 from autograd_lite.graph.tracing import Trace, drawn
 from autograd_lite.ops.activations import gelu_op, silu
 from autograd_lite.ops.convolution import convolve
@@ -68,16 +74,17 @@ __all__ = [
     "filled", "flatten", "form", "holds_nodes", "mode", "nodes_among", "pull_back", "shape_of",
     "switch",
     # Ops that only layers and losses need
-    "Primitive", "equal", "sigmoid_cross_entropy", "silu", "softmax_cross_entropy", "unbroadcast",
-    "average_pool", "convolve", "gelu_op", "lookup", "max_pool", "standardize",
+    "Primitive", "average_pool", "convolve", "equal", "gelu_op", "lookup", "max_pool",
+    "sigmoid_cross_entropy", "silu", "softmax_cross_entropy", "standardize", "unbroadcast",
     # The trace
-    "AnyRows", "Trace", "drawn",
+    "AnyRows", "Trace", "drawn", "early_leaf", "repeats",
     # The compiler
     "Runner", "lower",
     # The printer
-    "Derivation", "Equations", "IndexForm", "Line", "Name", "Names", "Notation", "Python", "ROWS",
-    "Section", "Source", "Term", "Text", "Words", "derivative", "expressions", "lowered", "say",
-    "where_lines", "with_gradients", "worked",
+    "Derivation", "Equations", "Exercise", "Index", "Line", "Marks", "Moment", "Name", "Names",
+    "Notation", "Python", "ROWS", "Roller", "Section", "Side", "Source", "Steps", "Term", "Text",
+    "Words", "derivative", "expressions", "factors_in", "lowered", "raised", "renamed", "respelled",
+    "say", "step_of", "with_factors", "with_gradients", "with_meanings", "worked",
     # Pictures
     "ALL", "Animation", "Drawing", "FAINT", "INK", "NEGATIVE", "POSITIVE", "Step", "ends", "label",
     "largest", "nearest", "new_graph", "shade", "shortened", "summary",

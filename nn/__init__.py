@@ -3,6 +3,7 @@
 import sys
 
 from autograd_lite import GradientError
+from autograd_lite.interface import Notation
 from nn import datasets, layers, utils
 from nn.export import to_c
 from nn.layers import (
@@ -61,6 +62,6 @@ __all__ = [
     "LayerNormalization", "BatchNormalization", "MultiHeadAttention",
     "activations", "callbacks", "datasets", "initializers", "layers", "losses", "metrics", "models",
     "optimizers", "regularizers", "utils",
-    "derive", "explain", "draw", "animate", "plot", "check_backprop", "GradientError", "diagnose",
-    "to_c",
+    "Notation", "derive", "explain", "draw", "animate", "plot", "check_backprop",
+    "GradientError", "diagnose", "to_c",
 ]  # fmt: skip

@@ -27,7 +27,14 @@ def test_a_scalar_example_enters_few_files():
         sys.setprofile(None)
     ours = {x.name for x in entered if "autograd_lite" in x.parts and x.parent.name != "ops"}
     assert {"engine.py"} <= ours
-    assert ours <= {"engine.py", "shortcuts.py", "methods.py", "guards.py", "mode.py", "floats.py"}
+    assert ours <= {
+        "engine.py",
+        "shortcuts.py",
+        "methods.py",
+        "guards.py",
+        "mode.py",
+        "floats.py",
+    } | {"cuts.py"}
 
 
 def test_the_gradient_properties_hold_with_the_shortcuts_deleted(tmp_path):

@@ -135,12 +135,12 @@ def rounded(number: float, digits: int = 6, decimals: int | None = None) -> str:
     return f"{round(float(number), decimals) + 0.0:.{decimals}f}"
 
 
-def abridged(value: Any, digits: int = 6, decimals: int | None = None) -> str:
+def abridged(value: Any, digits: int = 6, decimals: int | None = None, edge: int = 2) -> str:
     """A number, or the corners of an array, on one line."""
     text = np.array2string(
         np.asarray(value, dtype=float),
         threshold=24,
-        edgeitems=2,
+        edgeitems=edge,
         separator=", ",
         formatter={"float_kind": lambda entry: rounded(float(entry), digits, decimals)},
     )

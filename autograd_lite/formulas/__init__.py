@@ -1,5 +1,5 @@
-"""Graph → equations → text, LaTeX and Python."""
+"""Graph → equations → text, LaTeX, MathML and Python."""
 
-from autograd_lite.formulas.derivation import derive
+from autograd_lite.formulas.graphs import derive
 
 __all__ = ["derive"]

@@ -1,36 +1,34 @@
-"""A page of equations, and `derive`, which writes one for any labelled graph."""
+"""A page of equations, and the numbers that a worked example adds to its lines."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+import itertools
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from autograd_lite.engine import Node, topological_order
 from autograd_lite.formulas import expressions as e
-from autograd_lite.formulas.equations import Equations, Source
-from autograd_lite.formulas.expressions import Apply, Factor, Line, Numbers, Side, Symbol, Term
+from autograd_lite.formulas.expressions import Apply, Factor, Numbers, Sum, Symbol, Term
 from autograd_lite.formulas.latex import Latex
-from autograd_lite.formulas.names import Names
-from autograd_lite.formulas.rules import definitions, with_gradients
-from autograd_lite.formulas.text import Text
+from autograd_lite.formulas.lines import Line, Section, Side
+from autograd_lite.formulas.text import Row, Text
 from autograd_lite.formulas.words import Words, checked_language, listed, say
 
 _MOST_PUT_IN = 24  # entries, above which a formula is not repeated with its numbers
-
-
-@dataclass
-class Section:
-    kind: str  # "forward", "backward" and so on: the key of its heading's first word
-    lines: Sequence[Line]
-    notes: Sequence[Words] = ()  # the rest of its heading
-    where: Sequence[Line] = ()
-
-    @property
-    def heading(self) -> Words:
-        return listed(say(self.kind), *self.notes)
+_WIDTH = 120  # columns, beyond which remarks go on a row of their own
+_DOCUMENT = r"""\documentclass[fleqn]{article}
+\usepackage[T1]{fontenc}
+\usepackage{amsmath, lmodern}
+\usepackage[margin=15mm]{geometry}
+\setlength{\mathindent}{0pt}
+\begin{document}
+%s
+\end{document}
+"""
 
 
 class Derivation:
@@ -40,91 +38,102 @@ class Derivation:
         self._sections = [section for section in sections if section.lines]
         self._language = checked_language(language)
 
+    def _entries(self) -> Iterator[tuple[int, Line | Words]]:
+        """Each heading and line in turn, with how far it is indented."""
+        for section in self._sections:
+            loops = {line.loop for line in section.lines}
+            whole = section.lines[0].loop if len(loops) == 1 else None
+            yield 0, listed(section.heading, whole) if whole else section.heading
+            for loop, lines in itertools.groupby(section.lines, lambda line: line.loop):
+                yield from [(1, loop)] if loop and not whole else []
+                yield from ((2 if loop and not whole else 1, line) for line in lines)
+            yield from ((1, say("where", x)) for x in section.where)
+
     def __str__(self) -> str:
         text, rows = Text(self._language), []
-        for section in self._sections:
-            rows.append(text.any(section.heading))
-            for line in section.lines:
-                found = text.rows(line)
-                rows += [f"  {x.left:{len(found[0].left)}}{''.join(x[1:])}" for x in found]
-            rows += [f"  {text.any(say('where', x))}" for x in section.where]
+        for depth, entry in self._entries():
+            found = (
+                text.rows(entry) if isinstance(entry, Line) else [Row(text.any(entry), "", "", "")]
+            )
+            for left, relation, right, remarks in found:
+                row = f"{'  ' * depth}{left:{len(found[0].left)}}{relation}{right}"
+                is_long = remarks and len(row + remarks) > _WIDTH and len(found) > 1
+                rows += (
+                    [row, " " * (2 * depth + len(found[0].left)) + remarks]
+                    if is_long
+                    else [row + remarks]
+                )
         return "\n".join(rows)
 
     __repr__ = __str__
 
-    def latex(self) -> str:
-        """One `aligned` environment, to be set in display mathematics."""
+    def latex(self, *, pages: bool = False) -> str:
+        """One `aligned` environment, to be set in display mathematics.
+
+        With `pages`, it is an `align*` that stands in text, and may break between any two rows.
+        """
         latex = Latex(self._language)
         rows: list[str] = []
-        for section in self._sections:
-            rows.append(r"\rule{0pt}{1.8em}" * bool(rows) + f"& {latex.any(section.heading)}")
-            for row in (row for line in section.lines for row in latex.rows(line)):
-                rows.append(f"{row.left} &{''.join(row[1:]).lstrip()}".lstrip())
-            rows += [f"& {latex.any(say('where', x))}" for x in section.where]
+        for depth, entry in self._entries():
+            if isinstance(entry, Words):
+                rows.append(
+                    r"\rule{0pt}{1.8em}" * bool(rows and not depth) + f"& {latex.any(entry)}"
+                )
+                continue
+            for left, relation, right, remarks in (found := latex.rows(entry)):
+                is_apart = len(found) > 1 and len(remarks) > 90
+                rows.append(
+                    f"{left} &{relation.lstrip()}{right}{remarks * (not is_apart)}".lstrip()
+                )
+                rows += [f"&{remarks}"] * is_apart
         ends = [r" \\[0.6em]" if r"\frac" in row else r" \\" for row in rows[:-1]]
-        body = [row + end for row, end in zip(rows, [*ends, ""])]
-        return "\n".join([r"\begin{aligned}", *body, r"\end{aligned}"])
+        body = "\n".join(row + end for row, end in zip(rows, [*ends, ""]))
+        if pages:
+            return f"{{\\allowdisplaybreaks\n\\begin{{align*}}\n{body}\n\\end{{align*}}}}"
+        return f"\\begin{{aligned}}\n{body}\n\\end{{aligned}}"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a .txt file, or a whole .tex document of as many pages as it needs."""
+        suffix = Path(path).suffix.lower()
+        if suffix not in (".tex", ".txt"):
+            raise ValueError(f"Cannot save a derivation as {path}. End it in .tex or .txt.")
+        text = _DOCUMENT % self.latex(pages=True) if suffix == ".tex" else f"{self}\n"
+        Path(path).expanduser().write_text(text, encoding="utf-8")
 
     def _repr_latex_(self) -> str:
         return f"$$\n{self.latex()}\n$$"
 
 
-def worked(line: Line, values: Mapping[str, Any], result: Any, decimals: int | None = None) -> Line:
-    """The line, followed by its formula with the numbers put in, and by its `result`."""
+def worked(line: Line, values: Mapping[str, Any], decimals: int | None = None) -> Line:
+    """The line, followed by its formula with the numbers put in, and by its result."""
+
+    def numbers(x: Term, value: Any = None) -> Term:
+        return e.term(Numbers(e.evaluate(x, values) if value is None else value, x.shape, decimals))
 
     def put_in(part: Factor) -> Factor:
         if isinstance(part, Symbol):
-            return Numbers(values[part.name.code], part.shape, decimals)
+            is_exact = part.name.role in ("count", "rate")
+            return Numbers(values[part.name.code], part.shape, None if is_exact else decimals)
         if isinstance(part, Apply) and part.op.linear and len(part.arguments) == 1:
             (x,) = part.arguments  # one number needs no Σ and no ᵀ
             if np.size(e.evaluate(x, values)) == 1:
-                return x.alone or e.Sum((x,), part.shape)
+                return x.alone or Sum((x,), part.shape)
         return part
 
-    used = [values[x.name.code] for x in e.walk(line.right) if isinstance(x, Symbol)]
-    steps = [e.rewritten(line.right, put_in)] * (sum(map(np.size, used)) <= _MOST_PUT_IN)
-    steps.append(e.term(Numbers(result, line.left.shape, decimals)))
-    return replace(line, after=tuple(map(Side, steps)))
-
-
-def where_lines(equations: Equations, others: Iterable[Term] = ()) -> list[Line]:
-    """Define what a reader could not know: constants, and functions such as σ′."""
-    expressions = [line.right for line in equations.forward + equations.backward]
-    found = definitions([*expressions, *others], for_code=False)
-    lines = [Line(e.term(x.call), x.result, remarks=tuple(x.steps)) for x in found]
-    for name, value in equations.constants.items():
-        lines.append(Line(e.symbol(name), e.term(Numbers(value))))
-    return lines
-
-
-def derive(root: Node) -> Derivation:
-    """The chain rule for the graph under `root`, with a line for each labelled node."""
-    if not isinstance(root, Node):
-        raise TypeError(
-            f"derive takes a node, not a {type(root).__name__}. For a model, use nn.derive."
+    covered = sorted(line.covers or [line], key=lambda x: x.name.time or 0)
+    results = [
+        e.evaluate(x.right, values) if x.relation == "←" else values[x.name.code] for x in covered
+    ]
+    if line.loop:
+        return replace(
+            line, after=(Side(numbers(line.left, np.stack(results)), (say("each step"),)),)
         )
-    names, order = Names(), topological_order([root])
-    named = {node: [names.new(node.label)] for node in order if node.label is not None}
-    for node in order:
-        if node is root and node not in named:
-            named[node] = [names.new("y" if root.shape else "L")]
-        elif node.op is None and node.requires_grad and node not in named:
-            named[node] = [names.numbered("v")]
-
-    (top,), seed, notes = named[root], Term(), []
-    if root.shape:
-        top = names.new("L")
-        seed = e.symbol(names.derivative(top, named[root][0]), root.shape)
-        notes = [say("any scalar")]
-    signals = {
-        node: names.derivative(top, name)
-        for node, (name,) in named.items()
-        if node.requires_grad and (node is not root or node.op is None)
-    }
-    equations = Equations(with_gradients(Source(named, root), signals, seed), names, textbook=True)
-    return Derivation(
-        [
-            Section("forward", equations.forward),
-            Section("backward", equations.backward, notes, where_lines(equations)),
-        ]
+    right = covered[0].right
+    used = [values[x.name.code] for x in e.walk(right) if isinstance(x, Symbol)]
+    sides = [e.rewritten(right, put_in)] * (sum(map(np.size, used)) <= _MOST_PUT_IN)
+    sides.append(numbers(line.left, results[0]))
+    slopes = dict.fromkeys(
+        e.term(x) for x in e.walk(right) if isinstance(x, Apply) and x.op.layout == "slope"
     )
+    remarks = tuple(Line(x, numbers(x)) for x in slopes)
+    return replace(line, after=(Side(sides[0], remarks), *map(Side, sides[1:])))

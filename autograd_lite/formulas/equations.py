@@ -3,22 +3,28 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from autograd_lite.core.floats import nodes_among
 from autograd_lite.engine import Function, Node, Operand, topological_order
 from autograd_lite.formulas import expressions as e
-from autograd_lite.formulas.expressions import Line, Term
+from autograd_lite.formulas.expressions import Term
+from autograd_lite.formulas.lines import Line
 from autograd_lite.formulas.names import ROWS, Name, Names
 from autograd_lite.graph.axes import AnyRows, Axes
 from autograd_lite.graph.simplify import Simplifier
 from autograd_lite.ops.record import Primitive
 
 SHORT, LONG = 3, 12  # the largest expression that may be repeated, and that fills a line
+
+
+class Moment(NamedTuple):
+    place: Hashable  # in the body of a loop
+    time: int
 
 
 @dataclass
@@ -28,7 +34,9 @@ class Source:
     names: dict[Node, list[Name]]  # a node with two names gets a line for each
     root: Node  # the last node of the forward pass
     known: dict[Node, Term] = field(default_factory=dict)  # leaves that are just a number
-    meanings: dict[Node, Term] = field(default_factory=dict)  # remarked on, if the node gets a name
+    subjects: dict[Node, Node] = field(default_factory=dict)  # of which a node is the gradient
+    meaning: Callable[[Name], Term] | None = None  # of the gradient of a node with this name
+    times: dict[Node, Moment] = field(default_factory=dict)  # of the nodes within loops
     axes: Axes = field(default_factory=Axes)
     one_hot: Node | None = None  # targets whose rows are known to sum to 1
 
@@ -63,62 +71,80 @@ class Equations:
     """The `forward` and `backward` lines of a source, and the `constants` that they mention.
 
     With `textbook`, ops are written as people write them; otherwise, as they are best computed.
+    Equations that are a part of `outer` ones share their constants, and name no temporaries.
     """
 
-    def __init__(self, source: Source, names: Names, textbook: bool) -> None:
+    def __init__(
+        self, source: Source, names: Names, textbook: bool, outer: Equations | None = None
+    ):
         self.names, self.axes = names, Axes(source.axes)
-        self.constants: dict[Name, Any] = {}
-        self._constant_names: dict[Any, Name] = {}
+        self.constants: dict[Name, Any] = outer.constants if outer else {}
+        self._constant_names: dict[Any, Name] = outer._constant_names if outer else {}
         simplifier = _ForPrinting(source, textbook)
         simplifier.run(topological_order(source.names))
-        for old, new in simplifier.new.items():
-            if isinstance(new, Node) and old in source.axes:
-                self.axes.setdefault(new, source.axes[old])
-        named = {simplifier.new[node]: given for node, given in source.names.items()}
-        meanings = {
-            new: meaning
-            for node, meaning in source.meanings.items()
-            if isinstance(new := simplifier.new.get(node), Node)
+        new = {old: x for old, x in simplifier.new.items() if isinstance(x, Node)}
+        self._times = {new[x]: source.times[x] for x in reversed(new) if x in source.times}
+        self.axes.update({new[x]: source.axes[x] for x in reversed(new) if x in source.axes})
+        self._named = {new[node]: given for node, given in source.names.items()}
+        self._subjects = {
+            new[x]: new[of] for x, of in source.subjects.items() if x in new and of in new
         }
-        for node in topological_order(named):
-            self.axes.of(node)
-        order = _needed(named)
-        forward = set(
-            _needed([simplifier.new[x] for x in source.names if x.serial <= source.root.serial])
+        self._meaning, self.root = source.meaning, new[source.root]
+        self._forward = set(
+            _needed([new[x] for x in source.names if x.serial <= source.root.serial])
         )
+
+        self.terms: dict[Node, Term] = dict(source.known)
+        self.forward_names: dict[Node, list[Name]] = {}
+        self.subjects: dict[Name, Node] = {}  # of which a line gives the gradient
+        self._lines: list[tuple[Node, Line]] = []
+        for node in topological_order(self._named):
+            self.axes.of(node)
+        self._write(_needed(self._named), may_name=outer is None)
+        self._lines.sort(key=lambda pair: pair[0].serial)
+        self.forward = [line for node, line in self._lines if node in self._forward]
+        self.backward = [line for node, line in self._lines if node not in self._forward]
+
+    def _write(self, order: list[Node], may_name: bool) -> None:
         uses = Counter(x for node in order for x in nodes_among(_read(node)))
-        self._terms: dict[Node, Term] = dict(source.known)
-        lines: list[tuple[Node, Line]] = []
-
-        def give_name(node: Node, name: Name | None = None) -> None:
-            remarks: tuple[Line, ...] = ()
-            left = e.symbol(
-                name or names.numbered("u" if node in forward else "e"), self.axes[node]
-            )
-            if name is None and node in meanings:
-                remarks = (Line(left, meanings[node]),)
-            if node in self._terms:
-                lines.append((node, Line(left, self._terms[node], "=", remarks)))
-            self._terms[node] = left
-
         for node in order:
             if node.op is not None:
-                sizes = {x: self._terms[x].size for x in nodes_among(_read(node))}
+                sizes = {x: self.terms[x].size for x in nodes_among(_read(node))}
                 length = sum(sizes.values())
+                if length > LONG and (node.op.accumulates or node.op.variadic):
+                    whole = self._tidy(node)
+                    length = whole.size if any(map(e.is_timed, whole.parts)) else length
                 for x in sorted(sizes, key=lambda x: -sizes[x]):  # too long: name the largest parts
-                    if length > LONG and sizes[x] > SHORT:
-                        give_name(x)
+                    if may_name and length > LONG and sizes[x] > SHORT:
+                        self._give_name(x)
                         length -= sizes[x] - 1
-                self._terms[node] = self._tidy(node)
-            elif node not in named and node not in self._terms:
-                self._terms[node] = self._constant(node.raw, node.label, keep_whole=True)
-            for name in named.get(node, []):
-                give_name(node, name)
-            if uses[node] > 1 and _is_worth_naming(self._terms[node]):
-                give_name(node)
-        lines.sort(key=lambda pair: pair[0].serial)
-        self.forward = [line for node, line in lines if node in forward]
-        self.backward = [line for node, line in lines if node not in forward]
+                self.terms[node] = self._tidy(node)
+            elif node not in self._named and node not in self.terms:
+                self.terms[node] = self._constant(node.raw, node.label, keep_whole=True)
+            for name in self._named.get(node, []):
+                self._give_name(node, name)
+            if may_name and uses[node] > 1 and _is_worth_naming(self.terms[node]):
+                self._give_name(node)
+
+    def _give_name(self, node: Node, name: Name | None = None) -> None:
+        subject = self._subjects.get(node)
+        of = self._named[subject][-1] if subject is not None and subject in self._named else None
+        remarks: tuple[Line, ...] = ()
+        if name is None and of and (of.time is not None or of.is_label) and self._meaning:
+            name = self.names.signal(of)
+        elif name is None:
+            place, time = self._times.get(node, (None, None))
+            name = self.names.numbered("u" if node in self._forward else "e", place, time)
+            if of and self._meaning:
+                remarks = (Line(e.symbol(name, self.axes[node]), self._meaning(of)),)
+        left = e.symbol(name, self.axes[node])
+        if node in self.terms:
+            self._lines.append((node, Line(left, self.terms[node], "=", remarks)))
+        self.terms[node] = left
+        if node in self._forward:
+            self.forward_names.setdefault(node, []).append(name)
+        elif subject is not None and of:
+            self.subjects[name] = subject
 
     def _tidy(self, node: Node) -> Term:
         op, shape = node.op, self.axes[node]
@@ -138,7 +164,7 @@ class Equations:
         return e.linear(replace(call, op=op.unguarded or op)) if op.linear else e.term(call)
 
     def _term(self, x: Operand, keep_whole: bool = False) -> Term:
-        return self._terms[x] if isinstance(x, Node) else self._constant(x, None, keep_whole)
+        return self.terms[x] if isinstance(x, Node) else self._constant(x, None, keep_whole)
 
     def _constant(self, value: Any, label: str | None, keep_whole: bool) -> Term:
         if not np.shape(value) and label is None:

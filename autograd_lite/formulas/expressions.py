@@ -9,15 +9,14 @@ from __future__ import annotations
 import functools
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from autograd_lite.core.floats import FLOAT32, Shape, common_dtype
 from autograd_lite.formulas.names import ROWS, Name
-from autograd_lite.formulas.words import Words
 from autograd_lite.ops.arithmetic import add, chain, divide, power
 from autograd_lite.ops.record import Primitive
 
@@ -87,10 +86,28 @@ class Term:
 
     @functools.cached_property
     def size(self) -> int:
-        """About how many things a reader must take in."""
-        return sum(
-            1 + sum(x.size for x in children(part)) - isinstance(part, Sum) for part in self.parts
+        """About how many things a reader must take in. The steps of a loop are read as one."""
+        inner = [
+            {x.outline: x for x in children(part)}.values() if is_timed(part) else children(part)
+            for part in self.parts
+        ]
+        return sum(x.size for xs in inner for x in xs) + sum(
+            not isinstance(x, Sum) for x in self.parts
         )
+
+    @functools.cached_property
+    def outline(self) -> Hashable:
+        """What is the same at every step of a loop."""
+        names = [(x.name.stem, x.name.number) for x in self.parts if isinstance(x, Symbol)]
+        return *names, *(
+            (getattr(x, "op", None), *(y.outline for y in children(x))) for x in self.parts
+        )
+
+    @property
+    def name(self) -> Name:
+        symbol = self.alone
+        assert isinstance(symbol, Symbol)
+        return symbol.name
 
     def count(self, axes: Iterable[int]) -> Term:
         """The number of entries along these axes."""
@@ -113,29 +130,6 @@ class Term:
 
     def __pow__(self, exponent: float) -> Term:
         return apply(power, self, Term(float(exponent)), shape=self.shape)
-
-
-class Side(NamedTuple):
-    """One more way to write the right side of a line, and why it may be written so."""
-
-    right: Term
-    remarks: tuple[Line | Words, ...] = ()
-
-
-@dataclass(frozen=True)
-class Line:
-    left: Term
-    right: Term
-    relation: str = "="
-    remarks: tuple[Line | Words, ...] = ()  # shown beside it
-    before: tuple[Side, ...] = ()  # how the chain rule leads to `right`
-    after: tuple[Side, ...] = ()  # `right` with numbers put in, down to the result
-
-    @property
-    def name(self) -> Name:
-        symbol = self.left.alone
-        assert isinstance(symbol, Symbol)
-        return symbol.name
 
 
 def term(factor: Factor) -> Term:
@@ -164,6 +158,28 @@ def children(part: Factor) -> tuple[Term, ...]:
     return (
         part.terms if isinstance(part, Sum) else part.arguments if isinstance(part, Apply) else ()
     )
+
+
+def is_timed(part: Factor) -> bool:
+    """Whether it adds or joins something from each step of a loop."""
+    is_list = isinstance(part, Sum) or (isinstance(part, Apply) and part.op.variadic)
+    return is_list and any(isinstance(x, Symbol) and x.name.time for x in walk(children(part)[-1]))
+
+
+def substituted(expression: Term, name: Name, new: Term) -> Term:
+    """With `new` in the place of a name, and tidied again."""
+
+    def visit(part: Factor) -> Term:
+        inner = tuple(substituted(x, name, new) for x in children(part))
+        if isinstance(part, Apply):
+            call = replace(part, arguments=inner)
+            return linear(call) if part.op.linear else term(call)
+        return (
+            total(*inner) if inner else new if getattr(part, "name", None) == name else term(part)
+        )
+
+    top = product(Term(expression.coefficient), *map(visit, expression.factors))
+    return top / product(*map(visit, expression.divisors))
 
 
 def rewritten(expression: Term, change: Callable[[Factor], Factor]) -> Term:

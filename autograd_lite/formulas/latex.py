@@ -24,7 +24,7 @@ _IN_MATHEMATICS = {
     },
     "−": "-", "′": "'", "∂": r"\partial ", "←": r"\leftarrow ", "≤": r"\le ", "≥": r"\ge ",
     "≠": r"\ne ", "×": r"\times ", "⋆": r"\star ", "∗": r"\ast ", "…": r"\dots ", "·": r"\cdot ",
-    "∇": r"\nabla ", "ℓ": r"\ell ", "∞": r"\infty ", "→": r"\to ",
+    "∇": r"\nabla ", "ℓ": r"\ell ", "∞": r"\infty ", "→": r"\to ", "√": r"\surd ", "²": "^2",
 }  # fmt: skip
 _IN_TEXT = str.maketrans(
     {
@@ -57,11 +57,17 @@ class Latex(Text):
         letter, *marks = list(unicodedata.normalize("NFD", text) or " ")
         if len(marks) == 1 and marks[0] in _ACCENTS:
             return rf"\{_ACCENTS[marks[0]]}{{{self.index(letter)}}}"
-        if not re.fullmatch(rf"[A-Za-z0-9{_GREEK}ℓ+−=,()\[\] ]*", text) or re.search(
-            r"[a-z]{3}", text
-        ):
-            return self.verbatim(text)
-        return "".join(_IN_MATHEMATICS.get(c, c) for c in text).strip()
+        tokens = re.findall(r"Σ_\w|[a-z]{3,}(?:_\w)?|[₀-₉]+|.", text)
+        return "".join(map(self._token, tokens)).strip()
+
+    def _token(self, token: str) -> str:
+        word, _, below = token.partition("_") if len(token) > 1 else (token, "", "")
+        if below:
+            return (r"\sum" if word == "Σ" else self.verbatim(word)) + f"_{{{self._token(below)}}} "
+        if token[0] in "₀₁₂₃₄₅₆₇₈₉ᵀ":
+            return r"^\top " if token == "ᵀ" else f"_{{{unicodedata.normalize('NFKC', token)}}}"
+        is_plain = re.fullmatch(r"[A-Za-z0-9+=,()\[\] /<>?]", token)
+        return token if is_plain else _IN_MATHEMATICS.get(token) or self.verbatim(token)
 
     def scripted(self, name: Name, digits: str, below: str) -> str:
         base, above, own = scripts(name.stem.rstrip("′"))
@@ -89,6 +95,13 @@ class Latex(Text):
 
     def raised(self, base: str, exponent: Term) -> str:
         return f"{{{base}}}^{{{self(exponent)}}}"
+
+    def radical(self, text: str) -> str:
+        return rf"\sqrt{{{text}}}"
+
+    def sign(self, sign: str) -> str:
+        base, _, below = scripts(sign)
+        return super().sign(base).rstrip() + f"_{{{below}}}" * bool(below) + " "
 
     def flipped(self, base: str) -> str:
         return rf"{{{base}}}^\top" if "^" in base or "'" in base else rf"{base}^\top"

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
-from autograd_lite.graph.identifiers import Identifiers
+from autograd_lite.graph.identifiers import PYTHON_WORDS, Identifiers
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,9 @@ class Name:
     time: Any = None  # the step of a loop, from 1
     role: str = ""  # the field of `Notation` that gives its letter, if one does
     code: str = ""  # its identifier, which is the same in every notation
+    is_label: bool = False  # the user gave it, so its signal is called after it
     of: tuple[Name, ...] = ()  # for ∂a/∂b, the two
+    is_direct: bool = False  # as the top of a derivative: only by the one link to it
     above: str = ""
     below: tuple[str, ...] = ()
     after: str = ""
@@ -28,13 +30,17 @@ class Name:
 ROWS = Name("n", role="count", code="n")
 
 
+_IN_MODULES = ("backprop", "weights", "leaves")
+
+
 class Names:
     """Hands out names that differ from each other, in print and in code."""
 
     def __init__(self, reserved: Iterable[str] = ()) -> None:
         """The `reserved` stems are left to names that have a role."""
-        self.identifiers, self._reserved = Identifiers(), set(reserved)
-        self._taken: set[tuple[str, Any]] = set()
+        self.identifiers, self._reserved = Identifiers({*PYTHON_WORDS, *_IN_MODULES}), set(reserved)
+        self._numbers: dict[Any, int] = {}
+        self._taken: dict[str, set[Any]] = defaultdict(set)  # each at some times, or None
         self._counts: Counter[Any] = Counter()
 
     def new(
@@ -42,23 +48,30 @@ class Names:
     ) -> Name:
         stem = wanted = printable(str(label))
         digits = "" if number is None else str(number)
-        while (stem + digits, time) in self._taken or (
-            stem + digits in self._reserved and not role
-        ):
+        while self._is_taken(stem + digits, time) or (stem + digits in self._reserved and not role):
             self._counts[wanted, digits, time] += 1
             stem = f"{wanted}_{self._counts[wanted, digits, time] + 1}"
-        self._taken.add((stem + digits, time))
+        self._taken[stem + digits].add(time)
         code = self.identifiers.like(stem + digits + ("" if time is None else f"_{time}"))
         return Name(stem, number, time, role, code)
 
-    def next_number(self, stem: str) -> int:
-        self._counts[stem] += 1
-        while (f"{stem}{self._counts[stem]}", None) in self._taken:
-            self._counts[stem] += 1
-        return self._counts[stem]
+    def _is_taken(self, text: str, time: Any) -> bool:
+        """A sequence h has the steps hₜ, so no state may be called that too."""
+        times = self._taken[text]
+        return bool(times) if time is None else time in times or None in times
 
-    def numbered(self, stem: str) -> Name:
-        return self.new(stem, self.next_number(stem))
+    def numbered(self, stem: str, place: Hashable = None, time: int | None = None) -> Name:
+        """The next of u1, u2, …; but one `place` in a loop has the same number at every `time`."""
+        if place is None or (stem, place) not in self._numbers:
+            self._counts[stem] += 1
+            while self._taken[f"{stem}{self._counts[stem]}"]:
+                self._counts[stem] += 1
+            self._numbers[stem, place] = self._counts[stem]
+        return self.new(stem, self._numbers[stem, place], time)
+
+    def signal(self, of: Name) -> Name:
+        """e_Q for Q."""
+        return replace(self.new(f"e_{of.stem}", of.number, of.time), role="signal")
 
     def derivative(self, of: Name, by: Name) -> Name:
         return derivative(of, by, self.identifiers.like(f"d{by.code}"))

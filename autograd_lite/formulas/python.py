@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from autograd_lite.formulas import expressions as e
-from autograd_lite.formulas.expressions import Apply, Factor, Line, Term
-from autograd_lite.formulas.names import Name
-from autograd_lite.formulas.rules import definitions, function_key
+from autograd_lite.formulas.equations import Equations
+from autograd_lite.formulas.expressions import Apply, Factor, Ones, Sum, Symbol, Term
+from autograd_lite.formulas.lines import Line, factors_in
+from autograd_lite.formulas.names import ROWS, Name
+from autograd_lite.formulas.rules import Definition, definitions, function_key
 from autograd_lite.formulas.text import Binding, Piece, Text
-from autograd_lite.graph.identifiers import Identifiers
 from autograd_lite.ops.indexing import key_text
+from autograd_lite.ops.record import Primitive
 
 _HELPERS = {
     "scatter": '''(values, shape, key):
@@ -23,58 +26,121 @@ _HELPERS = {
     np.add.at(result, key, values)
     return result
 ''',
+    "times": '''(*factors):
+    """The chain rule's product, which is 0 if any factor is, even beside an infinity or a NaN."""
+    factors = np.broadcast_arrays(*factors)
+    return np.where(np.all(factors, axis=0), np.prod(factors, axis=0), 0.0)
+''',
 }
 
 
 class Python(Text):
-    """Prints `lines`. `preamble` then holds the functions that they call."""
+    """Prints equations, and any `more` lines, as a module with the functions that they call."""
 
     minus, elementwise, beside, times, dot = "-", " * ", " * ", " @ ", " * "
     half, infinity = "0.5", "np.inf"
     spellings: Mapping[str, str] = {"≤": "<=", "≥": ">=", "≠": "!=", "=": "==", "−": "-"}
 
-    def __init__(self, lines: Sequence[Line], identifiers: Identifiers) -> None:
+    def __init__(self, equations: Equations, more: Sequence[Line] = ()) -> None:
         super().__init__()
-        self.identifiers = identifiers
+        self.equations, self.identifiers = equations, equations.names.identifiers
         self.functions: dict[Any, str] = {}
         self.preamble: list[str] = []
+        self.is_careful = False
         for local in ("a", "c"):  # the functions' own parameters
-            identifiers.like(local)
+            self.identifiers.like(local)
+        lines = [*equations.forward, *equations.backward, *more]
         wanted = definitions((line.right for line in lines), for_code=True)
         for definition in wanted:
-            self.functions[function_key(definition.call)] = identifiers.like(
+            self.functions[function_key(definition.call)] = self.identifiers.like(
                 definition.call.op.name
             )
-        for definition in wanted:
-            body = [*self.constants(definition.constants), *map(self.line, definition.steps)]
-            body.append(f"return {self(definition.result)}")
-            self.preamble.append(_function(self(e.term(definition.call)), body))
+        self.preamble += map(self._defined, wanted)
+        whole = [Sum((line.right,)) for line in lines]
+        self.may_be_infinite = any(map(_may_be_infinite, [*whole, *factors_in(lines)]))
+
+    def _defined(self, definition: Definition) -> str:
+        parameters, result = definition.call.arguments, self(definition.result)
+        body = [*self._constants(definition.constants), *map(self.line, definition.steps)]
+        read = factors_in([definition.steps, definition.result])
+        if definition.call.op.elementwise and any(x.alone not in read for x in parameters):
+            result = f"np.broadcast_arrays({', '.join([result, *map(self, parameters)])})[0]"
+        rows = [
+            f"n = {self(x)}.shape[{at}]"
+            + f" // {axis.per_row}" * (axis.per_row > 1)
+            + f" - {axis.fixed // axis.per_row}" * bool(axis.fixed)
+            for x in parameters
+            for at, axis in enumerate(x.shape)
+            if axis.per_row
+        ]
+        body.append(f"return {result}")
+        needs_rows = any(re.search(r"\bn\b", line) for line in body)
+        return _function(self(e.term(definition.call)), rows[:needs_rows] + body)
+
+    def passes(self, title: str, start: Sequence[str] = ()) -> list[str]:
+        """The constants, the forward lines, and under this title the backward ones."""
+        equations = self.equations
+        forward = [
+            *self._constants(equations.constants),
+            "",
+            "# Forward",
+            *map(self.line, equations.forward),
+        ]
+        self.is_careful = self.may_be_infinite
+        return [*forward, "", f"# {title}", *start, *map(self.line, equations.backward)]
 
     def module(self, signature: str, body: Sequence[str]) -> str:
         header = '"""Backpropagation, as derived by autograd-lite."""\n\nimport numpy as np\n'
-        return "\n\n".join([header, *self.preamble, _function(signature, body)])
+        main = '@np.errstate(all="ignore")\n' + _function(signature, body)
+        return "\n\n".join([header, *self.preamble, main])
 
-    def constants(self, constants: Mapping[Name, Any]) -> list[str]:
-        texts = (repr(np.asarray(value).tolist()) for value in constants.values())
-        return [
-            f"{name.code} = np.array({text.replace('inf', 'np.inf').replace('nan', 'np.nan')})"
-            for name, text in zip(constants, texts)
-        ]
+    def _constants(self, constants: Mapping[Name, Any]) -> list[str]:
+        return [f"{name.code} = np.array({literal(x)})" for name, x in constants.items()]
+
+    def term(self, term: Term) -> Piece:
+        parts = [x for x in term.parts if x != Symbol(ROWS) and not isinstance(x, Ones)]
+        if not self.is_careful or len(parts) < 2:
+            return super().term(term)
+        factors = [self(Term(1.0, (x,))) for x in term.factors]
+        factors += [self(Term(1.0, (), (x,))) for x in term.divisors]
+        factors[:0] = [self(Term(term.coefficient))] * (term.coefficient != 1)
+        return Piece(f"{self._helper('times')}({', '.join(factors)})")
+
+    def zeros(self, term: Term) -> Piece:
+        return Piece(f"np.zeros([{', '.join(self.lengths(term.shape))}])" if term.shape else "0")
+
+    def with_roots(self, term: Term) -> Term:
+        return term
+
+    def matrix_product(self, call: Apply, a: Term, b: Term) -> Piece:
+        return Piece(
+            f"{self(a, Binding.POSTFIX)} @ {self(b, Binding.POSTFIX)}", Binding.SIDE_BY_SIDE
+        )
 
     def line(self, line: Line) -> str:
         return f"{self(line.left)} = {self(line.right)}"
 
     def factor(self, factor: Factor) -> Piece:
-        if isinstance(factor, Apply) and factor.op.definition:
+        if not isinstance(factor, Apply):
+            return super().factor(factor)
+        # What a function is given must be computed as the forward pass did, to the last digit.
+        was_careful = self.is_careful
+        self.is_careful &= not factor.op.elementwise
+        if factor.op.definition:
             name = self.functions[function_key(factor)]
-            return Piece(f"{name}({', '.join(map(self, factor.arguments))})")
-        return super().factor(factor)
+            piece = Piece(f"{name}({', '.join(map(self, factor.arguments))})")
+        else:
+            piece = super().factor(factor)
+        self.is_careful = was_careful
+        return piece
 
     def call(self, call: Apply, *arguments: Term) -> Piece:
         op, texts = call.op, self.operands(call)
         if op.moves:  # its source is a method or an index
             x = call.arguments[0]
             texts[0] = self(x, Binding.ATOM) if x.shape else f"np.asarray({texts[0]})"
+        if op.picks:
+            texts[1:] = map(self._indices, arguments[1:])
         if op.python:
             lengths = self.lengths(call.shape)
             shape = f"({', '.join(lengths)}{',' * (len(lengths) == 1)})"
@@ -90,8 +156,13 @@ class Python(Text):
 
     def put_back(self, call: Apply, x: Term, like: Term, *arrays: Term) -> Piece:
         lengths = ", ".join(self.lengths(call.shape))
-        key = key_text(call.setting("key"), map(self, arrays))
+        key = key_text(call.setting("key"), map(self._indices, arrays))
         return Piece(f"{self._helper('scatter')}({self(x)}, [{lengths}], np.s_[{key}])")
+
+    def _indices(self, x: Term) -> str:
+        """Those that are computed are floats, like all that is."""
+        is_constant = isinstance(x.alone, Symbol) and x.name in self.equations.constants
+        return self(x) if is_constant else f"np.int_({self(x)})"
 
     def _helper(self, name: str) -> str:
         if name not in self.functions:
@@ -119,3 +190,28 @@ class Python(Text):
 
 def _function(signature: str, body: Sequence[str]) -> str:
     return f"def {signature}:\n" + "".join(f"    {line}".rstrip() + "\n" for line in body)
+
+
+def literal(value: Any) -> str:
+    return repr(np.asarray(value).tolist()).replace("inf", "np.inf").replace("nan", "np.nan")
+
+
+def _may_be_infinite(part: Factor) -> bool:
+    """Whether this is a kind of thing that can be infinite or NaN where its gradient is zero."""
+    if any(x != Symbol(ROWS) for term in e.children(part) for x in term.divisors):
+        return True
+    op = part.op if isinstance(part, Apply) else None
+    return (
+        op is not None
+        and (
+            op.domain != Primitive.domain
+            or op.chooses
+            or (op.hides_nan and not op.boolean and not op.neutral)
+        )
+        and not _is_whole_power(part)
+    )
+
+
+def _is_whole_power(part: Any) -> bool:
+    exponent = part.arguments[-1]
+    return part.op.layout == "power" and not exponent.parts and exponent.coefficient in range(99)

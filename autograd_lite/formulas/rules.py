@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import functools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,14 +13,23 @@ import numpy as np
 from autograd_lite.core.floats import filled, nodes_among
 from autograd_lite.core.gradients import Symbolic, between
 from autograd_lite.core.mode import switch
-from autograd_lite.engine import Node, Operand, Tensor, Value, new_node, raw
+from autograd_lite.engine import (
+    Node,
+    Operand,
+    Tensor,
+    Value,
+    new_node,
+    raw,
+    serials,
+    topological_order,
+)
 from autograd_lite.formulas import expressions as e
-from autograd_lite.formulas.equations import Equations, Source
-from autograd_lite.formulas.expressions import Apply, Line, Term
+from autograd_lite.formulas.equations import Equations, Moment, Source
+from autograd_lite.formulas.expressions import Apply, Term
+from autograd_lite.formulas.lines import Line
 from autograd_lite.formulas.names import Name, Names, derivative
-from autograd_lite.formulas.text import Text
-from autograd_lite.graph.axes import Axes, early_leaf
-from autograd_lite.graph.tracing import record
+from autograd_lite.graph.axes import AnyRows, Axes, early_leaf
+from autograd_lite.graph.tracing import Trace, record
 from autograd_lite.ops.arithmetic import chain, identity
 from autograd_lite.ops.record import Primitive
 from autograd_lite.ops.shapes import unbroadcast
@@ -39,14 +49,26 @@ def with_gradients(source: Source, signals: Mapping[Node, Name], seed: Term) -> 
     for node, gradient in [*gradients.items(), *backward.given]:
         if isinstance(gradient, Node) and node in source.axes:
             axes[gradient] = source.axes[node]
-    top = source.names[root][-1]
-    meanings = {
-        gradient: seed * e.symbol(derivative(top, names[-1]))
-        for node, names in source.names.items()
-        if isinstance(gradient := gradients.get(node), Node) and not seed.parts
-    }
-    names, known = source.names | backward.named, source.known | {start: seed}
-    return replace(source, names=names, known=known, meanings=meanings, axes=axes)
+    # One gradient may pass unchanged through several nodes. It is called after the last of them.
+    subjects = {gradients[x]: x for x in source.names if isinstance(gradients.get(x), Node)}
+    subjects |= backward.subjects
+    starts, times = list(backward.turns), dict(source.times)
+    for node in topological_order(backward.named, start.serial) if times else ():
+        begun = starts[bisect.bisect(starts, node.serial) - 1]
+        if node.serial > begun and (moment := source.times.get(backward.turns[begun])):
+            times[node] = Moment((moment.place, node.serial - begun), moment.time)
+
+    for node, gradient in gradients.items():
+        if node not in source.times and isinstance(gradient, Node):
+            times.pop(gradient, None)  # it is of a whole sequence, though one step completes it
+
+    def meaning(name: Name) -> Term:
+        return seed * e.symbol(derivative(source.names[root][-1], name))
+
+    return Source(
+        source.names | backward.named, root, source.known | {start: seed}, subjects,
+        None if seed.parts else meaning, times, axes, source.one_hot,
+    )  # fmt: skip
 
 
 class Naming(Symbolic):
@@ -57,18 +79,22 @@ class Naming(Symbolic):
         self.signals = signals
         self.named: dict[Node, list[Name]] = {}
         self.given: list[tuple[Node, Operand]] = []  # each share, with the node that got it
+        self.subjects: dict[Node, Node] = {}  # of each signal
+        self.turns: dict[int, Node] = {}  # by the serial at which each node's turn began
 
     def alias(self, node: Node, gradient: Operand) -> Operand:
         alias = record(identity, (gradient,), {}, raw(gradient))
         self.named[alias] = [self.signals[node]]
+        self.subjects[alias] = node
         self.given.append((node, alias))
         return alias
 
     def shares(self, node: Node, gradient: Operand) -> Iterable[tuple[Node, Operand]]:
+        self.turns[next(serials)] = node
         gradient = self.alias(node, gradient) if node in self.signals else gradient
         x, *others = node.operands
         if node.op.activation and node.op.elementwise and not nodes_among(others):
-            share = unbroadcast(chain(gradient, _prime(node.op)(*node.operands)), x)
+            share = unbroadcast(chain(gradient, prime(node.op)(*node.operands)), x)
             found = [(x, share)] * (x in self.wanted and node.op.has_rule(0))
         else:
             found = list(super().shares(node, gradient))
@@ -77,7 +103,7 @@ class Naming(Symbolic):
 
 
 @functools.lru_cache(maxsize=256)
-def _prime(op: Primitive) -> Primitive:
+def prime(op: Primitive) -> Primitive:
     """The op's derivative as a function of its own, such as σ′, defined by the op's rule."""
     rule: Any = op.rules[0]
 
@@ -88,7 +114,9 @@ def _prime(op: Primitive) -> Primitive:
         return slope(*values) + np.zeros_like(values[0])
 
     rules, symbol = (None,) * len(op.rules), f"{op.symbol or op.name}′"
-    return Primitive(f"{op.name}_prime", kernel, rules, True, definition=slope, symbol=symbol)
+    return Primitive(
+        f"{op.name}_prime", kernel, rules, True, definition=slope, symbol=symbol, layout="slope"
+    )
 
 
 @dataclass
@@ -123,22 +151,35 @@ def definitions(expressions: Iterable[Term], for_code: bool) -> list[Definition]
 
 def _define(call: Apply, for_code: bool) -> Definition:
     """Run the definition on fresh symbols."""
-    op: Any = call.op
-    names = Names()
-    leaves = [Value(0.5) if op.elementwise else Tensor(np.ones(x.shape)) for x in call.arguments]
-    given: dict[Node, list[Name]] = {
-        leaf: [names.new("c" if at else "a")] for at, leaf in enumerate(leaves)
-    }
-    with switch(tracing=True, recording=True, origins=None):
-        value = op.definition(*leaves, **dict(call.settings))
-    root = record(identity, (value,), {}, raw(value))
-    equations = Equations(Source({**given, root: [Name("")]}, root), names, not for_code)
-    arguments = tuple(e.symbol(name, leaf.shape) for leaf, (name,) in given.items())
+    op, names = call.op, Names()
+    letters = [names.new("c" if at else "a") for at in range(len(call.arguments))]
+
+    def body(*leaves: Node) -> Node:
+        value = op.definition(*leaves, **dict(call.settings))  # type: ignore[misc]
+        return record(identity, (value,), {}, raw(value))
+
+    def trace(rows: int) -> Trace:
+        shapes = [
+            [x.per_row * rows + max(x.fixed, 0) if getattr(x, "per_row", 0) else x for x in y.shape]
+            for y in call.arguments
+        ]
+        return Trace(body, *(Value(0.5) if op.elementwise else Tensor(np.ones(x)) for x in shapes))
+
+    with switch(origins=None):
+        rows = AnyRows(trace, lambda root: [root])
+    root, leaves = rows.trace.result, rows.trace.inputs
+    given = {leaf: [name] for leaf, name in zip(leaves, letters)}
+    equations = Equations(
+        Source({**given, root: [Name("")]}, root).for_any(rows), names, not for_code
+    )
+    arguments = tuple(
+        e.symbol(name, equations.axes.of(leaf)) for leaf, name in zip(leaves, letters)
+    )
     *steps, last = equations.forward
     return Definition(replace(call, arguments=arguments), steps, last.right, equations.constants)
 
 
-def pullback_text(node: Node, position: int, labels: Sequence[str]) -> str | None:
+def pullback(node: Node, position: int, labels: Sequence[str]) -> Term | None:
     """One operand's share of a node's gradient, if a line can say it.
 
     `labels` name the gradient, the node, and each operand.
@@ -152,4 +193,4 @@ def pullback_text(node: Node, position: int, labels: Sequence[str]) -> str | Non
     signals = {leaves[position]: names.new("share")}
     source = with_gradients(source, signals, e.symbol(gradient, node.shape))
     lines = Equations(source, names, textbook=False).backward
-    return Text()(lines[0].right) if len(lines) == 1 else None
+    return lines[0].right if len(lines) == 1 else None

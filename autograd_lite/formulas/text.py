@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import re
 import string
@@ -18,18 +19,18 @@ from autograd_lite.formulas.expressions import (
     Apply,
     Factor,
     Lengths,
-    Line,
     Numbers,
     Ones,
-    Side,
     Symbol,
     Term,
     length,
     walk,
 )
-from autograd_lite.formulas.names import Name, printable
-from autograd_lite.formulas.words import Words
-from autograd_lite.ops.indexing import ARRAY, key_text
+from autograd_lite.formulas.lines import Line, Side
+from autograd_lite.formulas.names import ROWS, Name, derivative, printable
+from autograd_lite.formulas.words import Words, say
+from autograd_lite.graph.axes import fates
+from autograd_lite.ops.indexing import ARRAY, WHOLE, key_text, spelled_out
 from autograd_lite.ops.record import Primitive
 
 _BELOW = dict(zip("0123456789+−=,aehijklmnoprstuvx", "₀₁₂₃₄₅₆₇₈₉₊₋₌,ₐₑₕᵢⱼₖₗₘₙₒₚᵣₛₜᵤᵥₓ"))
@@ -37,6 +38,7 @@ _ABOVE = dict(zip("0123456789+−()ijklmnprtxLN", "⁰¹²³⁴⁵⁶⁷⁸⁹�
 
 # A Σ over an index, whose settings say what stands `under` it and `over` it.
 sum_over = Primitive("sum_over", np.sum, (), layout="indexed_sum")
+_root = Primitive("sqrt", np.sqrt, (), layout="root")
 
 
 class Binding(IntEnum):
@@ -78,7 +80,7 @@ class Text:
             row = Row("", self.sign("="), self(right), self.remarks(remarks))
             if rows and rows[-1].right == row.right:
                 rows[-1] = rows[-1]._replace(remarks=rows[-1].remarks + row.remarks)
-            elif row.right != left or not line.after:
+            elif row.right != left or not (line.after or line.before):
                 rows.append(row)
         return [rows[0]._replace(left=left, relation=self.sign(line.relation)), *rows[1:]]
 
@@ -106,6 +108,9 @@ class Text:
         return piece.text if piece.binding >= needed else self.bracketed(piece.text)
 
     def term(self, term: Term) -> Piece:
+        if not term.coefficient and all(isinstance(x, Ones) for x in term.parts):
+            return self.zeros(term)
+        term = self.with_roots(term)
         top, bottom = self.fraction(abs(term.coefficient), bool(term.divisors))
         piece = self.product(top, term.factors)
         if bottom != 1 or term.divisors:
@@ -113,6 +118,23 @@ class Text:
         if term.coefficient < 0:
             return Piece(self.minus + self.within(piece, Binding.ELEMENTWISE), Binding.SUM)
         return piece
+
+    def zeros(self, term: Term) -> Piece:
+        return Piece(self.number(0.0))
+
+    def with_roots(self, term: Term) -> Term:
+        """1/√3 reads better than 0.5773502692."""
+        size = abs(term.coefficient)
+        for number, under in (1.0, ()), (math.pi, (Symbol(Name("π")),)):
+            exact = size**2 * number if 1e-3 < size < 1e3 else 0
+            top, bottom = Fraction(exact).limit_denominator(100_000).as_integer_ratio()
+            is_root = math.isqrt(top) ** 2 == top and (under or math.isqrt(bottom) ** 2 != bottom)
+            if is_root and 0 < top < 10_000 and math.isclose(top / bottom, exact, rel_tol=1e-14):
+                root = Apply(_root, (Term(float(bottom), under),))
+                return Term(
+                    math.copysign(top**0.5, term.coefficient), term.factors, (*term.divisors, root)
+                )
+        return term
 
     def fraction(self, number: float, has_divisors: bool) -> tuple[float, float]:
         """2/3 reads better than 0.666667, and x / (2 n) than 0.5 x / n."""
@@ -177,15 +199,20 @@ class Text:
     # The layouts, of which each op's record names one.
 
     def call(self, call: Apply, *arguments: Term) -> Piece:
-        texts = self.operands(call)
+        texts = [x for at, x in enumerate(self.operands(call)) if at != call.op.like]
         if call.op.variadic:
             texts = [self.bracketed(self.comma.join(texts), "[]")]
+            is_timed = any(getattr(x, "name", ROWS).time is not None for x in walk(arguments[0]))
+            if is_timed:  # the steps of a loop, or the gates of one step, side by side
+                return Piece(texts[0])
         for key, value in call.settings:
             is_usual = not call.op.axes and value == (len(call.shape) - 1,)  # as softmax's axis is
-            if value is not False and not is_usual:
+            if value is not False and not is_usual and not call.op.legend:
                 shown = value[0] if key == "axis" and np.shape(value) == (1,) else value
                 texts.append(self.verbatim(f"{key}={shown}"))
         return self.function(call.symbol or call.op.symbol or call.op.name, *texts)
+
+    slope = call
 
     def operands(self, call: Apply) -> list[str]:
         texts = [self(argument) for argument in call.arguments]
@@ -203,27 +230,68 @@ class Text:
     def power(self, call: Apply, base: Term, exponent: Term) -> Piece:
         return Piece(self.raised(self(base, Binding.ATOM), exponent), Binding.POSTFIX)
 
+    def root(self, call: Apply, x: Term) -> Piece:
+        return Piece(self.radical(self(x, Binding.ATOM)), Binding.POSTFIX)
+
     def matrix_product(self, call: Apply, a: Term, b: Term) -> Piece:
         is_chain = isinstance(a.alone, Apply) and a.alone.op is call.op
-        left = self(a, Binding.SIDE_BY_SIDE if is_chain else Binding.POSTFIX)
+        texts = [
+            self(a, Binding.SIDE_BY_SIDE if is_chain else Binding.POSTFIX),
+            self(b, Binding.POSTFIX),
+        ]
+        for at, x in enumerate((a.alone, b.alone)):
+            if isinstance(x, Apply) and only_adds_axes(x) and len(x.shape) != 2:
+                texts[at] = self(x.arguments[0], Binding.POSTFIX)  # the same for each of a stack
+            elif isinstance(x, Apply) and only_adds_axes(x):  # a vector is a column
+                vector = self(x.arguments[0], Binding.ATOM)
+                texts[at] = self.flipped(vector) if x.setting("key")[0] is None else vector
         joint = (
             self.dot if any(isinstance(x, Numbers) for x in (*walk(a), *walk(b))) else self.times
         )
-        return Piece(left + joint + self(b, Binding.POSTFIX), Binding.SIDE_BY_SIDE)
+        return Piece(joint.join(texts), Binding.SIDE_BY_SIDE)
+
+    def sliding(self, call: Apply, a: Term, b: Term, *like: Term) -> Piece:
+        """A product that slides. What it sums, and which operand it turns, shows in its axes."""
+        found = fates(call.op, call.shape, [x.shape for x in call.arguments], dict(call.settings))
+        right = self(b, Binding.POSTFIX)
+        right = self.flipped(right) if found[1][-1] < 0 else right
+        text = self(a, Binding.POSTFIX) + self.sign(call.symbol or call.op.symbol) + right
+        return Piece(self.sigma("", "i") * (found[0][0] < 0) + text, Binding.SIGMA)
+
+    def chain(self, call: Apply, *arguments: Term) -> Piece:
+        names = [x.name for x in arguments[: len(arguments) // 2 + 1]]
+        factors = [self.name(derivative(of, by)) for of, by in itertools.pairwise(names)]
+        return Piece(self.dot.join(factors[:: -1 if call.settings else 1]), Binding.SIDE_BY_SIDE)
 
     def transposed(self, call: Apply, x: Term) -> Piece:
-        if call.setting("axes") != (1, 0):
-            return self.call(call, x)
-        return Piece(self.flipped(self(x, Binding.ATOM)), Binding.POSTFIX)
+        moved = [at for at, axis in enumerate(call.setting("axes")) if at != axis]
+        if moved == [len(x.shape) - 2, len(x.shape) - 1]:
+            if isinstance(x.alone, Apply) and only_adds_axes(x.alone) and len(x.shape) > 2:
+                x = x.alone.arguments[0]  # the same for each of a stack
+            return Piece(self.flipped(self(x, Binding.ATOM)), Binding.POSTFIX)
+        order = moved if len(moved) == 2 else call.setting("axes")
+        name = Name("swap" if len(moved) == 2 else "permute", below=tuple(map(str, order)))
+        return Piece(self.name(name) + self.bracketed(self(x)))
 
     def regroup(self, call: Apply, x: Term, *like: Term) -> Piece:
-        return self.function("reshape", self(x), *self.lengths(call.shape))
+        """The same entries in order, in another shape."""
+        if len(call.shape) == 2 < len(x.shape) and call.shape[0] == x.shape[0]:
+            return self.function("flat", self(x))
+        lengths = [self(length(axis), Binding.SIDE_BY_SIDE) for axis in call.shape]
+        shape = self.sign("×").join(lengths) or self.number(1)
+        return Piece(
+            self.bracketed(self(x, Binding.SIDE_BY_SIDE) + self.any(say("as", "")) + shape)
+        )
 
     def sum(self, call: Apply, x: Term) -> Piece:
-        """A bare Σ sums everything, Σᵢ sums the rows together, and Σₖ makes a column."""
-        letters = {(2, (0,)): "i", (2, (1,)): "k" if call.setting("keepdims") else None}
-        under = letters.get((len(x.shape), call.setting("axis"))) if call.shape else ""
+        under = _summed_letters(call, x)
         return self.call(call, x) if under is None else self._sigma(x, under)
+
+    def statistic(self, call: Apply, x: Term) -> Piece:
+        """Such as meanₖ(x), with the letters that a Σ along its axes would have."""
+        letters = _letters(set(call.setting("axis")), len(x.shape) - 1)
+        name = Name(call.op.symbol or call.op.name, below=(letters or str(call.setting("axis")),))
+        return Piece(self.name(name) + self.bracketed(self(x)))
 
     def indexed_sum(self, call: Apply, x: Term) -> Piece:
         return self._sigma(x, **dict(call.settings))
@@ -232,11 +300,18 @@ class Text:
         return Piece(self.sigma(over, under) + self(x, Binding.SIGMA), Binding.SIGMA)
 
     def pick(self, call: Apply, x: Term, *arrays: Term) -> Piece:
-        return Piece(self(x, Binding.ATOM) + self.key(call, arrays))
+        if not only_adds_axes(call):
+            return Piece(self(x, Binding.ATOM) + self.key(call, arrays))
+        parts = spelled_out(call.setting("key"), len(x.shape))
+        if parts[-1] is not None and parts.index(WHOLE) == parts.count(None):
+            return self.term(x)  # broadcasting would add those axes anyway
+        return self.function("column" if parts[-1] is None else "each", self(x))
 
     def put_back(self, call: Apply, x: Term, like: Term, *arrays: Term) -> Piece:
-        zeros = self.function("zeros", *self.lengths(call.shape)).text
-        return self.function("scatter", self(x), zeros + self.key(call, arrays))
+        if all(part in (None, ..., WHOLE) for part in call.setting("key")):
+            return self.term(x)
+        place = self.any(say("put at", "")) + self.key(call, arrays) + self.any(say("else 0"))
+        return Piece(self.bracketed(self(x, Binding.ELEMENTWISE) + place))
 
     def key(self, call: Apply, arrays: Sequence[Term]) -> str:
         remaining = iter(arrays)
@@ -250,7 +325,8 @@ class Text:
 
     def name(self, name: Name) -> str:
         if name.of:
-            return self.derivative(*map(self.name, name.of))
+            text = self.derivative(*map(self.name, name.of))
+            return self.bracketed(text + self.any(say("direct"))) if name.of[0].is_direct else text
         digits = str(name.number) if isinstance(name.number, int) else ""
         below = [name.number] * (not digits) + [name.time, *name.below]
         return self.scripted(name, digits, ",".join(str(x) for x in below if x is not None))
@@ -270,7 +346,7 @@ class Text:
         return text
 
     def index(self, text: str) -> str:
-        return re.sub(r"(?<=\w)([+−])", r" \1 ", text)
+        return re.sub(r"(?<=\w)([+−])(?=\w)", r" \1 ", text)
 
     def function(self, name: str, *texts: str) -> Piece:
         return Piece(self.name(Name(name)) + self.bracketed(self.comma.join(texts)))
@@ -280,7 +356,10 @@ class Text:
 
     def value(self, value: Any, decimals: int | None = None) -> str:
         value = np.ravel(value)[0] if np.size(value) == 1 else value
-        return with_minus_signs(abridged(value, decimals=decimals))
+        text = abridged(value, decimals=decimals)
+        if len(text) > 100 and np.size(value) > 24:
+            text = abridged(value, decimals=decimals, edge=1)
+        return with_minus_signs(text)
 
     def bracketed(self, text: str, pair: str = "()") -> str:
         return pair[0] + text + pair[1]
@@ -288,10 +367,14 @@ class Text:
     def raised(self, base: str, exponent: Term) -> str:
         if not exponent.parts and float(exponent.coefficient).is_integer():
             return base + raised(with_minus_signs(f"{exponent.coefficient:.0f}"))
-        return f"{base}^{self(exponent, Binding.ATOM)}"
+        text = self(exponent, Binding.ATOM)
+        return base + _ABOVE.get(text, f"^{text}")
+
+    def radical(self, text: str) -> str:
+        return f"√{text}"
 
     def flipped(self, base: str) -> str:
-        return f"{base}ᵀ"
+        return f"({base})ᵀ" if base[-1] in _ABOVE.values() else f"{base}ᵀ"
 
     def sigma(self, over: str, under: str) -> str:
         return f"Σ{lowered(under)}{raised(over)} "
@@ -321,11 +404,39 @@ def _scripted(text: str, table: Mapping[str, str], mark: str) -> str:
 def quoted(label: str) -> str:
     """A label such as `a*b` gets quotes, so that it is not read as a formula."""
     label = printable(label)
-    return label if re.fullmatch(r"(?!\d)[\w.′\u0300-\u036f⁽⁾⁺⁻₊₋]+", label) else f"“{label}”"
+    return label if re.fullmatch(r"…|\?|(?!\d)[\w.′\u0300-\u036f⁽⁾⁺⁻₊₋]+", label) else f"“{label}”"
 
 
 def with_minus_signs(numbers: str) -> str:
     return numbers.replace("-", "−").replace("e−", "e-")
+
+
+def only_adds_axes(call: Apply) -> bool:
+    key = call.setting("key") if call.op.picks else ()
+    return (
+        None in key and bool(call.arguments[0].shape) and all(x in (None, ..., WHOLE) for x in key)
+    )
+
+
+def _summed_letters(call: Apply, x: Term) -> str | None:
+    """A bare Σ sums everything. Σᵢ sums the first axis, Σₖ the last, and Σₚ those between."""
+    axes, last = set(call.setting("axis")), len(x.shape) - 1
+    if not call.shape:
+        return ""
+    if last in axes and not call.setting("keepdims"):
+        return None  # Σₖ leaves a column, which broadcasts along the rows that it came from
+    return _letters(axes, last)
+
+
+def _letters(axes: set[int], last: int) -> str | None:
+    between = axes - {0, last}
+    is_whole = between == set(range(1, last))
+    if between and not is_whole and last != 3:
+        return None
+    middle = "h" if between == {1} and not is_whole else "p"  # heads come before positions
+    return ",".join(
+        ["i"] * (0 in axes and last > 0) + [middle] * bool(between) + ["k"] * (last in axes)
+    )
 
 
 def _needs_a_dot(factor: Factor) -> bool:

@@ -19,6 +19,7 @@ _TABLE = {
     "where": ("where {0}", "donde {0}"),
     "signals": ("where {0} and {1} are {2}", "donde {0} y {1} son {2}"),
     "signal": ("where {0} is {1}", "donde {0} es {1}"),
+    "also": ("and {0} is {1}", "y {0} es {1}"),
     "any scalar": (
         "from the gradient of any scalar that is computed from the result",
         "desde el gradiente de cualquier escalar calculado a partir del resultado",
@@ -31,6 +32,43 @@ _TABLE = {
         "con training=False: se omite lo que una capa solo hace al entrenar",
     ),
     "enough rows": ("for {0}", "para {0}"),
+    "rows": ("with an example in each row", "con un ejemplo en cada fila"),
+    "formula": ("{0}", "{0}"),
+    "as": (" as {0}", " como {0}"),
+    "put at": (" at {0}", " en {0}"),
+    "else 0": (", else 0", ", si no 0"),
+    "each step": ("at each step in turn", "en cada paso, por orden"),
+    "range": ("for {0} = {1}, …, {2}", "para {0} = {1}, …, {2}"),
+    "pair": ("for {0} = {1}, {2}", "para {0} = {1}, {2}"),
+    "with": ("{0}, with {1}", "{0}, con {1}"),
+    "one path": ("{0} reaches {1} through {2}", "{0} llega a {1} a través de {2}"),
+    "every unit": (
+        "{0} reaches {1} through every unit {2} of {3}",
+        "{0} llega a {1} a través de cada unidad {2} de {3}",
+    ),
+    "direct": (", directly", ", directamente"),
+    "paths": (
+        "{0} reaches {1} by several paths, which add up",
+        "{0} llega a {1} por varios caminos, que se suman",
+    ),
+    "optimizer": (
+        "by {0}, for each weight {1} with gradient {2}",
+        "con {0}, para cada peso {1} de gradiente {2}",
+    ),
+    "step count": ("at step {0}", "en el paso {0}"),
+    "from zero": ("{0} starts at 0", "{0} empieza en 0"),
+    "all together": ("{0} holds all the gradients together", "{0} reúne todos los gradientes"),
+    "not the optimizer": ("not by {0}, which fit uses", "no con {0}, que es lo que usa fit"),
+    "work out": ("to {0} decimals", "con {0} decimales"),
+    "right": ("{0} is right", "{0} es correcto"),
+    "wrong": (
+        "{0} is wrong: it should be {1}, not {2}",
+        "{0} es incorrecto: debería ser {1}, no {2}",
+    ),
+    "follows": (
+        "{0} follows from the mistake in {1}: it should be {2}",
+        "{0} arrastra el error de {1}: debería ser {2}",
+    ),
     "plain descent": ("by plain gradient descent", "por descenso de gradiente simple"),
 }
 
@@ -50,8 +88,9 @@ def say(key: str, *parts: Any) -> Words:
     return Words(key, parts)
 
 
-def listed(*phrases: Words) -> Words:
-    return functools.reduce(lambda first, second: say("list", first, second), phrases)
+def listed(first: Any, *more: Any) -> Words:
+    start = first if isinstance(first, Words) else say("formula", first)
+    return functools.reduce(lambda some, item: say("list", some, item), more, start)
 
 
 def checked_language(language: Any) -> str:

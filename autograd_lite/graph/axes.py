@@ -95,7 +95,7 @@ class AnyRows:
         traces = functools.cache(trace_of)
 
         def nodes(rows: int) -> list[Node]:
-            return topological_order(roots(traces(rows).result))
+            return topological_order([*traces(rows).inputs, *roots(traces(rows).result)])
 
         self.least = max(map(_rows_reached, nodes(2), nodes(3)))
         self._counts = [max(2, self.least + 1) + more for more in (3, 1, 0)]

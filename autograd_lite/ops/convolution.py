@@ -16,7 +16,7 @@ from autograd_lite.engine import Operand
 from autograd_lite.ops.linalg import chain_matmul, matmul_op
 from autograd_lite.ops.record import Primitive, structural
 from autograd_lite.ops.shapes import reshape, reshape_like, transpose
-from autograd_lite.ops.windows import Padding, Windows, checked
+from autograd_lite.ops.windows import Padding, Windows, checked, place_text
 
 # The definitions. With one window to a row, each is a matrix product.
 
@@ -142,11 +142,20 @@ def _kernel_axes(result: Shape, shapes: list[Shape], **_: Any) -> list[list[int 
     return [[-1, *positions, last - 1], [-1, *positions, last], [*range(len(result))]]
 
 
+def _written(symbol: str, formula: str, if_plain: str = "") -> dict[str, Any]:
+    def legend(mark: str, **sliding: Any) -> str:
+        place = place_text(**sliding)
+        return (if_plain if if_plain and place == "p + q" else formula).format(mark, place=place)
+
+    return {"layout": "sliding", "symbol": symbol, "legend": legend}
+
+
 convolve_op: Primitive = structural(
     "convolve", _convolve_arrays,
     lambda g, y, x, kernel, **sliding: convolve_to_input(g, kernel, x, **sliding),
     lambda g, y, x, kernel, **sliding: convolve_to_kernel(x, g, kernel, **sliding),
     linear=True, axes=_axes, definition=_convolve, c_loops=_convolve_in_c,
+    **_written("⋆", "(z {} W)[p] = Σ_q z[{place}] W[q]"),
 )  # fmt: skip
 convolve_to_input: Primitive = structural(
     "convolve_to_input", _to_input_arrays,
@@ -154,6 +163,10 @@ convolve_to_input: Primitive = structural(
     lambda g, y, s, kernel, like, **sliding: convolve_to_kernel(g, s, kernel, **sliding),
     None,
     linear=True, like=2, axes=_input_axes, definition=_to_input, c_loops=_to_input_in_c,
+    **_written(
+        "∗", "(s {} Wᵀ)[r] = Σ_p Σ_q [r = {place}] s[p] W[q]ᵀ",
+        "(s {} Wᵀ)[p] = Σ_q s[p − q] W[q]ᵀ",
+    ),
 )  # fmt: skip
 convolve_to_kernel: Primitive = structural(
     "convolve_to_kernel", _to_kernel_arrays,
@@ -161,6 +174,7 @@ convolve_to_kernel: Primitive = structural(
     lambda g, y, x, s, like, **sliding: convolve_op(x, g, **sliding),
     None,
     linear=True, like=2, axes=_kernel_axes, definition=_to_kernel, c_loops=_to_kernel_in_c,
+    **_written("⋆", "(z {} s)[q] = Σ_p z[{place}]ᵀ s[p]"),
 )  # fmt: skip
 
 

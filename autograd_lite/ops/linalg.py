@@ -21,13 +21,13 @@ def _swapped(x: Operand) -> Operand:
 
 def _pull_left(g: Operand, y: Operand, a: Operand, b: Operand) -> Operand:
     if b.ndim == 1:
-        return chain(g if a.ndim == 1 else getitem(g, (..., None)), b)
+        return chain(g, b) if a.ndim == 1 else chain_matmul(getitem(g, (..., None)), b[None])
     return chain_matmul(b, g) if a.ndim == 1 else chain_matmul(g, _swapped(b))
 
 
 def _pull_right(g: Operand, y: Operand, a: Operand, b: Operand) -> Operand:
     if a.ndim == 1:
-        return chain(a if b.ndim == 1 else getitem(a, (..., None)), g)
+        return chain(a, g) if b.ndim == 1 else chain_matmul(getitem(a, (..., None)), g[None])
     return chain_matmul(_swapped(a), g)
 
 

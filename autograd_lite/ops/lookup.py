@@ -49,6 +49,7 @@ lookup: Primitive = structural(
     definition=lambda table, indices: index.apply((table, _as_index(indices, table)), _BY_ROW),
     moves=True,
     axes=_lookup_axes,
+    legend=lambda name: f"{name}(E, x)[p] = E[x[p]]",
 )
 # A table like `like`, of zeros, to whose row `indices[i]` each `x[i]` is added.
 add_rows: Primitive = structural(
@@ -61,4 +62,5 @@ add_rows: Primitive = structural(
     like=1,
     reverses=lookup,
     axes=_add_rows_axes,
+    legend=lambda name: f"{name}(s, x)[r] = Σ_p [x[p] = r] s[p]",
 )

@@ -15,6 +15,10 @@ def _centred(x: Operand, axis: Shape) -> Operand:
     return x - mean(x, axis, keepdims=True)
 
 
+def _standardize(x: Operand, axis: Shape, epsilon: float) -> Operand:
+    return _centred(x, axis) / deviation(x, axis=axis, epsilon=epsilon)
+
+
 def _pull_standardize(g: Operand, y: Operand, x: Operand, axis: Shape, epsilon: float) -> Operand:
     # Shifting or stretching x leaves x̂ as it is, so those two parts of g are taken out.
     rest = _centred(g, axis) - chain(y, mean(chain(g, y), axis, keepdims=True))
@@ -31,12 +35,11 @@ deviation: Primitive = defined(
     lambda x, axis, epsilon: sqrt(mean(square(_centred(x, axis)), axis, keepdims=True) + epsilon),
     _pull_deviation,
     axes=lambda result, shapes, axis, epsilon: reduced_axes(result, shapes, axis, True),
+    layout="statistic",
+    symbol="std",
+    legend=lambda std, axis, epsilon: f"{std}(z) = √(mean((z − mean(z))²) + {epsilon:g})",
 )
-standardize_op: Primitive = defined(
-    "standardize",
-    lambda x, axis, epsilon: _centred(x, axis) / deviation(x, axis=axis, epsilon=epsilon),
-    _pull_standardize,
-)
+standardize_op = defined("standardize", _standardize, _pull_standardize, textbook=_standardize)
 
 
 def standardize(x: Operand, axis: int | Shape, epsilon: float) -> Operand:

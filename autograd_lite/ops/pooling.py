@@ -14,7 +14,7 @@ from autograd_lite.ops.piecewise import equal, maximum, not_equal, where
 from autograd_lite.ops.record import Primitive, structural
 from autograd_lite.ops.reductions import max, sum
 from autograd_lite.ops.shapes import reshape
-from autograd_lite.ops.windows import Padding, Windows, checked
+from autograd_lite.ops.windows import Padding, Windows, checked, place_text
 
 # The definitions
 
@@ -151,14 +151,25 @@ def _axes(result: Shape, shapes: list[Shape], **_: Any) -> list[list[int | None]
     return [[0, *[None] * (len(result) - 2), len(result) - 1] for _ in shapes]
 
 
+def _written(symbol: str, formula: str) -> dict[str, Any]:
+    def legend(mark: str, size: Shape, **sliding: Any) -> str:
+        return (
+            f"{formula.format(mark, place=place_text(**sliding))}, q < {'×'.join(map(str, size))}"
+        )
+
+    return {"symbol": symbol, "legend": legend}
+
+
 max_pool_op = structural(
     "max_pool", _max_pool_arrays, lambda g, y, x, **sliding: to_maxima(x, g, **sliding),
     axes=_axes, definition=_max_pool, c_loops=_max_pool_in_c,
+    **_written("maxpool", "{}(z)[p] = max_q z[{place}]"),
 )  # fmt: skip
 # Each s goes to the place of its window's maximum in x; and the reverse, which reads those places.
 to_maxima: Primitive = structural(
     "to_maxima", _to_maxima_arrays, None, lambda g, y, x, s, **sliding: at_maxima(x, g, **sliding),
     chooses=True, axes=_axes, definition=_to_maxima, c_loops=_to_maxima_in_c,
+    **_written("unpool", "{}(z, s)[r] = Σ_p [r = argmax z[{place}]] s[p]"),
 )  # fmt: skip
 at_maxima: Primitive = structural(
     "at_maxima", _at_maxima, None, lambda g, y, x, values, **sliding: to_maxima(x, g, **sliding),
@@ -167,11 +178,13 @@ at_maxima: Primitive = structural(
 average_pool_op: Primitive = structural(
     "average_pool", _average_pool_arrays, lambda g, y, x, **sliding: spread(g, x, **sliding),
     linear=True, axes=_axes, definition=_average_pool, c_loops=_average_pool_in_c,
+    **_written("avgpool", "{}(z)[p] = mean_q z[{place}]"),
 )  # fmt: skip
 # Each s is shared equally among the entries of its window.
 spread: Primitive = structural(
     "spread", _spread_arrays, lambda g, y, s, like, **sliding: average_pool_op(g, **sliding), None,
     linear=True, like=1, axes=_axes, definition=_spread, c_loops=_spread_in_c,
+    **_written("spread", "{}(s)[r] = Σ_p mean_q [r = {place}] s[p]"),
 )  # fmt: skip
 
 

@@ -71,6 +71,7 @@ class Primitive(Op):
     # How it is written
     algebra: Function | None = None  # the same on formulas, which take Python's + − * / **
     layout: str = "call"  # the printer's method for it; "inline" prints the definition instead
+    legend: Function | None = None  # (its symbol, **settings) → a formula for what that means
     symbol: str = ""  # if it does not print by its name
     python: Any = ""  # NumPy source: a pattern, or a function that takes what the pattern would
     python_float: str = ""  # the same for floats, where that differs

@@ -103,6 +103,11 @@ def _merge_transposes(graph: Any, value: Any, x: Operand, axes: Shape) -> Operan
     if graph.maker(x) is transpose_op:
         merged = tuple(x.settings["axes"][at] for at in axes)
         return graph.make(transpose_op, x.operands, {"axes": merged}, value)
+    maker, last = graph.maker(x), len(axes) - 1
+    if maker and maker.product and axes == (*range(last - 1), last, last - 1):
+        a, b = x.operands  # (Aᵀ B)ᵀ is Bᵀ A
+        if graph.maker(a) is transpose_op and a.ndim == b.ndim == x.ndim:
+            return graph.apply(maker, *(graph.apply(transpose_op, y, axes=axes) for y in (b, a)))
     return x if axes == tuple(range(len(axes))) else None
 
 

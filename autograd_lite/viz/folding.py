@@ -12,7 +12,7 @@ from autograd_lite.engine import Node
 
 T = TypeVar("T")
 
-WHOLE = 150  # the most nodes, with their constants, that are drawn one by one
+_MOST_WHOLE = 150  # the most nodes, with their constants, that are drawn one by one
 FOLDED = 32  # the most that stand for a larger graph
 _MOST_SPAN = 900  # columns crossed by all the edges together, which is what layout time grows with
 _MOST_COLUMNS = 11  # of a graph of labelled arrays, whose boxes are wide
@@ -29,8 +29,8 @@ class Folding:
 
 def fold(order: list[Node], must_show: Sequence[Node], scrolls: bool) -> Folding:
     """`order` is topological, and ends in the root. A picture that `scrolls` may be wide."""
-    constants = sum(len(x.operands) - len(nodes_among(x.operands)) for x in order[:WHOLE])
-    if len(order) + constants <= WHOLE:
+    constants = sum(len(x.operands) - len(nodes_among(x.operands)) for x in order[:_MOST_WHOLE])
+    if len(order) + constants <= _MOST_WHOLE:
         sources = {node: nodes_among(node.operands) for node in order}
         has_layers = any(x.label is not None and x.op and x.shape for x in order[:-1])
         is_too_wide = has_layers and not scrolls and max(_columns(sources).values()) > _MOST_COLUMNS

@@ -12,7 +12,8 @@ import numpy as np
 from autograd_lite.core.floats import filled
 from autograd_lite.core.mode import refuse_while_tracing
 from autograd_lite.engine import Backward, Node, Operand, raw, topological_order
-from autograd_lite.formulas.rules import pullback_text
+from autograd_lite.formulas.rules import pullback
+from autograd_lite.formulas.text import Text
 from autograd_lite.viz.drawing import peak, shortened, summary
 from autograd_lite.viz.folding import fold
 
@@ -102,7 +103,8 @@ class Scene(Backward):
         if edge.position is None or edge.share is None or len(edge.target.operands) > 4:
             return None
         names = [gradient, *map(self.name, [edge.target, *edge.target.operands])]
-        return pullback_text(edge.target, edge.position, names)
+        rule = pullback(edge.target, edge.position, names)
+        return None if rule is None else Text()(rule)
 
 
 def value_of(x: Operand) -> Any:

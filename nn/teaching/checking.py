@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import copy
+import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,8 @@ from autograd_lite.interface import (
     FLOAT32,
     TOLERANCE,
     Array,
-    Backward,
     Comparison,
     Node,
-    Operand,
     Report,
     Vector,
     as_floats,
@@ -30,61 +29,97 @@ from autograd_lite.interface import (
     rounding_noise,
 )
 from nn.layers.module import Module
-from nn.teaching.roles import Layer, Roles
+from nn.lookup import whole_number
+from nn.teaching.mistakes import Mistakes, Replay
+from nn.teaching.roles import Roles
 from nn.training.forward import Pass, chosen_loss, prepare_exercise, run_forward
+from nn.training.optimizers import SGD
 
 _MOST_CONFIRMED = 12  # of a weight's entries that differ from the engine's
 
 
-def check_backprop(model: Module, x: Any, y: Any, gradients: Sequence[Any]) -> Report:
+def check_backprop(
+    model: Any, x: Any, y: Any, gradients: Sequence[Any], *, decimals: int | None = None
+) -> Report:
     """Check your ∂L/∂w, given in `get_weights` order, for the compiled loss or else the lecture's.
+
+    A bias may also come as row 0 of its kernel. `decimals` says how the numbers were rounded.
 
     A mistake flows backwards, so `GradientError` names the wrong layer nearest the output, and the
     cause if the numbers confirm one. Otherwise this returns a report, as `ag.gradcheck` does.
     """
+    decimals = None if decimals is None else whole_number("decimals", decimals, least=0)
     with np.errstate(all="ignore"):
-        return _Check(model, x, y, gradients).run()
+        return _Check(model, x, y, gradients, decimals).run()
+
+
+def _laid_out(gradients: Any, weights: Sequence[Node], roles: Roles) -> dict[Node, Array]:
+    """One array for each weight, from the forms in which people write them down."""
+    given = gradients if isinstance(gradients, list | tuple) else []
+    arrays = [as_floats(raw(g), what=f"Gradient {at}") for at, g in enumerate(given)]
+    biases = {x.kernels[0]: x.bias for x in roles.layers if x.bias is not None}
+    found: dict[Node, Array] = {}
+    for weight in weights:
+        if weight in found or not arrays:
+            continue
+        array, shape = arrays.pop(0), weight.shape
+        with_bias = (shape[0] + 1, *shape[1:]) if weight in biases and len(shape) == 2 else None
+        if with_bias and len(given) < len(weights) and array.size == math.prod(with_bias):
+            array = (
+                array.T
+                if array.shape != with_bias == array.shape[::-1]
+                else array.reshape(with_bias)
+            )
+            found[biases[weight]], array = array[0], array[1:]
+        is_one_line = array.size == weight.size in (1, max(shape, default=1))
+        found[weight] = (
+            array.reshape(shape) if is_one_line and array.size in (1, *array.shape) else array
+        )
+    if arrays or len(found) != len(weights):
+        raise ValueError(
+            f"Give a list of {len(weights)} gradients, in the order of get_weights: shapes "
+            f"{', '.join(str(weight.shape) for weight in weights)}. A bias may be row 0 of its "
+            "kernel."
+        )
+    return found
 
 
 class _Check:
-    def __init__(self, model: Module, x: Any, y: Any, gradients: Sequence[Any]) -> None:
+    def __init__(self, model: Module, x: Any, y: Any, gradients: Any, decimals: int | None) -> None:
         self.loss = chosen_loss(model)
         self.x, self.y = prepare_exercise(model, x, y, self.loss)
         self.model = copy.deepcopy(model)
-        self.weights = self.model.parameters()
-        if not isinstance(gradients, list | tuple) or len(gradients) != len(self.weights):
-            raise ValueError(
-                f"Give a list of {len(self.weights)} gradients, in the order of get_weights: "
-                f"shapes {', '.join(str(weight.shape) for weight in self.weights)}."
-            )
-        given = [as_floats(raw(g), what=f"Gradient {at}") for at, g in enumerate(gradients)]
-        self.given = dict(zip(self.weights, given))
+        self.weights, self.decimals = self.model.parameters(), decimals
 
-        rounded = self._gradients(self._forward())
+        rounded = self._gradients(Replay(self._forward()))
         for weight in self.weights:
             weight.raw = weight.raw.astype(float) if weight.dtype == FLOAT32 else weight.raw
         self.forward = self._forward()
-        self.exact = self._gradients(self.forward)
+        self.exact = self._gradients(Replay(self.forward))
+        self.roles = Roles(self.model, self.forward)
+        self.given = _laid_out(gradients, self.weights, self.roles)
         # The user's arithmetic may round as much as the engine's does in the model's own dtype.
-        digit = 2e-6 if FLOAT32 in (model.dtype, *(g.dtype for g in given)) else 1e-13
+        digit = 2e-6 if FLOAT32 in (model.dtype, *(g.dtype for g in self.given.values())) else 1e-13
         self.slack = {
             w: np.max(
                 8 * np.abs(rounded[w] - self.exact[w]) + digit * np.abs(self.exact[w]), initial=0
             )
             for w in self.weights
         }
-        self.roles = Roles(self.model, self.forward)
+        if decimals is not None:
+            written = self._gradients(Replay(self.forward, decimals=decimals))
+            for w in self.weights:
+                drift = np.max(np.abs(written[w] - self.exact[w]), initial=0)
+                self.slack[w] += 0.5 * 10.0**-decimals + drift
         self.layers, self.names = self._layers()
 
     def _forward(self) -> Pass:
         return run_forward(self.model, self.x, self.y, self.loss)
 
-    def _gradients(self, run: Pass, backward: Backward | None = None) -> dict[Node, Any]:
-        backward = backward or Backward(differentiable(run.loss))
-        found = backward.run({run.loss: filled(run.loss, 1.0)})
-        return {weight: filled(weight, 0.0) for weight in self.weights} | found
+    def _gradients(self, replay: Replay) -> dict[Node, Any]:
+        return {weight: filled(weight, 0.0) for weight in self.weights} | replay.gradients()
 
-    def _layers(self) -> tuple[list[tuple[Module, list[Node]]], dict[Node, str]]:
+    def _layers(self) -> tuple[list[list[Node]], dict[Node, str]]:
         """Each layer with its weights, from the output back; and a name for each weight."""
         owners = {x: module for module in self.model.modules() for x in module.parts(nested=False)}
         last_use = {
@@ -103,7 +138,7 @@ class _Check:
             for weight in weights:
                 kind = attributes.get(weight, f"weight {len(names)}")
                 names[weight] = f"layer {number} ({layer.name}), {kind}"
-        return ordered[::-1], names
+        return [weights for _, weights in reversed(ordered)], names
 
     def run(self) -> Report:
         vector = Vector([weight.raw for weight in self.weights])
@@ -124,8 +159,8 @@ class _Check:
         comparison = Comparison(loss_at, vector.values, claimed, rounding_noise(self.exact), slack)
         starts = dict(zip(self.weights, vector.starts))
         # The engine's gradient points to the suspects, and finite differences convict them.
-        for layer, weights in self.layers:
-            faults = {}
+        for number, weights in zip(range(len(self.layers), 0, -1), self.layers):
+            faults, entries = {}, []
             for weight in weights:
                 given, name = self.given[weight], self.names[weight]
                 if given.shape != weight.shape:
@@ -138,46 +173,83 @@ class _Check:
                         place = vector.place(names, starts[weight] + entry)
                         others = f" {len(suspects):,} of its {weight.size:,} entries differ."
                         faults[weight] = f"{place}: {finding.values}.{others * (weight.size > 1)}"
+                        entries.append(tuple(map(int, np.unravel_index(entry, weight.shape))))
                         break
             if faults:
                 lines = [f"Wrong gradient in {fault}" for fault in faults.values()]
-                raise GradientError(
-                    "\n".join([*lines, *self._causes(layer, weights, list(faults))])
+                causes = self._causes(weights, list(faults))
+                error = GradientError("\n".join([*lines, *causes]))
+                vars(error).update(
+                    layer=number, entry=next(iter(entries), None), cause=" ".join(causes) or None
                 )
+                raise error
         return report(comparison.search(vector.groups()), lambda at: vector.place(names, at))
 
     def _mismatches(self, weight: Node, given: Array, expected: Any, factor: float = 1.0) -> Array:
         """The positions at which the two differ, the worst first."""
-        gaps = np.nan_to_num(np.abs(given / factor - expected), nan=math.inf).ravel()
+        gaps = np.nan_to_num(np.abs(given - factor * expected), nan=math.inf).ravel() / max(
+            abs(factor), 1
+        )
         found = np.flatnonzero(gaps > self.slack[weight] + TOLERANCE * np.abs(expected).ravel())
         return found[np.argsort(-gaps[found], kind="stable")]
 
-    def _causes(self, layer: Module, weights: list[Node], wrong: list[Node]) -> list[str]:
+    def _causes(self, weights: list[Node], wrong: list[Node]) -> list[str]:
         """Make each usual mistake on purpose, and name those that give the user's numbers."""
+        mistakes = Mistakes(self.roles, weights)
         causes = []
-        uses = [x for x in self.roles.layers if x.kernels[0] in set(weights)]
-        if len(weights) == 2 and any(wrong[0] is x.bias for x in uses):
+        if len(weights) == 2 and any(wrong[0] is x.bias for x in mistakes.own):
             causes.append(
                 "The kernel's gradient is right, so the mistake is in the bias's own rule: its "
                 "gradient is ∂L/∂a, summed over the rows."
             )
-        mistakes = {"": self.exact}
-        for mistake in (_NoSlope, _SlopeAtOutput):
-            mistakes[mistake.cause] = self._gradients(self.forward, mistake(self.forward, uses))
-        for is_transposed in (False, True):
+        made = [("", self.exact), *((cause, self._gradients(x)) for cause, x in mistakes)]
+        for is_transposed, is_scaled in itertools.product((False, True), repeat=2):
             given = {w: self.given[w].T if is_transposed else self.given[w] for w in wrong}
             if any(given[weight].shape != weight.shape for weight in wrong):
                 continue
-            for is_scaled in (False, True):
-                for cause, made in mistakes.items():
-                    factor = self._factor(given, made) if is_scaled else 1.0
-                    if factor and not any(
-                        len(self._mismatches(w, given[w], made[w], factor)) for w in wrong
-                    ):
-                        transposed = "The matrix is transposed: lay it out as (inputs, units)."
-                        found = [cause, transposed * is_transposed, *self._scaling(factor)]
-                        return causes + [sentence for sentence in found if sentence]
+            for cause, found in made if is_scaled else [*made, *self._fitted(mistakes, given)]:
+                factor = self._factor(given, found) if is_scaled else 1.0
+                if factor and not any(
+                    len(self._mismatches(w, given[w], found[w], factor)) for w in wrong
+                ):
+                    transposed = "The matrix is transposed: lay it out as (inputs, units)."
+                    sentences = [cause, transposed * is_transposed, *self._scaling(factor)]
+                    return causes + [sentence for sentence in sentences if sentence]
         return causes
+
+    def _fitted(self, mistakes: Mistakes, given: dict[Node, Array]) -> Iterator[tuple[str, Any]]:
+        """The mistakes that involve a number which we do not know: a rate, or some decimals."""
+        for places in range(9) if self.decimals is None else ():
+            cause = f"The numbers are right, but rounded: pass decimals={places}."
+            yield cause, {w: np.round(self.exact[w], places) for w in given}
+        exact, optimizer = self.exact, getattr(self.model, "optimizer", None) or SGD()
+        stepped = self._gradients(mistakes.with_next_weights(lambda w: w.raw - exact.get(w, 0.0)))
+        for cause, start, slope in [
+            (
+                "The next layer's weights are taken after their update: find all the signals "
+                "first, and only then change any weight.",
+                exact,
+                {w: stepped[w] - exact[w] for w in given},
+            ),
+            (
+                "These are the updated weights, w − α ∂L/∂w. Give the gradients themselves.",
+                {w: w.raw for w in given},
+                {w: -exact[w] for w in given},
+            ),
+        ]:
+            theirs, ours = (
+                joined([x[w] - y * start[w] for w in given]) for x, y in ((given, 1), (slope, 0))
+            )
+            # Any rate fits a single number, so there it must be the optimizer's or a round one.
+            fitted = float(theirs @ ours / (ours @ ours))
+            is_witnessed = np.count_nonzero(ours) > 2 or math.isclose(
+                fitted, round(fitted, 2), abs_tol=1e-6
+            )
+            for rate in [
+                float(optimizer.learning_rates(1)[0]),
+                *[fitted] * bool(0 < fitted <= 100 and is_witnessed),
+            ]:
+                yield cause, {w: start[w] + rate * slope[w] for w in given}
 
     def _known_factors(self) -> dict[float, str]:
         rows, entries = len(self.x), self.forward.prediction.size
@@ -198,8 +270,9 @@ class _Check:
         """The number that best scales `made` to `given`, unless any number would do as well."""
         theirs, ours = joined(list(given.values())), joined([made[weight] for weight in given])
         factor = float(theirs @ ours / (ours @ ours))
+        blur = max(self.slack[w] for w in given) / np.abs(theirs).max(initial=1e-300)
         for known in self._known_factors():
-            if math.isclose(abs(factor), known, rel_tol=1e-4):
+            if math.isclose(abs(factor), known, rel_tol=max(1e-4, min(blur, 0.05))):
                 return math.copysign(known, factor)
         witnesses = np.unique(np.abs(ours[np.abs(ours) > 1e-3 * np.abs(ours).max()]))
         return factor if len(witnesses) > 1 and math.isfinite(factor) else None
@@ -209,33 +282,3 @@ class _Check:
         slip = self._known_factors().get(abs(factor))
         size = f"It is off by a constant factor of {abs(factor):.6g}{f': {slip}' if slip else ''}."
         return [sign * (factor < 0), size * (abs(factor) != 1)]
-
-
-class _NoSlope(Backward):
-    """Backpropagates through one layer's activation as if it were not there."""
-
-    cause = "The activation's derivative is missing: multiply this layer's signal by g′(a)."
-
-    def __init__(self, run: Pass, layers: list[Layer]) -> None:
-        super().__init__(differentiable(run.loss))
-        self.before = {x.z: x.a for x in layers if x.z is not x.a and x.z.shape == x.a.shape}
-
-    def shares(self, node: Node, gradient: Operand) -> Iterable[tuple[Node, Operand]]:
-        return (
-            [(self.before[node], gradient)]
-            if node in self.before
-            else super().shares(node, gradient)
-        )
-
-
-class _SlopeAtOutput(_NoSlope):
-    cause = "The activation's derivative is taken at its output: use g′(a), not g′(z)."
-
-    def values(self, node: Node) -> Sequence[Operand]:
-        if node not in self.before or not node.op.elementwise:
-            return node.seen
-        operands = (node.seen[0], *node.seen[2:])
-        return (node.op(*operands), *operands)
-
-    def shares(self, node: Node, gradient: Operand) -> Iterable[tuple[Node, Operand]]:
-        return Backward.shares(self, node, gradient)

@@ -2,87 +2,60 @@
 
 from __future__ import annotations
 
-import copy
+from dataclasses import replace
 from typing import Any
 
-from autograd_lite.interface import (
-    Derivation,
-    IndexForm,
-    Line,
-    Notation,
-    Python,
-    Section,
-    say,
-    where_lines,
-)
-from nn.layers.module import Module
-from nn.lookup import by_name
-from nn.randomness import shared_generator
+from autograd_lite.interface import Derivation, Notation, Python, Section
 from nn.teaching.rules import Rules
+from nn.teaching.subjects import as_model, built, chosen_notation
+from nn.teaching.updates import update_by
 from nn.training.forward import chosen_loss, example_shape_of
-from nn.training.models import Sequential
 
 
-def derive(model: Module, loss: Any = None, form: str = "matrix") -> ModelDerivation:
+def derive(
+    model: Any,
+    loss: Any = None,
+    form: str | None = None,
+    *,
+    steps: bool = False,
+    general: bool = False,
+    notation: Notation | str | None = None,
+    language: str = "en",
+) -> ModelDerivation:
     """The δ/s rules for this model, as read off the graph of its gradient.
 
-    The loss defaults to the compiled one, else the lecture's. `form="index"` gives the lecture's
-    sums over units and examples.
+    The loss defaults to the compiled one, else the lecture's. `form="index"` gives sums over units
+    and examples, `steps` shows how the chain rule gives each line, and `general` writes alike
+    layers once.
     """
-    in_index_form = by_name("form", form, {"matrix": False, "index": True})
-    model = _built(model)
-    rules = Rules(model, chosen_loss(model, loss), example_shape_of(model))
+    model, style = built(as_model(model)), chosen_notation(notation, form)
+    rules = Rules(
+        model, chosen_loss(model, loss), (example_shape_of(model), None), style, steps, general
+    )
     equations, slopes = rules.equations()
-    forward, backward, notes = equations.forward, equations.backward, rules.forward_notes()
-    gradients: list[Line] = []
-    updates = {
-        rules.weights[w]: rules.update(w, x) for w, x in slopes.items() if w in rules.trained
-    }
-    lines = list(updates.values())
-    if in_index_form:
-        index = IndexForm(forward + backward, rules.named.biases, Notation())
-        forward, backward = ([index.line(line) for line in lines] for lines in (forward, backward))
-        gradients = index.weight_lines(
-            {rules.weights[w]: rules.gradient(w, x) for w, x in slopes.items()}
-        )
-        lines = index.weight_lines(updates)
-        notes.insert(0, say("each example", index.example))
-    sections = [
-        Section("forward", forward, notes),
-        Section("backward", backward, rules.backward_notes()),
-        Section("gradients", gradients),
-        Section("update", lines),
-    ]
-    sections[1 if backward else -1].where = where_lines(equations, slopes.values())
-    return ModelDerivation(sections, rules)
-
-
-def _built(model: Module) -> Module:
-    """The rules of a net that starts with a dense layer hold for any number of inputs."""
-    first = model.layers[:1] if isinstance(model, Sequential) else []
-    if model.example_shape is not None or not any(layer.takes_any_width for layer in first):
-        return model
-    twin, random = copy.deepcopy(model), shared_generator().bit_generator
-    state = random.state  # the model's own weights must be drawn as if we had never been here
-    twin.build((None, 2))
-    random.state = state
-    return twin
+    parts = rules.sections(equations, slopes)
+    optimizer = update_by(getattr(model, "optimizer", None), rules.named.rate, rules.named.loss)
+    if optimizer is not None:
+        parts["update"] = replace(parts["update"], lines=[])
+    elif not (steps or notation or style.form == "index"):
+        del parts["gradients"]  # the updates show them
+    sections = rules.rolled_over_time(parts.values())
+    sections = rules.rolled_over_layers(sections) if general else sections
+    sections = rules.finished([*sections, optimizer] if optimizer else sections, equations)
+    return ModelDerivation(sections, language, rules)
 
 
 class ModelDerivation(Derivation):
-    def __init__(self, sections: list[Section], rules: Rules) -> None:
-        super().__init__(sections)
+    def __init__(self, sections: list[Section], language: str, rules: Rules) -> None:
+        super().__init__(sections, language)
         self._rules = rules
 
     def python(self) -> str:
         """A NumPy-only module whose `backprop(x, y, weights)` returns `(loss, gradients)`."""
         rules = self._rules
-        y_shape, least = rules.run.y.shape, rules.rows.least
-        equations, slopes = rules.equations(textbook=False)
+        equations, slopes = rules.equations(for_code=True)
         gradients = [rules.gradient(weight, slope) for weight, slope in slopes.items()]
-        identifiers = equations.names.identifiers
-        function, weights = map(identifiers.like, ["backprop", "weights"])
-        python = Python([*equations.forward, *equations.backward, *gradients], identifiers)
+        python, y_shape, least = Python(equations, gradients), rules.run.y.shape, rules.rows.least
         names = ", ".join(name.code for name in rules.weights.values())
         results = [
             rules.gradient_names[weight].code if weight in slopes else f"np.zeros_like({name.code})"
@@ -94,21 +67,16 @@ class ModelDerivation(Derivation):
             y = f"np.eye({y_shape[-1]})[np.asarray(y, int).reshape({labels})]  # one-hot"
         body = [
             '"""The loss on the rows of x and y, and its gradient for each of the weights."""',
-            f"{names} = {weights}" if len(rules.weights) > 1 else f"[{names}] = {weights}",
+            f"{names} = weights" if len(rules.weights) > 1 else f"[{names}] = weights",
             "n = len(x)",
-            *[f'assert n >= {least}, "These rules need {least} rows or more."'] * (least > 1),
+            *[f"if n < {least}:", f'    raise ValueError("These rules need {least} rows or more.")']
+            * (least > 1),
             "x = np.asarray(x, float)" + ".reshape(n, 1)" * (rules.run.x.shape[1:] == (1,)),
             f"y = {y}",
-            *python.constants(equations.constants),
-            "",
-            "# Forward",
-            *map(python.line, equations.forward),
-            "",
-            "# Backward, where delta and s are -dL/da",
-            *map(python.line, equations.backward),
+            *python.passes("Backward, where delta and s are -dL/da"),
             "",
             "# Gradients",
             *map(python.line, gradients),
             f"return L, [{', '.join(results)}]",
         ]
-        return python.module(f"{function}(x, y, {weights})", body)
+        return python.module("backprop(x, y, weights)", body)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,34 +12,56 @@ from autograd_lite.interface import (
     ROWS,
     Array,
     Derivation,
+    Exercise,
     Line,
+    Marks,
     Name,
+    Notation,
     Section,
+    Side,
+    Words,
     say,
-    where_lines,
     worked,
 )
 from autograd_lite.interface import expressions as e
-from nn.layers.module import Module
-from nn.lookup import number
+from nn.lookup import number, whole_number
 from nn.teaching.rules import Rules
+from nn.teaching.subjects import as_model, chosen_notation
+from nn.teaching.updates import update_by
 from nn.training.forward import chosen_loss, prepare_exercise
 from nn.training.optimizers import SGD
+from nn.training.perceptron import Perceptron
 from nn.utils import to_categorical
 
 
 def explain(
-    model: Module, x: Any, y: Any, loss: Any = None, learning_rate: float | None = None
+    model: Any,
+    x: Any,
+    y: Any,
+    loss: Any = None,
+    learning_rate: float | None = None,
+    *,
+    decimals: int | None = None,
+    form: str | None = None,
+    steps: bool = False,
+    notation: Notation | str | None = None,
+    language: str = "en",
 ) -> Explanation:
     """A worked example of one step of plain gradient descent on these rows. Changes nothing.
 
-    The learning rate defaults to the compiled optimizer's, else SGD's.
+    The learning rate defaults to the compiled optimizer's, else SGD's. `decimals` rounds only what
+    is shown. The other options are those of `derive`.
     """
+    model = as_model(model, np.shape(x)[-1] if isinstance(model, Perceptron) and np.ndim(x) else 1)
+    optimizer = getattr(model, "optimizer", None) or SGD()
     if learning_rate is None:
-        learning_rate = float((getattr(model, "optimizer", None) or SGD()).learning_rates(1)[0])
+        learning_rate = float(optimizer.learning_rates(1)[0])
+    decimals = None if decimals is None else whole_number("decimals", decimals, least=0)
     loss = chosen_loss(model, loss)
     x, y = prepare_exercise(model, x, y, loss)
-    rules = Rules(model, loss, x.shape[1:], y.shape[1:])
+    rules = Rules(model, loss, (x.shape[1:], y.shape[1:]), chosen_notation(notation, form), steps)
+    if len(x) < rules.rows.least:
+        raise ValueError(f"The loss slices {rules.rows.least} rows, so give at least that many.")
     if rules.takes_labels:
         y = to_categorical(y, rules.run.y.shape[-1])
     given = {
@@ -48,7 +71,10 @@ def explain(
         **{name: np.array(weight.data) for weight, name in rules.weights.items()},
         rules.named.rate: number("learning_rate", learning_rate),
     }
-    return Explanation(rules, given)
+    notes = [say("plain descent")]
+    if update_by(optimizer, rules.named.rate, rules.named.loss):
+        notes.append(say("not the optimizer", Name(type(optimizer).__name__)))
+    return Explanation(rules, given, notes, decimals, language)
 
 
 class Explanation(Derivation):
@@ -58,41 +84,90 @@ class Explanation(Derivation):
     are in the order of `get_weights`.
     """
 
-    def __init__(self, rules: Rules, given: dict[Name, Any]) -> None:
+    def __init__(
+        self,
+        rules: Rules,
+        given: dict[Name, Any],
+        notes: list[Words],
+        decimals: int | None,
+        language: str,
+    ) -> None:
         equations, slopes = rules.equations()
-        stable, _ = rules.equations(textbook=False)
+        parts = rules.sections(equations, slopes)
+        parts["update"] = replace(parts["update"], notes=notes)
         lines, loss = equations.forward + equations.backward, rules.named.loss.code
-        gradients = [rules.gradient(w, slope) for w, slope in slopes.items()]
-        values = _worked_out(lines + gradients, given | equations.constants)
-        # Where ŷ rounds to 0 or 1, the textbook's log ŷ is infinite though the loss is not.
-        values[loss] = _worked_out(stable.forward, given | stable.constants)[loss]
-        updates = {w: rules.update(w, slope) for w, slope in slopes.items() if w in rules.trained}
-        updated = {w: e.evaluate(line.right, values) for w, line in updates.items()}
+        values = _worked_out([*lines, *parts["gradients"].lines], given | equations.constants)
+        if not np.isfinite(values[loss]):
+            # Where ŷ rounds to 0 or 1, the textbook's log ŷ is infinite though the loss is not.
+            stable, _ = rules.equations(for_code=True)
+            values[loss] = _worked_out(stable.forward, given | stable.constants)[loss]
+        updated = {line.name: e.evaluate(line.right, values) for line in parts["update"].lines}
 
         self.values: dict[str, Array] = {x.name.code: np.array(values[x.name.code]) for x in lines}
-        self.gradients: list[Array] = [
-            np.full(w.shape, values.get(rules.gradient_names[w].code, 0.0), w.dtype)
-            for w in rules.weights
+        if rules.named.layers and (last := rules.named.signals.get(rules.named.layers[-1].a)):
+            self.values.setdefault(
+                "delta", np.array(values.get(last.code, 0.0))
+            )  # if there is no δ
+        self.gradients: list[Array] = []
+        self.updated_weights: list[Array] = []
+        for w, name in rules.weights.items():
+            self.gradients.append(
+                np.full(w.shape, values.get(rules.gradient_names[w].code, 0.0), w.dtype)
+            )
+            self.updated_weights.append(np.array(updated.get(name, w.raw), w.dtype))
+
+        shown = [
+            Line(
+                e.symbol(x), e.term(e.Numbers(value, decimals=decimals if np.ndim(value) else None))
+            )
+            for x, value in given.items()
         ]
-        self.updated_weights = [np.array(updated.get(w, w.raw), w.dtype) for w in rules.weights]
-        self._rules = rules
-
-        def with_numbers(lines: Sequence[Line]) -> list[Line]:
-            return [worked(line, values, values[line.name.code]) for line in lines]
-
         sections = [
-            Section("given", [Line(e.symbol(x), e.term(e.Numbers(given[x]))) for x in given]),
-            Section("forward", with_numbers(equations.forward), rules.forward_notes()),
-            Section("backward", with_numbers(equations.backward), rules.backward_notes()),
-            Section("gradients", with_numbers(gradients)),
-            Section(
-                "update",
-                [worked(updates[w], values, updated[w]) for w in updates],
-                [say("plain descent")],
-            ),
+            replace(section, lines=[worked(line, values, decimals) for line in section.lines])
+            for section in rules.rolled_over_time(parts.values())
         ]
-        sections[2 if equations.backward else 3].where = where_lines(equations, slopes.values())
-        super().__init__(sections)
+        super().__init__(rules.finished([Section("given", shown), *sections], equations), language)
+        self._rules, self._decimals = rules, decimals
+        self._exercise = Exercise(
+            [x for part in parts.values() for x in part.lines], values, decimals
+        )
+
+    def question(self) -> Derivation:
+        """The exercise without its answers: what is given, the net's formulas, and what to find."""
+        unknown, sections = e.symbol(Name("?")), []
+        for section in self._sections:
+            lines = [
+                replace(x, before=(), after=(Side(unknown),))
+                if section.kind == "forward"
+                else replace(x, right=unknown, before=(), after=(), remarks=())
+                for x in section.lines
+            ]
+            where = (
+                section.where
+                if section.kind == "forward"
+                else [x for x in section.where if not _is_slope(x)]
+            )
+            asked = [say("work out", self._decimals)] * (
+                self._decimals is not None and section.kind == "forward"
+            )
+            sections.append(
+                section
+                if section.kind == "given"
+                else Section(section.kind, lines, [*section.notes, *asked], where)
+            )
+        return Derivation(sections, self._language)
+
+    def check(self, answers: Mapping[str, Any], decimals: int = 4) -> Marks:
+        """Mark a student's numbers, by the keys of `values`, or "W1", … for updated weights."""
+        decimals = whole_number("decimals", decimals, least=0)
+        return self._exercise.mark(
+            answers, decimals, self._rules.notation.unit_first, self._language
+        )
+
+
+def _is_slope(meaning: Line | Words) -> bool:
+    call = meaning.left.alone if isinstance(meaning, Line) else None
+    return isinstance(call, e.Apply) and call.op.layout == "slope"
 
 
 def _worked_out(lines: list[Line], known: dict[Name, Any]) -> dict[str, Any]:

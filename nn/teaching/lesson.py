@@ -55,7 +55,11 @@ def animate(model: Module, x: Any, y: Any) -> Animation:
             lines, shown = list(group), [x for x in places if x in diagram.columns]
             if shown or not places:
                 used = set().union(*(_ops(line.right) for line in lines))
-                where = [Text().any(say("where", x)) for x in section.where if _ops(x.left) & used]
+                where = [
+                    Text().any(say("where", x))
+                    for x in section.where
+                    if isinstance(x, Line) and _ops(x.left) & used
+                ]
                 lit = {name: n for x in shown for name, n in focus(x, section.kind).items()}
                 names = ", ".join(Text().name(line.name) for line in lines[-2:])
                 notes = "".join(f", {Text().any(note)}" for note in section.notes)

@@ -2,56 +2,216 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable
+import re
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
+from typing import Any
 
-from autograd_lite.interface import Name, Names, Node, Notation, nodes_among
+import numpy as np
+
+from autograd_lite.interface import (
+    Moment,
+    Name,
+    Names,
+    Node,
+    Notation,
+    early_leaf,
+    nodes_among,
+    raw,
+    topological_order,
+)
 from nn.layers.module import Module
+from nn.teaching.loops import Loop, loops_in
 from nn.teaching.roles import Roles
 from nn.training.forward import Pass
 
+_LONGEST_SYMBOL = 3  # a dense layer's weight keeps a label such as Wz, but not one such as "matrix"
+
 
 class Named(Roles):
-    """`names` has those of the forward pass, and `signals` those of some nodes' gradients."""
+    """`names` has those of the forward pass, and `signals` those of some nodes' gradients.
+
+    A label that is among the `reserved` letters gets a mark, to keep it apart.
+    """
 
     def __init__(self, model: Module, run: Pass, reserved: Iterable[str] = ()) -> None:
         super().__init__(model, run)
+        self.loops = loops_in(self.order, self.weights)
+        self.times = {
+            node: Moment((number, place), time)
+            for number, loop in enumerate(self.loops)
+            for time, nodes in enumerate(loop.rounds, 1)
+            for place, node in enumerate(nodes)
+        }
         self.namer = Names(reserved)
         roles = ["input", "target", "count", "rate", "loss", "prediction", "output_signal"]
-        self.x, self.y, _, self.rate, self.loss, self.prediction, delta = map(self._new, roles)
+        self.x, self.y, _, self.rate, self.loss, self.prediction, self.delta = map(self._new, roles)
         self.names: dict[Node, list[Name]] = defaultdict(list, {run.x: [self.x], run.y: [self.y]})
         self.signals: dict[Node, Name] = {}
         self.biases: dict[Name, Name] = {}  # by their kernels
 
-        for number, layer in enumerate(self.layers, 1):
-            self.names[layer.a].append(self._new("pre_activation", number))
-            if layer.z is not run.prediction and (
-                layer.z is not layer.a or layer.a in self.results
-            ):
-                self.names[layer.z].append(self._new("activation", number))
-            is_output = layer is self.output
-            self.signals[layer.a] = delta if is_output else self._new("hidden_signal", number)
+        self.first_states: list[Node] = []  # that are constants
+
+        labels = self._labels()
+        self._name_layers(labels)
+        self._name_labelled(labels)
         self.names[run.prediction].append(self.prediction)
-        for x in nodes_among(x for layer in self.layers for x in layer.inputs):
-            if x not in self.names:
-                self.names[x].append(self.namer.numbered("h"))
+        self._name_inputs()
+        for loop in self.loops:
+            self._name_first_states(loop)
         self.names[run.loss].append(self.loss)
         self._name_weights(model)
 
-    def _new(self, role: str, number: int | None = None) -> Name:
-        return self.namer.new(getattr(Notation, role), number, role=role)
+    def _new(self, role: str, number: int | None = None, node: Node | None = None) -> Name:
+        return self.namer.new(getattr(Notation, role), number, self._time(node), role)
+
+    def _time(self, node: Any) -> int | None:
+        return self.times[node].time if node in self.times else None
+
+    def _place(self, node: Node) -> Hashable:
+        return self.times[node].place if node in self.times else node.serial
+
+    def _labels(self) -> dict[Node, str]:
+        """Users' labels; and the name of a layer that they named, unless its output has a role."""
+        calls, found = self.run.calls[1:], {}
+        with_roles = {x for layer in self.layers for x in (layer.a, layer.z)}
+        for call in calls:
+            kind, name = (
+                re.sub(r"[_\d]", "", x.lower())
+                for x in (type(call.module).__name__, call.module.name)
+            )
+            default = name in (kind, Module.name)
+            if not default and call.output is not call.input and call.output not in with_roles:
+                found[call.output] = call.module.name
+        layer_names = {call.module.name for call in self.run.calls}
+        for node in topological_order([self.run.prediction, self.run.loss], self.run.x.serial):
+            if node.op and node.label and node.label not in layer_names:
+                found[node] = (
+                    str(node.label).rstrip("0123456789") or "u"
+                    if node in self.times
+                    else node.label
+                )
+        return {
+            x: label
+            for x, label in found.items()
+            if x.op and x is not self.run.loss and (x is not self.run.prediction or x in self.times)
+        }
+
+    def _name_layers(self, labels: dict[Node, str]) -> None:
+        # A bare product that is only a part of something larger needs no name.
+        whole = [
+            x for x in self.layers if x.z is not x.a or x.bias is not None or x.a in self.results
+        ]
+        layers = [layer for layer in whole if layer.a not in labels]
+        places = list(dict.fromkeys(self._place(layer.a) for layer in layers))
+        numbers: dict[Hashable, int | None] = {place: at for at, place in enumerate(places, 1)}
+        looped = {self._place(layer.a) for layer in layers if layer.a in self.times}
+        numbers |= dict.fromkeys(looped if len(looped) == 1 else ())
+        self.output_number = None
+        for layer in layers:
+            a, z, number = layer.a, layer.z, numbers[self._place(layer.a)]
+            self.names[a].append(self._new("pre_activation", number, a))
+            is_named = z in labels or (z is self.run.prediction and z not in self.times)
+            if not is_named and (z is not a or a in self.results):
+                self.names[z].append(self._new("activation", number, z))
+            if layer is self.output and a not in self.times:
+                self.signals[a], self.output_number = self.delta, number
+            else:
+                self.signals[a] = self._new("hidden_signal", number, a)
+
+    def _name_labelled(self, labels: dict[Node, str]) -> None:
+        places: dict[str, list[Hashable]] = defaultdict(list)
+        for node in sorted(labels, key=lambda node: node.serial):
+            known = places[labels[node]]
+            known += [self._place(node)] * (self._place(node) not in known)
+        for node, label in labels.items():
+            number = places[label].index(self._place(node)) + 1 if len(places[label]) > 1 else None
+            name = replace(self.namer.new(label, number, self._time(node)), is_label=True)
+            self.names[node].append(name)
+            if node in self.signals or not node.requires_grad:
+                continue
+            if str(label).startswith(f"{Notation.pre_activation}_"):  # the signal of a_f is s_f
+                stem = Notation.hidden_signal + label.removeprefix(Notation.pre_activation)
+                self.signals[node] = self.namer.new(stem, number, name.time)
+            elif node not in self.times:  # in a loop, only those that are used twice get a line
+                self.signals[node] = self.namer.signal(name)
+
+    def _name_inputs(self) -> None:
+        """What a layer takes, and what a loop carries or steps through, is h if it has no name."""
+        wanted = nodes_among(x for layer in self.layers for x in layer.inputs)
+        for loop in self.loops:
+            wanted += [x for x in loop.rounds[0] if x.op.picks and x.operands[0] not in self.times]
+            if len(loop.rounds[0]) > 1:
+                wanted += [nodes[place] for place, _, _ in loop.carried for nodes in loop.rounds]
+
+        def behind(x: Any) -> Any:
+            """x[:, t] is written xₜ, and x[:, None] as x."""
+            is_a_view = x.op and x.op.picks and x not in self.names
+            is_a_view = is_a_view and (x in self.times or x.ndim > x.operands[0].ndim)
+            return x.operands[0] if is_a_view else x
+
+        for x in sorted(set(map(behind, wanted)), key=lambda x: x.serial):
+            if x.op and x not in self.names:
+                self.names[x].append(self.namer.numbered("h", *self.times.get(x, ())))
+
+    def _name_first_states(self, loop: Loop) -> None:
+        """The state before the first step is h₀, so that the first step reads like the others."""
+        starts: dict[int, Node] = {}
+        for place, user, at in loop.carried:
+            first, node = loop.rounds[0][place], loop.rounds[0][user]
+            x = node.operands[at]
+            if isinstance(x, Node) and x in self.weights:
+                continue
+            if first in self.names and place not in starts:
+                starts[place] = x if isinstance(x, Node) else early_leaf(x)
+                self.first_states += [starts[place]] * (starts[place].op is None)
+                name = self.names[first][0]
+                self.names[starts[place]].append(
+                    replace(
+                        self.namer.new(name.stem, name.number, 0, name.role), is_label=name.is_label
+                    )
+                )
+            is_constant = not isinstance(x, Node) or not x.op
+            if place in starts and is_constant and np.array_equal(raw(x), starts[place].raw):
+                operands = (*node.operands[:at], starts[place], *node.operands[at + 1 :])
+                node.seen, node.operands = node.seen, operands
 
     def _name_weights(self, model: Module) -> None:
+        owners = {w: module for module in model.modules() for w in module.own_weights()}
+        labels = {
+            w: w.label
+            for w, x in owners.items()
+            if w.label and not str(w.label).startswith(f"{x.name}.")
+        }
         first_uses = {layer.kernels[0]: layer for layer in reversed(self.layers)}
-        for number, layer in enumerate(sorted(first_uses.values(), key=lambda x: x.a.serial), 1):
-            for role, weight in ("weight", layer.kernels[0]), ("bias", layer.bias):
-                if weight is not None and weight not in self.names:
+        number = 0
+        for layer in sorted(first_uses.values(), key=lambda x: x.a.serial):
+            is_dense = (
+                set(layer.module.own_weights()) == set(layer.weights) and len(layer.kernels) == 1
+            )
+            kept = {
+                w
+                for w in layer.weights
+                if w in labels and (not is_dense or len(str(labels[w])) <= _LONGEST_SYMBOL)
+            }
+            number += not kept or (layer.a in self.signals and not self.names[layer.a][0].is_label)
+            roles = [
+                "recurrent_weight" if at and layer.a in self.times else "weight"
+                for at in range(len(layer.kernels))
+            ]
+            for role, weight in zip([*roles, "bias"], layer.weights):
+                if weight not in self.names and weight not in kept:
                     self.names[weight].append(self._new(role, number))
-            if layer.bias is not None:
+            if layer.bias in self.names and layer.kernels[0] in self.names:
                 self.biases[self.names[layer.kernels[0]][0]] = self.names[layer.bias][0]
-        for weight in model.parameters():
-            if weight not in self.names:
-                label = weight.label
-                self.names[weight].append(
-                    self.namer.new(label) if label else self.namer.numbered("p")
-                )
+        others = [w for w in model.parameters() if w not in self.names]
+        counts, seen = Counter(w.label for w in others), Counter[Any]()
+        for weight in others:
+            seen[label := weight.label] += 1
+            name = (
+                self.namer.new(label, seen[label] if counts[label] > 1 else None)
+                if label
+                else self.namer.numbered("p")
+            )
+            self.names[weight].append(name)

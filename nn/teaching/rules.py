@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import copy
 import functools
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,18 +14,30 @@ from autograd_lite.interface import (
     ROWS,
     AnyRows,
     Equations,
+    Index,
     Line,
     Name,
     Node,
+    Notation,
+    Roller,
+    Section,
     Shape,
     Source,
+    Steps,
     Term,
     Trace,
     Words,
     derivative,
+    nodes_among,
+    raised,
+    renamed,
+    respelled,
     say,
+    step_of,
     switch,
+    with_factors,
     with_gradients,
+    with_meanings,
 )
 from autograd_lite.interface import expressions as e
 from nn.layers.module import Module
@@ -33,65 +47,205 @@ from nn.training.losses import Loss
 
 
 class Rules:
+    """With `steps` or `general`, a node at which paths part on the way back gets a signal too."""
+
     def __init__(
-        self, model: Module, loss: Loss, example_shape: Shape, target_shape: Shape | None = None
+        self,
+        model: Module,
+        loss: Loss,
+        shapes: tuple[Shape, Shape | None],
+        notation: Notation,
+        steps: bool = False,
+        general: bool = False,
     ) -> None:
+        """`shapes` are those of one example and, if it is known, of its target."""
+        self.notation, self.steps, self.general = notation, steps, general
         self.takes_labels = loss.on_one_hot() is not loss
-        loss, target_shape = loss.on_one_hot(), None if self.takes_labels else target_shape
-        if target_shape is None:
-            with switch(recording=False, origins=None):
-                target_shape = model(np.ones((2, *example_shape)), training=False).shape[1:]
-
-        def trace(rows: int) -> Trace:
-            x, y = (np.ones((rows, *shape)) for shape in (example_shape, target_shape))
-            with switch(origins=None):
-                return Trace(functools.partial(forward_from, model, loss), *as_nodes(model, x, y))
-
-        # A cross-entropy reads the logits, so the loss may not depend on the prediction itself.
-        self.rows = AnyRows(trace, lambda run: [run.x, run.y, run.prediction, run.loss])
+        self.rows = _traced(
+            model, loss.on_one_hot(), shapes[0], None if self.takes_labels else shapes[1]
+        )
         self.run = run = self.rows.trace.result
-        self.named = named = Named(model, run)
+        self.named = named = Named(model, run, notation.letters)
         self.weights = {w: named.names[w][0] for w in model.parameters()}  # as get_weights has them
         self.trained = set(model.trainable_weights)
         self.gradient_names = {
             w: named.namer.derivative(named.loss, x) for w, x in self.weights.items()
         }
         # Only because nn refuses other targets may Σₖ yₖ be dropped from the softmax's signal.
-        one_hot = run.y if loss.rows_sum_to_one else None
-        source = Source(dict(named.names), run.loss, one_hot=one_hot).for_any(self.rows)
-        # A seed of −1 gives the lecture's sign to every signal.
-        self._source = with_gradients(source, named.signals | self.gradient_names, Term(-1.0))
+        one_hot = run.y if loss.on_one_hot().rows_sum_to_one else None
+        source = Source(dict(named.names), run.loss, times=named.times, one_hot=one_hot)
+        self._forward = source.for_any(self.rows)
+        for x in named.names:
+            if x.op is None and x.serial < 0 and x not in self._forward.known:
+                self._forward.known[x] = e.term(e.Numbers(x.raw, x.shape))
 
-    def equations(self, textbook: bool = True) -> tuple[Equations, dict[Node, Term]]:
+    def equations(self, for_code: bool = False) -> tuple[Equations, dict[Node, Term]]:
         """The equations, and apart from them ∂L/∂w for each weight that the loss depends on."""
-        named = self.named
-        equations = Equations(self._source, copy.deepcopy(named.namer), textbook)
+        named, sign = self.named, Term(-1.0 if for_code else float(self.notation.sign))
+        namer, signals = copy.deepcopy(named.namer), named.signals | self.gradient_names
+        for node, (*_, name) in (
+            named.names.items() if (self.steps or self.general) and not for_code else ()
+        ):
+            sources = [x for x in nodes_among(node.operands) if x.requires_grad and x.op]
+            if len(sources) > 1 and node not in signals and node is not self.run.loss:
+                signals[node] = namer.signal(name)
+        # Nothing needs the gradient of h₀, but asking for it makes the first step like the rest.
+        unneeded = {x: namer.signal(named.names[x][0]) for x in named.first_states if not for_code}
+        signals |= unneeded
+        # The seed gives its sign to every signal.
+        equations = Equations(with_gradients(self._forward, signals, sign), namer, not for_code)
         fixed = (named.weights & set(named.names)) - set(self.weights)
         equations.constants.update({named.names[x][0]: x.raw for x in named.names if x in fixed})
         weights = {name: weight for weight, name in self.gradient_names.items()}
-        found = {weights[x.name]: -x.right for x in equations.backward if x.name in weights}
-        equations.backward = [line for line in equations.backward if line.name not in weights]
+        found = {weights[x.name]: sign * x.right for x in equations.backward if x.name in weights}
+        equations.backward = [
+            line for line in equations.backward if line.name not in {*weights, *unneeded.values()}
+        ]
         # From the output back, as they are worked out, and a kernel before its bias.
         first_uses = {w: x.a.serial for x in reversed(named.layers) for w in x.weights}
+        calls = reversed(self.run.calls)
+        first_uses = {w: x.start for x in calls for w in x.module.own_weights()} | first_uses
         ordered = sorted(
             (w for w in self.weights if w in found), key=lambda w: -first_uses.get(w, 0)
         )
         return equations, {weight: found[weight] for weight in ordered}
 
-    def gradient(self, weight: Any, slope: Term) -> Line:
+    def gradient(self, weight: Node, slope: Term) -> Line:
         return Line(e.symbol(self.gradient_names[weight], weight.shape), slope)
 
-    def update(self, weight: Any, slope: Term) -> Line:
+    def update(self, weight: Node, slope: Term) -> Line:
+        """A step of plain gradient descent."""
         now = e.symbol(self.weights[weight], weight.shape)
         return Line(now, now + e.symbol(self.named.rate) * -slope, "←")
 
-    def forward_notes(self) -> list[Words]:
-        """What the forward pass assumes, and what it leaves out."""
-        notes = [say("one-hot", self.named.y)] * self.takes_labels
+    def sections(self, equations: Equations, slopes: dict[Node, Term]) -> dict[str, Section]:
+        """The rules, in the default's letters and with nothing rolled up."""
+        backward, gradients = equations.backward, [self.gradient(w, x) for w, x in slopes.items()]
+        if self.steps:
+            steps = Steps(equations, self.named.loss, self.notation.sign)
+            backward = [steps.line(line) for line in backward]
+            gradients = [steps.line(line, is_signal=False) for line in gradients]
+        sections = [
+            Section("forward", equations.forward, self._assumptions()),
+            Section("backward", backward, self._meaning_of_signals(backward)),
+            Section("gradients", gradients),
+            Section("update", [self.update(w, x) for w, x in slopes.items() if w in self.trained]),
+        ]
+        return {section.kind: section for section in sections}
+
+    def _assumptions(self) -> list[Words]:
+        notes = [say("one-hot", e.symbol(self.named.y))] * self.takes_labels
         notes += map(say, dict.fromkeys(x.left_out for x in self.run.calls if x.left_out))
         enough = Line(e.symbol(ROWS), Term(self.rows.least), "≥")
         return notes + [say("enough rows", enough)] * (self.rows.least > 1)
 
-    def backward_notes(self) -> list[Words]:
-        a, delta, s = (Name(x) for x in "aδs")
-        return [say("signals", delta, s, -e.symbol(derivative(self.named.loss, a)))]
+    def _meaning_of_signals(self, lines: Sequence[Line]) -> list[Words]:
+        notation = self.notation
+
+        def slope(by: str) -> Term:
+            return Term(notation.sign) * e.symbol(derivative(self.named.loss, Name(by)))
+
+        letters = [Name(x) for x in dict.fromkeys([notation.output_signal, notation.hidden_signal])]
+        notes = [
+            say(
+                "signals" if len(letters) > 1 else "signal",
+                *letters,
+                slope(notation.pre_activation),
+            )
+        ]
+        has_others = any(line.name.role == "signal" for line in lines)
+        return notes + [say("also", Name("e_X"), slope("X"))] * has_others
+
+    def rolled_over_time(self, sections: Iterable[Section]) -> list[Section]:
+        lengths = {len(loop.rounds) for loop in self.named.loops}
+        if not lengths:
+            return list(sections)
+        roller, found = Roller("time", "t", ("T", max(lengths))), []
+        for section in sections:
+            lines = roller.lines(section.lines, lambda x: functools.reduce(step_of, lengths, x))
+            length = [say("formula", Line(e.symbol(Name("T")), Term(max(lengths))))]
+            found.append(
+                replace(
+                    section,
+                    lines=lines,
+                    notes=[*section.notes, *length * (section.kind == "forward")],
+                )
+            )
+        return found
+
+    def rolled_over_layers(self, sections: Iterable[Section]) -> list[Section]:
+        named, last = self.named, self.named.output_number
+        aliases = {named.x: Name(Notation.activation, 0, role="activation")}
+        if last and named.output and named.output.z is self.run.prediction:
+            aliases[named.prediction] = Name(Notation.activation, last, role="activation")
+        if last:
+            aliases[named.delta] = Name(Notation.hidden_signal, last, role="hidden_signal")
+        end = (self.notation.last_layer, last) if self.notation.last_layer and last else None
+        roller = Roller("number", "l", end, aliases)
+        letters = self.notation
+        if letters.output_signal == letters.hidden_signal:
+            roller.obvious.add(named.delta)
+        if letters.prediction == letters.activation + raised(letters.last_layer):
+            roller.obvious.add(named.prediction)
+        found = [replace(section, lines=roller.lines(section.lines)) for section in sections]
+        if end:
+            depth = Line(e.symbol(Name(end[0])), Term(end[1]))
+            found[0] = replace(found[0], notes=[*found[0].notes, say("formula", depth)])
+        return found
+
+    def finished(self, sections: Iterable[Section], equations: Equations) -> list[Section]:
+        """As they are printed: in the notation, and with the meaning of each symbol."""
+        named, sections = self.named, self._in_stacks(sections)
+        functions = [
+            x.z.op if x.z.operands[:1] and x.z.operands[0] is x.a else None for x in named.layers
+        ]
+        # Bishop's h is that of the hidden layers, while the lecture's g is that of all.
+        shared = set(functions[:-1] if self.notation.layers == "by letter" else functions)
+        function = shared.pop() if len(shared) == 1 else None
+        function = function if function and function.activation and function.elementwise else None
+        last: Any = named.output_number
+        if self.general and self.notation.last_layer:
+            last = Index(self.notation.last_layer)
+        sections = respelled(
+            with_meanings(sections, equations), self.notation, named.biases, last, function
+        )
+        return renamed(sections, _number_below) if self.general else sections
+
+    def _in_stacks(self, sections: Iterable[Section]) -> list[Section]:
+        """A weight with a matrix for each head is written as that stack, however it is stored."""
+        codes = {name.code for name in self.weights.values()}
+
+        def stacked(part: Any, anywhere: bool) -> Any:
+            x = part.arguments[0].alone if isinstance(part, e.Apply) and part.op.moves else None
+            is_weight = isinstance(x, e.Symbol) and x.name.code in codes
+            if x is None or len(part.shape) != 3 or not (is_weight or anywhere):
+                return part
+            axes = dict(part.settings).get("axes", ())
+            if is_weight and axes == (1, 2, 0):
+                return replace(part, settings=(("axes", (0, 2, 1)),))
+            is_stack = axes == (1, 0, 2) or (part.op.picks and len(x.shape) == 2)
+            return replace(x, shape=part.shape) if is_stack else part
+
+        return [
+            with_factors(x, functools.partial(stacked, anywhere=x.kind in ("gradients", "update")))
+            for x in sections
+        ]
+
+
+def _number_below(name: Name) -> Name:
+    """Beside aₗ, a4 is written a₄."""
+    return replace(name, number=Index(str(name.number))) if type(name.number) is int else name
+
+
+def _traced(model: Module, loss: Loss, example: Shape, target: Shape | None) -> AnyRows:
+    if target is None:
+        with switch(recording=False, origins=None):
+            target = model(np.ones((2, *example)), training=False).shape[1:]
+
+    def trace(rows: int) -> Trace:
+        x, y = np.zeros((rows, *example)), np.ones((rows, *target))
+        with switch(origins=None):
+            return Trace(functools.partial(forward_from, model, loss), *as_nodes(model, x, y))
+
+    # A cross-entropy reads the logits, so the loss may not depend on the prediction itself.
+    return AnyRows(trace, lambda run: [run.prediction, run.loss])

@@ -55,3 +55,25 @@ def test_labels_stay_text_in_latex():
     derivation = ag.derive(ag.Value(1, "a_b^{c}$%\\x") * ag.Value(2, "δ1"))
     assert r"\text{a\_b\textasciicircum{}\{c\}\$\%\textbackslash{}x}" in derivation.latex()
     assert r"\delta_{1}" in derivation._repr_latex_()
+
+
+def test_the_rules_of_a_graph_run_as_python():
+    def graph(x, w):
+        x, w = ag.Tensor(x, "x"), ag.Tensor(w, "the 'w'")
+        return x, w, ag.sum(labelled(ag.tanh(w @ x), "h") * ag.logsumexp(x) * np.array([1, 2.0]))
+
+    module, random = {}, np.random.default_rng(0)
+    derivation = ag.derive(graph(np.ones(3), np.ones((2, 3)))[2])
+    exec(derivation.python(), module)
+    x, w, root = graph(random.normal(size=3), random.normal(size=(2, 3)))
+    value, gradients = module["backprop"](**{"x": x.data, "the 'w'": w.data})
+    root.backward()
+    assert value == pytest.approx(root.item()) and "None" not in str(derivation)
+    for leaf in x, w:
+        np.testing.assert_allclose(gradients[leaf.label], leaf.grad)
+
+
+def test_a_direct_link_is_not_taken_for_the_whole_derivative():
+    h = ag.Value(3.0, "h")
+    text = str(ag.derive(labelled(h * h, "t") + 5 * h, steps=True))
+    assert "∂L/∂h = ∂L/∂t · ∂t/∂h + (∂L/∂h, directly)" in text and "∂t/∂h = 2 h" in text

@@ -93,3 +93,74 @@ def test_one_entry_among_636_010_is_found():
     gradients[0][300, 400] *= 1.01
     with pytest.raises(nn.GradientError, match=r"layer 1.*\[300, 400\]"):
         nn.check_backprop(model, x, y, gradients)
+
+
+def by_hand(weights, slip=None, x=X, y=Y):
+    """The δ/s rules for sigmoid layers, with one mistake."""
+    W, b, a, z = weights[::2], weights[1::2], [x], [x]
+    for kernel, bias in zip(W, b):
+        a.append(z[-1] @ kernel + bias)
+        z.append(sigmoid(a[-1]))
+    gradients, back = [], z[-1] - y
+    for at in reversed(range(len(W))):
+        s = back * (
+            a[at + 1] * (1 - a[at + 1]) if slip == "a(1 − a)" else z[at + 1] * (1 - z[at + 1])
+        )
+        rows = slice(1 if slip == "example" else None)
+        gradients[:0] = [(a if slip == "a for z" else z)[at][rows].T @ s[rows], s[rows].sum(0)]
+        is_square = W[at].shape[0] == W[at].shape[1]
+        back = (
+            s
+            @ {
+                "W for Wᵀ": W[at].T if is_square else W[at],
+                "no W": np.ones_like(W[at]),
+                "updated": W[at] - 0.7 * gradients[0],
+                "one unit": W[at] * (np.arange(W[at].shape[1]) == 0),
+                "bias row": np.vstack([b[at], W[at]])[:-1],
+            }.get(slip, W[at]).T
+        )
+    return gradients
+
+
+@pytest.mark.parametrize(
+    ("slip", "layer", "cause"),
+    [
+        ("W for Wᵀ", 1, "where Wᵀ belongs"),
+        ("no W", 2, "left out"),
+        ("updated", 2, "after their update"),
+        ("a(1 − a)", 3, "not a(1 − a)"),
+        ("a for z", 3, "a where z belongs"),
+        ("one unit", 2, "one of several paths"),
+        ("bias row", 2, "off by one row"),
+        ("example", 3, "Only example 1"),
+    ],
+)
+def test_a_mistake_is_found_by_making_it(model, slip, layer, cause):
+    with pytest.raises(nn.GradientError) as error:
+        nn.check_backprop(model, X, Y, by_hand(model.get_weights(), slip))
+    assert error.value.layer == layer and len(error.value.entry) == 2
+    assert cause in error.value.cause
+
+
+def test_a_forgotten_skip_is_one_of_several_paths():
+    first, second = nn.Dense(2, "tanh"), nn.Dense(2, "tanh")
+    model = nn.Sequential([nn.Input(3), first, nn.Residual(second)])
+    z = first(X)
+    (0.5 * ((z.detach() + second(z) - Y) ** 2).sum()).backward()
+    assert "one of several paths" in complaint(model, [w.grad for w in model.parameters()])
+
+
+def test_answers_come_as_students_write_them(model):
+    right = by_hand(model.get_weights())
+    pairs = list(zip(right[::2], right[1::2]))
+    rounded = [gradient.round(3) for gradient in right]
+    assert nn.check_backprop(model, X, Y, [np.vstack([b, W]) for W, b in pairs]).status == "ok"
+    assert (
+        nn.check_backprop(model, X, Y, [x for W, b in pairs for x in (W, b[None])]).status == "ok"
+    )
+    assert nn.check_backprop(model, X, Y, rounded, decimals=3).status == "ok"
+    assert "decimals=3" in complaint(model, rounded)
+    rounded[2][0, 0] += 0.01
+    with pytest.raises(nn.GradientError) as error:
+        nn.check_backprop(model, X, Y, rounded, decimals=3)
+    assert (error.value.layer, error.value.entry, error.value.cause) == (2, (0, 0), None)

@@ -1,0 +1,91 @@
+"""`derive` for any labelled graph."""
+
+from __future__ import annotations
+
+import copy
+
+from autograd_lite.engine import Node, topological_order
+from autograd_lite.formulas import expressions as e
+from autograd_lite.formulas.derivation import Derivation
+from autograd_lite.formulas.equations import Equations, Source
+from autograd_lite.formulas.expressions import Term
+from autograd_lite.formulas.lines import Section
+from autograd_lite.formulas.meanings import with_meanings
+from autograd_lite.formulas.names import Names
+from autograd_lite.formulas.python import Python, literal
+from autograd_lite.formulas.rules import with_gradients
+from autograd_lite.formulas.steps import Steps
+from autograd_lite.formulas.words import say
+
+
+def derive(root: Node, *, steps: bool = False, language: str = "en") -> GraphDerivation:
+    """The chain rule for the graph under `root`, with a line for each labelled node.
+
+    `steps` shows how the chain rule gives each line.
+    """
+    if not isinstance(root, Node):
+        raise TypeError(
+            f"derive takes a node, not a {type(root).__name__}. For a model, use nn.derive."
+        )
+    return GraphDerivation(root, steps, language)
+
+
+class GraphDerivation(Derivation):
+    def __init__(self, root: Node, steps: bool, language: str) -> None:
+        self._names = names = Names()
+        order = topological_order([root])
+        named = {node: [names.new(node.label)] for node in order if node.label is not None}
+        for node in order:
+            if node is root and node not in named:
+                named[node] = [names.new("y" if root.shape else "L")]
+            elif node.op is None and node.requires_grad and node not in named:
+                named[node] = [names.numbered("v")]
+
+        (top,), seed, notes = named[root], Term(), []
+        if root.shape:
+            top = names.new("L")
+            seed = e.symbol(names.derivative(top, named[root][0]), root.shape)
+            notes = [say("any scalar")]
+        self._signals = {
+            node: names.derivative(top, name)
+            for node, (name,) in named.items()
+            if node.requires_grad and (node is not root or node.op is None)
+        }
+        self._seed, self._source = seed, with_gradients(Source(named, root), self._signals, seed)
+        equations = Equations(self._source, copy.deepcopy(names), textbook=True)
+        backward = equations.backward
+        if steps:
+            backward = [*map(Steps(equations, top, 1.0, seed).line, backward)]
+        sections = [Section("forward", equations.forward), Section("backward", backward, notes)]
+        super().__init__(with_meanings(sections, equations), language)
+
+    def python(self) -> str:
+        """A NumPy-only module whose `backprop(**leaves)` returns `(value, gradients)`.
+
+        Leaves and their gradients go by label. An array's gradients are those of its sum.
+        """
+        equations = Equations(self._source, copy.deepcopy(self._names), textbook=False)
+        python, root = Python(equations), self._source.root
+        leaves = {x: names[0] for x, names in self._source.names.items() if x.op is None}
+        keys = {x: repr(name.stem + str(name.number or "")) for x, name in leaves.items()}
+        known = {line.name for line in equations.backward}
+        body = ['"""The value, and its gradient for each leaf, by label."""']
+        for x, name in leaves.items():
+            given = (
+                f"leaves[{keys[x]}]"
+                if x.requires_grad
+                else f"leaves.get({keys[x]}, {literal(x.raw)})"
+            )
+            body.append(f"{name.code} = np.asarray({given}, float)")
+        gradients = [
+            f"{keys[x]}: "
+            + (signal.code if signal in known else f"np.zeros_like({leaves[x].code})")
+            for x, signal in self._signals.items()
+            if x in leaves
+        ]
+        result = self._source.names[root][0].code
+        seed = [f"{python(self._seed)} = np.ones_like({result})"] * bool(root.shape)
+        body += python.passes("Backward", seed)
+        return python.module(
+            "backprop(**leaves)", [*body, f"return {result}, {{{', '.join(gradients)}}}"]
+        )

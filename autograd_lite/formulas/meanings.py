@@ -1,0 +1,80 @@
+"""Write things as people do, and say what a reader could not know: σ′, ⋆, and each constant."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from autograd_lite.formulas import expressions as e
+from autograd_lite.formulas.equations import Equations
+from autograd_lite.formulas.expressions import Apply, Factor, Numbers, Ones, Sum, Symbol, Term
+from autograd_lite.formulas.lines import Line, Section, factors_in, mapped, with_factors
+from autograd_lite.formulas.names import ROWS
+from autograd_lite.formulas.rules import definitions
+from autograd_lite.formulas.text import lowered, only_adds_axes
+from autograd_lite.formulas.words import say
+from autograd_lite.ops.record import Primitive
+
+_mean = Primitive("mean", np.mean, (), layout="statistic")
+
+
+def with_meanings(sections: Sequence[Section], equations: Equations) -> list[Section]:
+    sections = [section for section in sections if section.lines]
+    calls = [x for x in factors_in(sections) if isinstance(x, Apply)]
+    averaged = {x.setting("axis") for x in calls if x.op.layout == "statistic"}
+    sections = mapped(sections, lambda x: _plainer(x, averaged))
+
+    # Ops that share their settings, as a convolution and its gradients do, share a mark if needed.
+    kinds: dict[Any, list[Any]] = defaultdict(list)
+    for call in calls:
+        known = kinds[tuple(dict(call.settings))]
+        known += [call.settings] * (call.settings not in known)
+
+    def marked(part: Any) -> Any:
+        if not (isinstance(part, Apply) and part.op.legend):
+            return part
+        known = kinds[tuple(dict(part.settings))]
+        is_marked = len(known) > 1 and part.op.layout != "statistic"
+        mark = lowered(str(known.index(part.settings) + 1)) * is_marked
+        return replace(part, symbol=(part.op.symbol or part.op.name) + mark)
+
+    found = definitions(map(e.term, calls), for_code=False)
+    where: list[Any] = [Line(e.term(x.call), x.result, remarks=tuple(x.steps)) for x in found]
+    legends = [marked(x) for x in calls if x.op.legend]
+    where += [say("formula", x.op.legend(x.symbol, **dict(x.settings))) for x in legends]
+    where += [Line(e.symbol(name), e.term(Numbers(x))) for name, x in equations.constants.items()]
+    at = next((at for at, x in enumerate(sections) if x.kind == "backward"), len(sections) - 1)
+    sections = with_factors(sections, marked)
+    if sections:
+        sections[at] = replace(sections[at], where=[*sections[at].where, *dict.fromkeys(where)])
+    return sections
+
+
+def _plainer(term: Term, averaged: Collection[Any]) -> Term:
+    """Beside a deviation, Σ x / 8 is a mean. And what is repeated along an axis needs no ones."""
+
+    def visit(part: Factor) -> Factor:
+        inner = tuple(_plainer(x, averaged) for x in e.children(part))
+        if isinstance(part, Apply):
+            return replace(part, arguments=inner)
+        return replace(part, terms=inner) if isinstance(part, Sum) else part
+
+    term = Term(term.coefficient, *(tuple(map(visit, x)) for x in (term.factors, term.divisors)))
+    for call in (x for x in term.factors if isinstance(x, Apply)):
+        if only_adds_axes(call):
+            term = replace(term, factors=tuple(x for x in term.factors if not isinstance(x, Ones)))
+        elif (
+            call.op.layout == "sum"
+            and call.setting("keepdims")
+            and call.setting("axis") in averaged
+        ):
+            scaled = term * call.arguments[0].count(call.setting("axis"))
+            if math.isclose(abs(scaled.coefficient), 1) and Symbol(ROWS) not in scaled.parts:
+                factors = tuple(replace(x, op=_mean) if x == call else x for x in scaled.factors)
+                term = Term(round(scaled.coefficient), factors, scaled.divisors)
+    return term

@@ -1,0 +1,68 @@
+"""Find the loops over time in a graph: the same ops on the same weights, again and again."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from autograd_lite.interface import Node, repeats
+
+_SURELY_A_LOOP = 5  # rounds. Fewer must also carry a state along, and read something new each time.
+
+
+@dataclass
+class Loop:
+    rounds: list[list[Any]]
+
+    @functools.cached_property
+    def carried(self) -> list[tuple[int, int, int]]:
+        """Each use of the last round's state: its place, the user's, and which operand it is."""
+        places = {node: place for place, node in enumerate(self.rounds[0])}
+        return [
+            (places[x], user, at)
+            for user, node in enumerate(self.rounds[1])
+            for at, x in enumerate(node.operands)
+            if isinstance(x, Node) and x in places
+        ]
+
+    @property
+    def is_over_time(self) -> bool:
+        if len(self.rounds) >= _SURELY_A_LOOP:
+            return True
+        inside = {node for nodes in self.rounds for node in nodes}
+        pairs = list(zip(*self.rounds[:2]))
+        reads = [
+            (x, y) for a, b in pairs for x, y in zip(a.operands, b.operands) if isinstance(y, Node)
+        ]
+        is_fed = any(x is not y and y not in inside for x, y in reads)
+        return bool(self.carried) and (is_fed or any(a.settings != b.settings for a, b in pairs))
+
+
+def loops_in(order: Sequence[Node], weights: Collection[Node]) -> list[Loop]:
+    steps = [node for node in order if node.op]
+    kinds = [
+        (
+            node.op,
+            node.shape,
+            re.sub(r"-?\d+", "", repr(node.settings)),
+            *(id(x) if isinstance(x, Node) and x in weights else None for x in node.operands),
+        )
+        for node in steps
+    ]
+    found = []
+    for start, period, count in repeats(kinds):
+        end = start + period * count
+        # If the first round is cut short, the run starts in the middle of it. The true start of a
+        # round is where the least is carried over.
+        extra = 0
+        while end + extra < len(steps) and kinds[end + extra] == kinds[end + extra - period]:
+            extra += 1
+        ways = [
+            Loop([steps[at : at + period] for at in range(start + shift, end + shift, period)])
+            for shift in (0, extra)
+        ]
+        found.append(min(ways, key=lambda loop: len({place for place, _, _ in loop.carried})))
+    return [loop for loop in found if loop.is_over_time]

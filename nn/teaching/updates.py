@@ -1,0 +1,77 @@
+"""An optimizer's update as equations, traced from the code that runs."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from autograd_lite import Tensor, Value
+from autograd_lite.interface import (
+    Equations,
+    Line,
+    Name,
+    Names,
+    Node,
+    Operand,
+    Section,
+    Source,
+    Trace,
+    derivative,
+    factors_in,
+    renamed,
+    say,
+    switch,
+)
+from autograd_lite.interface import expressions as e
+from nn.training.optimizers import Optimizer
+
+
+def update_by(optimizer: Optimizer | None, rate: Name, loss: Name) -> Section | None:
+    """None for plain gradient descent, whose update is printed weight by weight."""
+    if optimizer is None:
+        return None
+    names = Names()
+    w, g, t, *slots = map(names.new, ["w", "g", "t", *optimizer.slot_names])
+
+    def step(weight: Node, gradient: Node, alpha: Node, count: Node, *state: Node) -> list[Operand]:
+        (clipped,), size = optimizer.clipped([gradient]), optimizer.step_size(alpha, count)
+        new, *new_state = optimizer.update(weight, clipped, size, *state)
+        return [clipped, size, *new_state, new]
+
+    arrays = [Tensor(np.ones(2)) for _ in (w, g, *slots)]
+    with switch(origins=None):
+        trace = Trace(step, *arrays[:2], Value(0.01), Value(1.0), *arrays[2:])
+    named: dict[Node, list[Name]] = {
+        x: [name] for x, name in zip(trace.inputs, [w, g, rate, t, *slots])
+    }
+    olds = {}
+    for node, old in zip(trace.result, [g, rate, *slots, w]):
+        if isinstance(node, Node) and node not in named:
+            named[node] = [new := replace(old, after="′", code=f"{old.code}_new")]
+            olds[new] = old
+    lines = Equations(
+        Source(named, max(named, key=lambda x: x.serial)), names, textbook=True
+    ).forward
+    if [x.right for x in lines] == [e.symbol(w, (2,)) - e.symbol(rate) * e.symbol(g, (2,))]:
+        return None
+
+    # A new value takes the old one's letter, unless a later line still needs the old one.
+    for at in range(len(lines)):
+        line = lines[at]
+        old = olds.get(line.name, rate)
+        later = [
+            x.name
+            for x in factors_in([x.right for x in lines[at + 1 :]])
+            if isinstance(x, e.Symbol)
+        ]
+        if old != rate and old not in later:
+            lines[at] = replace(line, relation="←")
+            lines = renamed(lines, lambda x, new=line.name, old=old: old if x == new else x)  # type: ignore[misc]
+    used = {x.name for x in factors_in(lines) if isinstance(x, e.Symbol)}
+    gradient = Line(e.symbol(g), e.symbol(derivative(loss, w)))
+    notes = [say("optimizer", Name(type(optimizer).__name__), w, gradient)]
+    notes += [say("step count", t)] * (t in used)
+    where = [say("from zero", slot) for slot in slots]
+    where += [say("all together", g)] * bool(optimizer.global_clipnorm)
+    return Section("update", lines, notes, where)

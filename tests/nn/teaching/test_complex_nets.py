@@ -1,0 +1,107 @@
+import re
+
+import numpy as np
+import pytest
+
+import autograd_lite as ag
+import nn
+from tests.nn.teaching.complex_nets import NETS
+from tests.nn.teaching.test_model_rules import assert_all_close, backprop_of, dense, equations, net
+
+
+def examples(model, rows=3):
+    random, shape = np.random.default_rng(0), (rows, *model.example_shape)
+    x = random.integers(5, size=shape) if len(shape) == 2 else random.normal(size=shape)
+    return x, random.normal(size=model.predict(x).shape)
+
+
+@pytest.mark.parametrize("name", NETS)
+def test_the_rules_fit_on_a_page_however_long_the_input(name):
+    short, long = (str(nn.derive(NETS[name](steps))) for steps in (6, 30))
+    assert short.count("\n") == long.count("\n") < 80
+    assert max(map(len, long.splitlines())) <= 120
+    assert not re.search(r"scatter|reshape|transpose|None|\d\.\d{6}", long)
+
+
+@pytest.mark.parametrize("name", NETS)
+def test_python_and_explain_give_the_engines_gradients(name):
+    model = NETS[name](4)
+    backprop = backprop_of(nn.derive(model))
+    for rows in 2, 7:
+        x, y = examples(model, rows)
+        assert_all_close(backprop(x, y, model.get_weights())[1], model.gradients(x, y))
+    worked = nn.explain(model, x, y, steps=True)
+    assert_all_close(worked.gradients, model.gradients(x, y))
+    assert "nan" not in str(worked) + str(nn.derive(model, form="index", steps=True, general=True))
+    assert str(nn.derive(model, notation="nielsen"))
+
+
+@pytest.mark.parametrize("name", NETS)
+def test_backprop_is_checked_and_diagnosed(name):
+    model = NETS[name](4)
+    x, y = examples(model)
+    gradients = model.gradients(x, y)
+    gradients[0] = -gradients[0]
+    with pytest.raises(nn.GradientError, match="sign is flipped") as error:
+        nn.check_backprop(model, x, y, gradients)
+    assert error.value.layer == 1
+    assert not nn.diagnose(model, *examples(model, 40))
+
+
+@pytest.mark.parametrize(
+    ("name", "rules"),
+    [
+        (
+            "convolutional",
+            ["a2 = z1 ⋆ W2 + b2", "s1 = (s2 ∗ W2ᵀ) ⊙ relu′(a1)", "W2 ← W2 + α Σᵢ z1 ⋆ s2"],
+        ),
+        (
+            "recurrent",
+            ["aₜ = xₜ W1 + hₜ₋₁ U1 + b1", "sₜ = (sₜ₊₁ U1ᵀ) ⊙ tanh′(aₜ)", "U1 ← U1 + α Σₜ hₜ₋₁ᵀ sₜ"],
+        ),
+        ("lstm", ["cₜ = fₜ ⊙ cₜ₋₁ + iₜ ⊙ gₜ", "e_cₜ = e_cₜ₊₁ ⊙ fₜ₊₁ + e_hₜ ⊙ oₜ ⊙ tanh′(cₜ)"]),
+        ("gru", ["hₜ = uₜ ⊙ hₜ₋₁ + (1 − uₜ) ⊙ cₜ", "U_r ← U_r + α Σₜ hₜ₋₁ᵀ s2ₜ"]),
+        ("transformer", ["S = Q Kᵀ / √3", "e_K = e_Sᵀ Q / √3", "e_S = A ⊙ (e_A − Σₖ (e_A ⊙ A))"]),
+    ],
+)
+def test_the_textbooks_rules_are_derived(name, rules):
+    assert set(rules) <= set(equations(nn.derive(NETS[name](6))))
+
+
+class Training(nn.Module):
+    def call(self, x, training):
+        return 2 * x if training else x
+
+
+@pytest.mark.parametrize(
+    ("last", "loss", "words"),
+    [
+        (dense(1), lambda y, p: ag.mean((p[1:] - p[:-1]) ** 2), "(n − 1)"),
+        (dense(1), lambda y, p: ag.mean((y - p)[:6] ** 2), "for n ≥ 6"),
+        (dense(1), lambda y, p: ag.sum(p**2) / (len(y) + 1), "(n + 1)"),
+        (dense(2, lambda a: ag.softmax(a[:, :1]) + ag.softmax(a)), "mse", "softmax"),
+        (dense(2, lambda a: ag.where(a > 0, ag.sqrt(a), 0 * a)), "mse", "where"),
+        (
+            dense(1, ag.define_op("twice", lambda x: 2 * x, lambda out, x: 2.0)),
+            lambda y, p: ag.sum(p),
+            "twice′",
+        ),
+        (Training(), "mse", "training=False"),
+    ],
+)
+def test_printed_rules_and_code_are_those_that_train(last, loss, words):
+    model = net(dense(2), last)
+    model.compile("sgd", loss)
+    model.parameters()[0].label = "backprop"
+    derivation = nn.derive(model)
+    assert words in str(derivation)
+    for rows in 6, 7, 11:
+        x = np.random.default_rng(rows).normal(size=(rows, 2))
+        y = np.zeros(model.predict(x).shape)
+        value, gradients = backprop_of(derivation)(x, y, model.get_weights())
+        assert value == pytest.approx(model.evaluate(x, y))
+        assert_all_close(gradients, model.gradients(x, y))
+        assert_all_close(nn.explain(model, x, y).gradients, gradients)
+    if words == "for n ≥ 6":
+        with pytest.raises(ValueError, match="6 rows"):
+            backprop_of(derivation)(x[:3], y[:3], model.get_weights())

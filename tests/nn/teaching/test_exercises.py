@@ -1,0 +1,89 @@
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+import autograd_lite as ag
+import nn
+from tests.nn.teaching.complex_nets import NETS
+
+
+def exercise(**options):
+    model = nn.Sequential([nn.Input(2), nn.Dense(2, "sigmoid"), nn.Dense(1, "sigmoid")])
+    model.set_weights([[[0.15, 0.25], [0.2, 0.3]], [0.35, -0.35], [[0.4], [-0.45]], [0.6]])
+    return nn.explain(model, [0.5, 1.0], 1.0, learning_rate=0.5, **options)
+
+
+def test_the_question_holds_the_givens_and_no_answer():
+    worked = exercise(decimals=3)
+    numbers = set(re.findall(r"\d\.\d{3}\b", str(worked.question())))
+    assert "0.150" in numbers and "δ = ?" in str(worked.question())
+    assert not numbers & {f"{abs(x):.3f}" for value in worked.values.values() for x in value.flat}
+    assert not re.search(r"\.\d{4}", str(worked))
+    assert re.search(r"σ′\(a1\) = \[\[0\.\d{3}, 0\.\d{3}\]\]", str(worked))
+
+
+def by_hand(slip=0.0):
+    """Every number is rounded as it is written down."""
+    x, W1, W2 = np.array([0.5, 1.0]), np.array([[0.15, 0.25], [0.2, 0.3]]), np.array([0.4, -0.45])
+    a1 = (x @ W1 + [0.35, -0.35]).round(4)
+    z1 = (ag.sigmoid(a1) + slip).round(4)
+    a2 = round(z1 @ W2 + 0.6, 4)
+    y_hat = round(ag.sigmoid(a2), 4)
+    delta = round((1 - y_hat) * y_hat * (1 - y_hat), 4)
+    return {
+        "a1": a1,
+        "z1": z1,
+        "a2": a2,
+        "y_hat": y_hat,
+        "delta": delta,
+        "W2": (W2 + 0.5 * delta * z1).round(4),
+    }
+
+
+def test_a_slip_is_told_from_what_follows_from_it():
+    worked = exercise()
+    assert worked.check(by_hand()).ok and worked.check({}).ok
+    marks = worked.check(by_hand(slip=np.array([0.1, 0])))
+    assert (marks.ok, marks.wrong, marks.follows) == (False, ["z1"], ["a2", "y_hat", "delta", "W2"])
+    assert "a2 follows from the mistake in z1" in str(marks)
+    some = {name: by_hand(np.array([0.1, 0]))[name] for name in ("z1", "delta")}
+    assert worked.check(some | {"b2": 0.0}).wrong == ["z1", "b2"]
+    assert worked.check(some).follows == ["delta"]
+
+
+def test_answers_come_in_the_notations_signs_and_layout():
+    plain, worked = exercise(), exercise(notation="nielsen")
+    assert worked.check({"delta": -plain.values["delta"], "W1": plain.updated_weights[0].T}).ok
+
+
+@pytest.mark.parametrize(("answers", "words"), [({"s2": 1}, "no 's2'.*s1"), ({"z1": 1}, "shape")])
+def test_an_answer_that_cannot_be_marked_is_named(answers, words):
+    with pytest.raises(ValueError, match=words):
+        exercise().check(answers)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="there is no pdflatex on the PATH")
+def test_the_latex_compiles_and_breaks_across_pages(tmp_path):
+    deep = nn.Sequential([nn.Input(2), *(nn.Dense(2, "tanh") for _ in range(40))])
+    deep.compile("adam", "mse")
+    labels = ["w⁽¹⁾", "x²", "h^2", "señal δ", "x̂_1", "a_b^{c}$%\\x", "θ′", "W_Q", "xᵀ"]
+    root = sum(ag.Tensor(np.eye(2), label).T ** 2 for label in labels).sum()
+    pages = [
+        nn.derive(deep),
+        ag.derive(root, steps=True),
+        *(nn.derive(make(6)) for make in NETS.values()),
+    ]
+    for notation in "lecture", "nielsen", "bishop":
+        pages += [nn.derive(deep, notation=notation, steps=True, general=True, language="es")]
+        pages += [worked := exercise(notation=notation, steps=True, decimals=2), worked.question()]
+    for at, page in enumerate(pages):
+        page.save(tmp_path / "page.tex")
+        command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "page.tex"]
+        done = subprocess.run(
+            command, cwd=tmp_path, capture_output=True, text=True, errors="replace"
+        )
+        assert done.returncode == 0, done.stdout[-1500:]
+        assert at or re.search(r"\([2-9] pages", done.stdout)
