@@ -13,7 +13,7 @@ from autograd_lite.core.transforms import grad, hessian, jacobian, jvp, value_an
 from autograd_lite.formulas import derive
 from autograd_lite.ops.activations import elu, leaky_relu, relu, sigmoid, softplus, step
 from autograd_lite.ops.arithmetic import square
-from autograd_lite.ops.custom import define_op
+from autograd_lite.ops.custom import define_array_op, define_op
 from autograd_lite.ops.elementary import (
     arccos,
     arcsin,
@@ -53,7 +53,7 @@ else:
     Value, Tensor = engine.Value, engine.Tensor
 
 __all__ = [
-    "Value", "Tensor", "no_grad", "detect_anomaly", "define_op",
+    "Value", "Tensor", "no_grad", "detect_anomaly", "define_op", "define_array_op",
     "grad", "value_and_grad", "jacobian", "hessian", "vjp", "jvp",
     "derive", "draw", "animate", "gradcheck", "GradientError", "testing",
     "jit", "to_c", "TraceError",

@@ -15,11 +15,13 @@ FINDINGS = {
     "check_my_gradient": (r"layer 1.*kernel, entry \[1, 0\].*layer 1.*bias.*Corrected:\nok", 0),
     "data_parallel": (r"at most \d\.\de-0[6-9]", 0),
     "deeper_rules": (r"s = δ w⁽²⁾₁.*z2ᵀ s3 \+ z1ᵀ s2.*e1 \+ s2 W2ᵀ", 1),
+    "gaussian_process": (r"length scale 1\.\d+, signal \d\.\d+, noise 0\.(09|1[01])", 0),
     "gradient_descent": (r"x = -1.301.*x = 1.131", 1),
     "keras_program": (r"2 of 4 right.*outputs are dead.*4 of 4 right\nNo problem", 1),
     "lecture_net": (r"δ is (\S+) from the scalars, \1 .*s is (\S+) from the scalars, \2 ", 1),
     "perceptron": (r"step: converged True.*sigmoid: converged True", 1),
     "robot_arm": (r"hand is \d\.\de-0[5-9]", 2),
+    "six_joint_arm": (r"within \d\.\de-1\d of the target pose", 0),
     "step_through": (r"\.html", 2),
     "stochastic_descent": (
         r"20 steps, test loss 0.1.*2000 steps, test loss 0.0[01].*loss 0.0[01]",

@@ -150,8 +150,9 @@ class TracedCall:
         results = trace.result
         # What is not a number, such as None or a string, is handed back as it is.
         self.template = [x if x is None or isinstance(x, int | str) else _OUTPUT for x in results]
-        outputs = [as_operand(x) for x, kept in zip(results, self.template) if kept is _OUTPUT]
-        self.types = [numpy_type(x) for x in outputs]
+        numbers = [x for x, kept in zip(results, self.template) if kept is _OUTPUT]
+        outputs = list(map(as_operand, numbers))
+        self.types = [numpy_type(x) or _plain_type(x) for x in numbers]
         self.values = [plain(output) for output in outputs]
         self.program: Program = lower(trace, outputs, {})
 
@@ -167,6 +168,10 @@ class TracedCall:
 
 
 _OUTPUT = object()
+
+
+def _plain_type(x: Any) -> type | None:
+    return {"b": bool, "i": int}.get(x.dtype.kind) if isinstance(x, np.ndarray) else None
 
 
 def _constants(trace: Trace) -> list[bytes]:

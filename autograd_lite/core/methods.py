@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable, Iterator
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
@@ -141,6 +141,11 @@ class Methods:
     norm, detach = _method("norm"), _method("detach")
     sum, mean, prod, max, min = map(_array_method, _REDUCTIONS)
     var, std, dot = map(_array_method, ["var", "std", "dot"])
+    ravel, squeeze, swapaxes = map(_array_method, ["ravel", "squeeze", "swapaxes"])
+    repeat, diagonal, trace, cumsum = map(_array_method, ["repeat", "diagonal", "trace", "cumsum"])
+    argmax, argmin, argsort = map(_array_method, ["argmax", "argmin", "argsort"])
+    any, all = map(_array_method, ["any", "all"])
+    flatten, mT = ravel, property(_array_method("matrix_transpose"))
     # On an array of nodes, np.log2 and the like call each entry's method of the same name.
     exp2, log2, log10, fabs = map(_array_method, ["exp2", "log2", "log10", "fabs"])
     arcsinh, arccosh, arctanh = map(_array_method, ["arcsinh", "arccosh", "arctanh"])
@@ -157,6 +162,9 @@ class Methods:
     @property
     def T(self) -> Operand:
         return self.transpose()
+
+    def sort(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError("A node cannot be sorted in place. Write x = np.sort(x).")
 
     def astype(self, dtype: Any) -> Operand:
         return FUNCTIONS["cast"](self, dtype=as_floats(0, dtype).dtype)

@@ -27,7 +27,7 @@ _OLD_AND_NEW_NAMES = {"newshape": "shape", "correction": "ddof"}
 # Before NumPy 2.4, functions that are written in C have no signature.
 _WRITTEN_IN_C: dict[Any, str] = {
     np.dot: "a b out", np.concatenate: "arrays axis out", np.where: "", np.inner: "", np.vdot: "",
-    np.empty_like: "", np.result_type: "",
+    np.empty_like: "",
 }  # fmt: skip
 
 

@@ -1,25 +1,18 @@
 """The catalogue of ops, by family. `record.py` says what an entry holds."""
 
-from autograd_lite.ops import (
+from autograd_lite.ops import (  # noqa: F401  (each adds its ops)
     activations,
+    contractions,
     convolution,
     linalg,
     lookup,
+    matrices,
     normalization,
+    ordering,
     pooling,
     probabilities,
     tiles,
 )
 from autograd_lite.ops.record import FUNCTIONS
 
-__all__ = [
-    "FUNCTIONS",
-    "activations",
-    "convolution",
-    "linalg",
-    "lookup",
-    "normalization",
-    "pooling",
-    "probabilities",
-    "tiles",
-]
+__all__ = ["FUNCTIONS"]

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from autograd_lite.core.floats import as_floats, as_operand, common_dtype
+from autograd_lite.core.floats import Array, as_floats, as_operand, common_dtype, shape_of
 from autograd_lite.core.mode import TraceError, switch
-from autograd_lite.engine import Function, Node, Operand, Tensor, raw
+from autograd_lite.engine import Function, Node, Operand, Tensor
 from autograd_lite.ops.record import USER_OPS, Primitive
 
 
@@ -26,34 +27,72 @@ def define_op(name: str, forward: Function, *partials: Function | None) -> Primi
         )
 
     def kernel(*values: Any) -> Any:
-        arrays = [np.array(value, common_dtype(values)) for value in values]
-        shape = np.broadcast_shapes(*(array.shape for array in arrays))
-        with switch(tracing=False):
-            result = as_floats(forward(*arrays), common_dtype(values), f"The result of {name}")
+        shape, result = np.broadcast_shapes(*map(np.shape, values)), _run(name, forward, values)
         if result.shape != shape:
-            raise ValueError(f"an elementwise op must return shape {shape}, not {result.shape}.")
-        return result.copy()
+            raise ValueError(
+                f"an elementwise op must return shape {shape}, not {result.shape}. For an op on "
+                "whole arrays, use define_array_op."
+            )
+        return result
 
     rules = tuple(partial and _guarded(name, partial) for partial in partials)
-    definition = forward if _is_traceable(forward, len(partials)) else None
+    definition = _if_traceable(forward, [[0.5, 0.5]] * len(partials))
     USER_OPS[name] = Primitive(
         name, kernel, rules, True, definition=definition, activation=True, hides_nan=True
     )
     return USER_OPS[name]
 
 
-def _guarded(name: str, partial: Function) -> Function:
-    """The user's rule, with NumPy's arithmetic on floats and a check on what it returns."""
+def define_array_op(name: str, forward: Function, *pullbacks: Function | None) -> Primitive:
+    """Make an op on whole arrays, from its function and one `pullback(g, out, *operands)` each.
 
+    >>> total = define_array_op("total", np.sum, lambda g, out, x: g * np.ones(x.shape))
+
+    A pullback turns `g`, the gradient of the result, into that of its operand. As with `define_op`,
+    write it with functions that take nodes. `forward` may be opaque.
+    """
+    if not isinstance(name, str) or not callable(forward) or not pullbacks:
+        raise TypeError(
+            "define_array_op takes a name, a function, and one pullback(g, out, *operands) for "
+            "each operand."
+        )
+    is_new = True
+
+    def kernel(*values: Any) -> Any:
+        nonlocal is_new
+        if len(values) != len(pullbacks):
+            raise TypeError(f"{name} takes {len(pullbacks)} operand(s), one for each pullback.")
+        result = _run(name, forward, values)
+        if is_new:  # only now do we know of shapes that it takes
+            is_new, op.definition = False, _if_traceable(forward, values)
+        return result
+
+    rules = tuple(rule and _guarded_pullback(name, rule, at) for at, rule in enumerate(pullbacks))
+    USER_OPS[name] = op = Primitive(name, kernel, rules, hides_nan=True)
+    return op
+
+
+def _run(name: str, forward: Function, values: Sequence[Any]) -> Array:
+    """With copies both ways, since the user's function may keep or change an array."""
+    dtype = common_dtype(values)
+    with switch(tracing=False):
+        result = forward(*(np.array(value, dtype) for value in values))
+    return as_floats(result, dtype, f"The result of {name}").copy()
+
+
+def _ask(rule: Function, values: Sequence[Operand], what: str) -> Operand:
+    """The user's rule, with NumPy's arithmetic on floats."""
+    try:
+        return as_operand(rule(*(np.float64(x) if type(x) is float else x for x in values)))
+    except TypeError as error:
+        kind = TraceError if isinstance(error, TraceError) else TypeError
+        raise kind(f"{what} failed: {error}") from error
+
+
+def _guarded(name: str, partial: Function) -> Function:
     def rule(*values: Operand) -> Operand:
-        try:
-            result = as_operand(
-                partial(*(np.float64(x) if type(x) is float else x for x in values))
-            )
-        except TypeError as error:
-            kind = TraceError if isinstance(error, TraceError) else TypeError
-            raise kind(f"A partial(out, *operands) of the op {name} failed: {error}") from error
-        shape, expected = np.shape(raw(result)), np.shape(raw(values[0]))
+        result = _ask(partial, values, f"A partial(out, *operands) of the op {name}")
+        shape, expected = shape_of(result), shape_of(values[0])
         if np.broadcast_shapes(shape, expected) != expected:
             raise ValueError(f"A partial of {name} has shape {shape}, but its result {expected}.")
         return result
@@ -61,9 +100,24 @@ def _guarded(name: str, partial: Function) -> Function:
     return rule
 
 
-def _is_traceable(forward: Function, operands: int) -> bool:
+def _guarded_pullback(name: str, pullback: Function, position: int) -> Function:
+    def rule(*values: Operand) -> Operand:
+        copies = [x.copy() if isinstance(x, np.ndarray) else x for x in values]
+        share = _ask(pullback, copies, f"A pullback(g, out, *operands) of the op {name}")
+        if shape_of(share) != (expected := shape_of(values[2 + position])):
+            raise ValueError(
+                f"The pullback of {name} for operand {position} has shape {shape_of(share)}, but "
+                f"must have that operand's shape, {expected}."
+            )
+        return share
+
+    return rule
+
+
+def _if_traceable(forward: Function, values: Sequence[Any]) -> Function | None:
+    """`forward`, if it works on nodes, and so can be printed and compiled."""
     try:
         with switch(tracing=True, recording=True, origins=None):
-            return isinstance(forward(*(Tensor([0.5, 0.5]) for _ in range(operands))), Node)
+            return forward if isinstance(forward(*map(Tensor, values)), Node) else None
     except Exception:  # whatever stops it on nodes, it may still work on arrays
-        return False
+        return None

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from autograd_lite.core.cuts import heeded
 from autograd_lite.engine import Function, raw
 from autograd_lite.ops import linalg, reductions  # noqa: F401  (they fill FUNCTIONS)
 from autograd_lite.ops.record import FUNCTIONS, F
@@ -34,7 +35,12 @@ TWINS |= {function: FUNCTIONS[name] for function, name in _OTHER_NAME.items()}
 
 def twin(function: Function) -> Callable[[F], F]:
     """Send this NumPy function's calls on nodes to the decorated one."""
-    return lambda ours: TWINS.setdefault(function, ours)  # type: ignore[return-value]
+
+    def register(ours: F) -> F:
+        TWINS[function] = _heeding(ours)
+        return ours
+
+    return register
 
 
 def twins(*functions: Function) -> Callable[[F], F]:
@@ -47,11 +53,17 @@ def twins(*functions: Function) -> Callable[[F], F]:
     return register
 
 
+def _heeding(ours: Function) -> Function:
+    @functools.wraps(ours)
+    def call(*args: Any, **options: Any) -> Any:
+        parts = args[0] if isinstance(args[0], list | tuple) else ()  # as np.hstack takes them
+        return heeded([*args, *parts], ours(*args, **options))
+
+    return call
+
+
 @twins(np.shape, np.ndim, np.size, np.zeros_like, np.ones_like, np.empty_like)
 def _from_the_shape(
     function: Function, x: Any, *args: Any, dtype: Any = None, **options: Any
 ) -> Any:
     return function(raw(x), *args, **options, **({} if dtype is None else {"dtype": dtype}))
-
-
-TWINS[np.reshape] = FUNCTIONS["reshape"]

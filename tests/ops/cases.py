@@ -5,10 +5,15 @@ import numpy as np
 import autograd_lite as ag
 from autograd_lite.engine import OPS
 from autograd_lite.ops.indexing import ARRAY
+from autograd_lite.ops.rearranging import diag, moved
 
 
 def op(name, **settings):
     return lambda *operands: OPS[name](*operands, **settings)
+
+
+def definite(name):
+    return lambda a, *others: OPS[name](a + 7 * np.eye(2), *others)
 
 
 def over_axes(function):
@@ -42,6 +47,16 @@ STRUCTURAL = {
     "spread": [(lambda s: OPS["spread"](s, SIGNAL, **POOLED), [(1, 2, 1)])],
     "cast": [(op("cast", dtype=np.dtype(float)), [()]), (op("cast", dtype=float), [()])],
     "integers": [(op("integers"), [(2,)])],
+    "move": [(lambda x: moved(np.tile, x, (2, 1)), [(2,)])],
+    "move_back": [(lambda x: diag(x, 1), [(2,)])],
+    "cumsum": [(op("cumsum", axis=1), [(2, 3)])],
+    "argsort": [(op("argsort", axis=0), [(3,)])],
+    "argmax": [(op("argmax", axis=0, keepdims=False), [(3,)])],
+    "argmin": [(op("argmin", axis=0, keepdims=True), [(3,)])],
+    "permute": [(lambda x: op("permute", axis=0)(x, np.array([1.0, 2.0, 0.0])), [(3,)])],
+    "outer_product": [(op("outer_product"), [(2,), (3,)])],
+    "solve": [(definite("solve"), [(2, 2), (2,)]), (definite("solve"), [(2, 2), (2, 2, 1)])],
+    **{x: [(definite(x), [(2, 2)])] for x in ("inv", "det", "slogdet", "det_sign", "cholesky")},
     "broadcast": [(lambda x: op("broadcast")(x, np.ones((2, 3))), [(3,)])],
     "unbroadcast": [(lambda x: op("unbroadcast")(x, np.ones((2, 1))), [(2, 2, 2)])],
     "reshape": [(lambda x: ag.reshape(x, (3, -1)), [(2, 3)])],
@@ -68,6 +83,10 @@ STRUCTURAL = {
     "logsumexp": over_axes(ag.logsumexp),
     "softmax_cross_entropy": [(op("softmax_cross_entropy"), [(2, 2), (2, 2)])],
 }
+NOT_IN_C = {
+    "argsort", "argmax", "argmin", "permute",
+    "solve", "inv", "det", "slogdet", "det_sign", "cholesky",
+}  # fmt: skip
 
 
 def cases(name):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import autograd_lite as ag
 from autograd_lite import testing
 from autograd_lite.engine import OPS
-from tests.ops.cases import cases
+from tests.ops.cases import NOT_IN_C, cases
 
 FLAT = {"sign", "step"}  # their slope is zero wherever they have one
 RULES = [
@@ -90,7 +90,7 @@ def test_compiled_structural_ops_agree_with_eager(name):
         ]
 
     random = np.random.default_rng(0)
-    for backend in ["numpy"] + ["c"] * bool(shutil.which("cc")):
+    for backend in ["numpy"] + ["c"] * bool(shutil.which("cc") and name not in NOT_IN_C):
         compiled = ag.jit(f, backend)
         for _ in range(2):
             points = [[random.normal(size=shape) for shape in shapes] for _, shapes in cases(name)]

@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+import scipy.linalg
 import scipy.special
 
 import autograd_lite as ag
@@ -38,3 +39,45 @@ def test_mistakes_in_a_definition_are_named():
         ag.define_op("total", lambda x: x.sum(), lambda y, x: 1.0)(ag.Tensor([1.0, 2.0]))
     with pytest.raises(TypeError, match="op short"):
         ag.define_op("short", np.sin, lambda x: x)(ag.Value(1.0)).backward()
+
+
+def solve_lower(a, b):
+    return scipy.linalg.solve_triangular(a, b, lower=True)
+
+
+lower = ag.define_array_op(
+    "lower",
+    solve_lower,
+    lambda g, x, a, b: -np.tril(np.outer(np.linalg.solve(np.tril(a).T, g), x)),
+    lambda g, x, a, b: np.linalg.solve(np.tril(a).T, g),
+)
+SYSTEM = np.array([[2.0, 9.0], [0.5, 3.0]]), np.array([1.0, -2.0])
+
+
+def test_an_array_op_differentiates_twice_compiles_and_pickles():
+    f = ag.grad(lambda a, b: ag.sum(ag.sin(lower(a, b))), (0, 1))
+    assert ag.gradcheck(lower, *SYSTEM).status == ag.gradcheck(f, *SYSTEM).status == "ok"
+    for found, expected in zip(ag.jit(f)(*SYSTEM), f(*SYSTEM)):
+        np.testing.assert_allclose(found, expected)
+    assert pickle.loads(pickle.dumps(lower)) is lower
+    with pytest.raises(NotImplementedError, match="'lower'"):
+        ag.to_c(lower, *SYSTEM)
+    assert "lower(A, b)" in str(ag.derive(lower(*map(ag.Tensor, SYSTEM, "Ab"))))
+
+
+def test_an_array_op_that_works_on_nodes_has_a_c_form(c_compiler):
+    energy = ag.define_array_op("energy", lambda x: x @ x, lambda g, y, x: 2 * g * x)
+    value, slope = ag.jit(ag.value_and_grad(energy), "c")(np.array([1.0, 2.0]))
+    assert value == 5 and slope.tolist() == [2, 4]
+
+
+def test_mistakes_in_an_array_op_are_named():
+    x = np.array([1.0, 2.0])
+    with pytest.raises(TypeError, match="one pullback"):
+        ag.define_array_op("bare", np.sum)
+    with pytest.raises(TypeError, match="takes 2 operand"):
+        lower(x)
+    with pytest.raises(ValueError, match=r"pullback of flat.*shape, \(2,\)"):
+        ag.grad(ag.define_array_op("flat", np.sum, lambda g, y, x: g))(x)
+    with pytest.raises(ag.GradientError, match="op halved"):
+        ag.gradcheck(ag.define_array_op("halved", lambda x: x @ x, lambda g, y, x: g * x), x)

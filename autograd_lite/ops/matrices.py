@@ -1,0 +1,158 @@
+"""`np.linalg`, on square matrices or stacks of them. A rule solves a system where it can."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from autograd_lite.core.floats import Array, Shape, as_operands
+from autograd_lite.core.mode import mode
+from autograd_lite.engine import Function, Operand
+from autograd_lite.ops.arithmetic import chain
+from autograd_lite.ops.elementary import log
+from autograd_lite.ops.indexing import getitem
+from autograd_lite.ops.linalg import chain_matmul, matmul
+from autograd_lite.ops.piecewise import abs
+from autograd_lite.ops.record import Primitive, defined, structural
+from autograd_lite.ops.shapes import transpose_op
+from autograd_lite.ops.twins import twin, twins
+
+_MOST_FOR_MINORS = 8  # rows, above which the n² minors cost too much
+_SignAndLog = type(np.linalg.slogdet([[1.0]]))
+
+
+def _lapack(name: str, function: Function, python: str, *rules: Any, **facts: Any) -> Primitive:
+    def kernel(a: Array, *others: Array) -> Any:
+        try:
+            return function(a, *others)
+        except np.linalg.LinAlgError:
+            if not mode.tracing or np.ndim(a) < 2 or a.shape[-1] != a.shape[-2]:
+                raise
+        # A trace's numbers only stand in for others, so a singular matrix must not stop it.
+        return function(np.zeros_like(a) + np.eye(a.shape[-1], dtype=a.dtype), *others) * np.nan
+
+    return structural(name, kernel, *rules, python=f"np.linalg.{python}", **facts)
+
+
+def _one_a_matrix(result: Shape, shapes: list[Shape]) -> list[list[int | None]]:
+    return [[*range(len(result)), None, None]]
+
+
+def _spread(g: Operand) -> Operand:
+    """One number a matrix, shaped to multiply its entries."""
+    return getitem(g, (..., None, None)) if np.ndim(g) else g
+
+
+# Three ops that appear only in printed formulas, so that these read as A⁻¹ and u vᵀ.
+def _transpose_last(graph: Any, value: Any, a: Operand, exponent: float) -> Operand | None:
+    if graph.maker(a) is not transpose_op or a.ndim != 2:
+        return None
+    return graph.make(transpose_op, (graph.apply(_raised, *a.operands, -1.0),), a.settings, value)
+
+
+_raised = Primitive(
+    "inverse", lambda a, exponent: inv.array(a), (), layout="power", rewrite=_transpose_last
+)
+_row = Primitive("row", lambda v, axes: v[None], (), layout="transposed")
+_by_row = Primitive("outer", lambda u, row: u[:, None] * row, (), layout="matrix_product")
+
+outer_product = defined(
+    "outer_product",
+    lambda u, v: chain(getitem(u, (..., None)), v),
+    lambda g, y, u, v: chain_matmul(g, v),
+    lambda g, y, u, v: chain_matmul(u, g),
+    axes=lambda result, shapes: [[0], [1]],
+    layout="inline",
+    textbook=lambda u, v: _by_row(u, _row(v, axes=(1, 0))),
+)
+
+
+def _solve_for_matrix(g: Operand, x: Operand, a: Operand, b: Operand) -> Operand:
+    """−A⁻ᵀ g xᵀ"""
+    share = solve_op(a.mT, g)
+    return -(outer_product(share, x) if x.ndim == 1 else chain_matmul(share, x.mT))
+
+
+solve_op: Primitive = _lapack(
+    "solve", np.linalg.solve, "solve({0}, {1})",
+    _solve_for_matrix, lambda g, x, a, b: solve_op(a.mT, g),
+    textbook=lambda a, b: matmul(inv(a), b),
+)  # fmt: skip
+inv: Primitive = _lapack(
+    "inv", np.linalg.inv, "inv({0})", lambda g, y, a: -chain_matmul(chain_matmul(y.mT, g), y.mT),
+    textbook=lambda a: _raised(a, -1.0),
+)  # fmt: skip
+log_abs_det = _lapack(
+    "slogdet", lambda a: np.linalg.slogdet(a)[1], "slogdet({0})[1]",
+    lambda g, y, a: chain(_spread(g), inv(a).mT),
+    axes=_one_a_matrix, textbook=lambda a: log(abs(det(a))),
+)  # fmt: skip
+det_sign = _lapack(
+    "det_sign", lambda a: np.linalg.slogdet(a)[0], "slogdet({0})[0]", None,
+    axes=_one_a_matrix, hides_nan=True,
+)  # fmt: skip
+
+
+def _cofactors(y: Operand, a: Operand) -> Operand:
+    """det(A) A⁻ᵀ. Taken from the minors, it holds for a singular A too."""
+    n = a.shape[-1]
+    if not 0 < n <= _MOST_FOR_MINORS:
+        return chain(_spread(y), inv(a).mT)
+    others = np.array([np.delete(np.arange(n), at) for at in range(n)])
+    minors = getitem(a, (..., others[:, None, :, None], others[None, :, None, :]))
+    return det(minors) * ((-1) ** np.indices((n, n)).sum(0)).astype(a.dtype)
+
+
+det: Primitive = _lapack(
+    "det", np.linalg.det, "det({0})", lambda g, y, a: chain(_spread(g), _cofactors(y, a)),
+    axes=_one_a_matrix,
+)  # fmt: skip
+
+
+def _pull_cholesky(g: Operand, factor: Operand, a: Operand) -> Operand:
+    """Φ(S + Sᵀ), where S = L⁻ᵀ Φ(Lᵀ g) L⁻¹, and Φ takes the lower triangle with half the diagonal.
+
+    The last Φ is there because NumPy reads only the lower triangle of A.
+    """
+    n = a.shape[-1]
+    lower = (np.tri(n) - np.eye(n) / 2).astype(a.dtype)
+    s = solve_op(factor.mT, solve_op(factor.mT, chain(lower, chain_matmul(factor.mT, g))).mT)
+    return chain(lower, s + s.mT)
+
+
+cholesky_op = _lapack("cholesky", np.linalg.cholesky, "cholesky({0})", _pull_cholesky)
+
+
+def _applied(op: Primitive, *operands: Operand) -> Operand:
+    """Programs catch `LinAlgError`, as to add jitter, so it must keep its type."""
+    try:
+        return op(*operands)
+    except ValueError as error:
+        if isinstance(error.__cause__, np.linalg.LinAlgError):
+            raise np.linalg.LinAlgError(*error.args) from None
+        raise
+
+
+@twins(np.linalg.inv, np.linalg.det)
+def _of_one_matrix(function: Function, a: Operand) -> Operand:
+    return _applied(inv if function is np.linalg.inv else det, a)
+
+
+@twin(np.linalg.solve)
+def solve(a: Any, b: Any) -> Operand:
+    a, b = as_operands((a, b))
+    if np.ndim(a) > 2 and np.ndim(b) == 1:
+        return _applied(solve_op, a, b[:, None])[..., 0]
+    return _applied(solve_op, a, b)
+
+
+@twin(np.linalg.slogdet)
+def slogdet(a: Operand) -> Any:
+    logarithm = _applied(log_abs_det, a)
+    return _SignAndLog(det_sign(a if mode.tracing else a.raw), logarithm)
+
+
+@twin(np.linalg.cholesky)
+def cholesky(a: Operand, upper: bool = False) -> Operand:
+    return _applied(cholesky_op, a.mT).mT if upper else _applied(cholesky_op, a)
