@@ -38,7 +38,7 @@ def run(name, folder, *arguments):
     return subprocess.check_output(command, cwd=folder, env=environment, encoding="utf-8")
 
 
-@pytest.mark.parametrize("name", sorted({x.stem for x in ROOT.glob("demos/*.py")} - {"mnist"}))
+@pytest.mark.parametrize("name", FINDINGS)
 def test_a_demo_prints_its_finding_and_saves_its_figures(name, tmp_path):
     finding, files = FINDINGS[name]
     printed = run(name, tmp_path)
