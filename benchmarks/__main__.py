@@ -5,12 +5,15 @@ import platform
 import sys
 from importlib import metadata
 
-from benchmarks import cold_start, scalar_net, scaling, training
+from benchmarks import architectures, cold_start, scalar_net, scaling, simulation, training
 
 BENCHMARKS = {
     "scalars": scalar_net.main,
     "small": training.small_nets,
-    "large": training.large_net,
+    "large": training.large_nets,
+    "convnet": architectures.convnet,
+    "recurrent": architectures.recurrent,
+    "simulation": simulation.main,
     "cold": cold_start.main,
     "scaling": scaling.main,
 }

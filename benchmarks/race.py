@@ -11,16 +11,12 @@ import numpy as np
 Runner = Callable[[], Any]
 
 
-def race(
-    title: str,
-    entrants: Mapping[str, Callable[[], Runner]],
-    rounds: int = 7,
-    steps: int = 1,
-    tolerance: float = 1e-3,
-) -> None:
+def first_calls(
+    entrants: Mapping[str, Callable[[], Runner]], tolerance: float | None
+) -> tuple[dict[str, Runner], dict[str, float]]:
     """Each entrant makes a runner, which returns a vector to compare, or None.
 
-    Making it and its first call are timed once, apart. Ratios are to the first entrant's median.
+    Returns the runners, and the time that making each and calling it once took.
     """
     runners, firsts, expected = {}, {}, None
     for name, make in entrants.items():
@@ -33,9 +29,20 @@ def race(
         result = runners[name]()
         firsts[name] = time.perf_counter() - start
         expected = result if expected is None else expected
-        if result is not None:
+        if result is not None and tolerance is not None:
             np.testing.assert_allclose(result, expected, tolerance, tolerance / 100, err_msg=name)
+    return runners, firsts
 
+
+def race(
+    title: str,
+    entrants: Mapping[str, Callable[[], Runner]],
+    rounds: int = 7,
+    steps: int = 1,
+    tolerance: float | None = 1e-3,
+) -> None:
+    """Print each entrant's median time, and its ratio to the first one's."""
+    runners, firsts = first_calls(entrants, tolerance)
     gc.collect()
     gc.freeze()  # or every collection would walk the peers' libraries
     times: dict[str, list[float]] = {name: [] for name in runners}

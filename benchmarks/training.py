@@ -170,15 +170,17 @@ def small_nets() -> None:
         task.race({"fit in C": lambda task=task: task.fit(backend="c"), "lax.scan": task.scan})
 
 
-def large_net() -> None:
-    task = Task([784, 800, 10], 128, steps=200)
-    task.race(
-        {
-            "fit": task.fit,
-            "matrix products alone": task.products_alone,
-            "NumPy by hand": task.by_hand,
-            "PyTorch": task.pytorch,
-            "Keras": task.keras,
-            "lax.scan": task.scan,
-        }
-    )
+def large_nets() -> None:
+    for sizes, batch_size in ([784, 800, 10], 128), ([601, 453, 211, 7], 101):
+        task = Task(sizes, batch_size, steps=200)
+        task.race(
+            {
+                "fit in C": lambda task=task: task.fit(backend="c"),
+                "lax.scan": task.scan,
+                "fit": task.fit,
+                "matrix products alone": task.products_alone,
+                "NumPy by hand": task.by_hand,
+                "PyTorch": task.pytorch,
+                "Keras": task.keras,
+            }
+        )
