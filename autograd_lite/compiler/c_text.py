@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -54,7 +55,7 @@ class CText:
 
     def body(self, nests: list[Nest], kept: Iterable[Store] = ()) -> list[str]:
         """The lines that run `nests`. The `kept` stores can still be read after them."""
-        loops = list(_rolled(nests))
+        loops = [rounds for rounds in _rolled(nests) if rounds[0]]
         in_order = [nest for rounds in loops for nests in rounds for nest in nests]
         uses = Counter([*kept, *(place.store for nest in in_order for place in nest.places())])
         parts = [list(_cut(rounds)) for rounds in loops]
@@ -63,16 +64,18 @@ class CText:
 
         is_long = sum(len(rounds[0]) for rounds in loops) > _LONGEST_FUNCTION
         lines = []
-        for loop, declarations in zip(parts, declared):
+        for rounds, loop, declarations in zip(loops, parts, declared):
             inner = []
             for part, own in zip(loop, declarations):
                 text = list(own[None])
                 for at, twins in enumerate(zip(*part)):
                     text += self._nest(twins, own[at])
-                inner += [self._function(part, text)] if is_long else text
-            if (count := len(loop[0])) > 1:
-                inner = [f"for (long step = 0; step < {count}; step++) {{", *indented(inner), "}"]
-            lines += inner
+                inner += self._function(part, text, len(rounds) > 1) if len(loop) > 1 else text
+            if len(rounds) > 1:
+                head = f"for (long step = 0; step < {len(rounds)}; step++) {{"
+                is_vector = self.tuned and len(loop) == 1 and all(_independent_calls(rounds))
+                inner = [*["#pragma omp simd"] * is_vector, head, *indented(inner), "}"]
+            lines += self._function(rounds, inner, False) if is_long and len(loop) == 1 else inner
         return lines
 
     def _find_locals(self, rounds: Rounds, uses: Counter[Store]) -> dict[int | None, list[str]]:
@@ -120,11 +123,11 @@ class CText:
         work.size = start + max(store.size, 1)
         return start
 
-    def _function(self, rounds: Rounds, lines: list[str]) -> str:
+    def _function(self, rounds: Rounds, lines: list[str], needs_step: bool) -> list[str]:
         """Put the lines in a function of their own, and return its call."""
         accesses = [access for nest in rounds[0] for access in nest.accesses()]
         written = {place.store.name for place, writes in accesses if writes}
-        parameters = {"step": "long step"} if len(rounds) > 1 else {}
+        parameters = {"step": "long step"} if needs_step else {}
         lines = ["(void)step;"] * len(parameters) + lines
         for store in (place.store for place, _ in accesses):
             if not (store.is_literal or store in self._locals):
@@ -133,7 +136,7 @@ class CText:
         name = self.identifiers.numbered("part")
         head = f"static void {name}({', '.join(parameters.values()) or 'void'}) {{"
         self.tables += ["__attribute__((noinline))" * self.tuned, head, *indented(lines), "}"]
-        return f"{name}({', '.join(parameters)});"
+        return [f"{name}({', '.join(parameters)});"]
 
     def _nest(self, twins: Sequence[Nest], declarations: list[str]) -> list[str]:
         """One text for a nest as it is in each round."""
@@ -234,12 +237,31 @@ def _rolled(nests: list[Nest]) -> Iterator[Rounds]:
             starts, done = range(run.start, run.end, run.period), run.end
             rounds = [fused(nests[start : start + run.period]) for start in starts]
             for _, alike in itertools.groupby(rounds, lambda body: [x.kind() for x in body]):
-                yield list(alike)
+                yield from _calls_first(list(alike))
     yield [fused(nests[done:])]
 
 
+def _independent_calls(rounds: Rounds) -> list[bool]:
+    """Which nests call a function, such as cos, on one number that is known before the loop."""
+    written = {x.store for nests in rounds for nest in nests for x, w in nest.accesses() if w}
+
+    def is_independent(nest: Nest) -> bool:
+        target, *operands = nest.places()
+        is_call = not target.store.is_array and re.search(r"= \w+\(", nest.statements[0].text)
+        return bool(is_call) and not any(x.store in written for x in operands)
+
+    return [all(map(is_independent, twins)) for twins in zip(*rounds)]
+
+
+def _calls_first(rounds: Rounds) -> Iterator[Rounds]:
+    """In a loop of their own, such calls can run a vector of rounds at a time."""
+    independent = _independent_calls(rounds)
+    for wanted in True, False:
+        yield [[x for x, kind in zip(nests, independent) if kind is wanted] for nests in rounds]
+
+
 def _cut(rounds: Rounds) -> Iterator[Rounds]:
-    for start in range(0, len(rounds[0]) or 1, _LONGEST_FUNCTION):
+    for start in range(0, len(rounds[0]), _LONGEST_FUNCTION):
         yield [nests[start : start + _LONGEST_FUNCTION] for nests in rounds]
 
 

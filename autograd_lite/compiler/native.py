@@ -33,9 +33,9 @@ _HEADER = """\
 #include <math.h>
 #if defined __x86_64__ && !defined __clang__ && __GLIBC_MINOR__ >= 35
 __attribute__((simd("notinbranch"))) double exp(double), expm1(double), log(double),
-  log1p(double), tanh(double);
+  log1p(double), tanh(double), sin(double), cos(double), erf(double), erfc(double);
 __attribute__((simd("notinbranch"))) float expf(float), expm1f(float), logf(float),
-  log1pf(float), tanhf(float);
+  log1pf(float), tanhf(float), sinf(float), cosf(float), erff(float), erfcf(float);
 #endif"""
 
 # Each is pointed at a build of product.c, once the program is loaded.
@@ -62,10 +62,11 @@ class NativeLoop:
         source.lines += [f"{p.name} += {p.store.size};" for p in places[:first_held]]
 
         self._dtypes = [place.dtype for place in places]
+        self._outputs = places[first_output:first_held]
         self._work = [*source.text.work.values()]
         self._checks_indices = source.bad_index is not None
         self._work += [source.bad_index.store] if source.bad_index else []
-        self._idle: list[tuple[list[Array], list[int]]] = []  # working arrays that no call is using
+        self._idle: list[tuple[list[Array], Any]] = []  # working arrays that no call is using
 
         stores = [*(place.store for place in places), *self._work]
         parameters = "".join(f", {c_type(x.dtype)} *restrict {x.name}" for x in stores)
@@ -95,27 +96,30 @@ class NativeLoop:
         inputs = [np.ascontiguousarray(x, dtype) for x, dtype in zip(streams, self._dtypes)]
         for array, argument in zip(inputs, program.arguments, strict=True):
             assert array.size == runs * argument.size, "C would read out of bounds"
-        outputs = [
-            np.empty((runs, *np.shape(raw(output))), dtype)
-            for output, dtype in zip(program.outputs, self._dtypes[len(inputs) :])
-        ]
+        outputs = [np.empty((runs, *place.shape), place.dtype) for place in self._outputs]
         held = {x: np.array(node.raw, x.dtype, order="C") for x, node in program.held.items()}
+        arrays = [*inputs, *outputs, *held.values()]
         try:
-            work, work_addresses = self._idle.pop()
+            work, table = self._idle.pop()
         except IndexError:
             work = [_aligned_zeros(store) for store in self._work]
-            work_addresses = [array.ctypes.data for array in work]
-        addresses = [array.ctypes.data for array in [*inputs, *outputs, *held.values()]]
-        addresses += work_addresses
-        self._run(ctypes.c_long(runs), (ctypes.c_void_p * len(addresses))(*addresses))
+            table = (ctypes.c_void_p * len(arrays + work))(*map(_address, arrays + work))
+        table[: len(arrays)] = [*map(_address, arrays)]
+        self._run(ctypes.c_long(runs), table)
         if self._checks_indices and work[-1][0]:
             length, index = work[-1][:2]
             raise IndexError(
                 f"The index {index:.15g} is out of bounds for an axis of size {length:.0f}. "
                 f"An index array must hold whole numbers from 0 to {length - 1:.0f}."
             )
-        self._idle.append((work, work_addresses))
+        self._idle.append((work, table))
         return outputs, [held[x] for x in program.updates]
+
+
+def _address(array: Array) -> int:
+    if array.flags.writeable and array.size:  # this way takes a quarter of the time
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))
+    return array.ctypes.data
 
 
 def _aligned_zeros(store: Store) -> Array:
