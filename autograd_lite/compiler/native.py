@@ -28,8 +28,12 @@ _FLAGS = ["-O2", "-ftree-vectorize", "-fpeel-loops", "-fopenmp-simd", "-shared",
 _FLAGS += ["-fno-math-errno", "-fno-trapping-math"]
 _FLAGS += ["-march=native"] * (platform.machine() == "x86_64")  # it only ever runs here
 
-# glibc has vector forms of these, but tells GCC of them only under -ffast-math.
+# Two of GCC's passes tangle a chain of `? :` into branches that it cannot vectorise. And glibc has
+# vector forms of its functions, but tells GCC of them only under -ffast-math.
 _HEADER = """\
+#ifndef __clang__
+#pragma GCC optimize("no-thread-jumps", "no-tree-pre", "fp-contract=off")
+#endif
 #include <math.h>
 #if defined __x86_64__ && !defined __clang__ && __GLIBC_MINOR__ >= 35
 __attribute__((simd("notinbranch"))) double exp(double), expm1(double), log(double),
@@ -118,7 +122,7 @@ class NativeLoop:
 
 def _address(array: Array) -> int:
     if array.flags.writeable and array.size:  # this way takes a quarter of the time
-        return ctypes.addressof(ctypes.c_char.from_buffer(array))
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]
     return array.ctypes.data
 
 

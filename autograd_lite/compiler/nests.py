@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
@@ -116,7 +117,10 @@ def fused(nests: Sequence[Nest]) -> list[Nest]:
         at = len(result)
         if nest.shape and result:
             waits = max((last_use if writes else last_write)[x.store] for x, writes in accesses)
-            at = next((host for host in (waits, at - 1) if _can_join(result[host], nest)), at)
+            for host in waits, min(waits + 1, at - 1), at - 1:
+                if _can_join(result[host], guest := _reshaped(nest, result[host].shape)):
+                    at, nest = host, guest
+                    break
         if at == len(result):
             result.append(nest)
         else:
@@ -127,6 +131,19 @@ def fused(nests: Sequence[Nest]) -> list[Nest]:
             last_use[store] = max(last_use[store], at)
             last_write[store] = at if writes else last_write[store]
     return result
+
+
+def _reshaped(nest: Nest, shape: Shape) -> Nest:
+    """A nest that goes straight through its arrays can take any shape of the same size."""
+    if shape == nest.shape or math.prod(shape) != math.prod(nest.shape):
+        return nest
+    ((text, places),) = nest.statements
+    arrays = [x.positions for x in places if x.shape]
+    is_straight = all(x.shape == nest.shape and x.flags.c_contiguous for x in arrays)
+    if nest.in_order or nest.whole or not is_straight:
+        return nest
+    places = tuple(x.at(x.positions.reshape(shape)) if x.shape else x for x in places)
+    return Nest(shape, [Statement(text, places)])
 
 
 def _can_join(host: Nest, nest: Nest) -> bool:

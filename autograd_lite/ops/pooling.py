@@ -120,16 +120,37 @@ def _max_pool_in_c(c: Any, result: Any, x: Any, **sliding: Any) -> None:
 
 
 def _to_maxima_in_c(c: Any, result: Any, x: Any, s: Any, **sliding: Any) -> None:
-    c.each("{0} = 0;", result)
-    top, left = c.variable(s.shape, x.dtype), c.variable(s.shape, s.dtype)
-    _max_pool_in_c(c, top, x, **sliding)
-    c.each("{0} = {1};", left, s)  # until a maximum takes it
-    for _, some, entries in Windows.over(x, **sliding).offsets():
-        places = left[some], x[entries], top[some]
+    windows = Windows.over(x, **sliding)
+    numbers = np.arange(math.prod(windows.size), dtype=x.dtype).reshape(*windows.size, 1)
+    passes = [(c.place(numbers[q][0]), some, entries) for q, some, entries in windows.offsets()]
+    top, winner = (c.variable(s.shape, x.dtype, fill) for fill in (-math.inf, 0.0))
+    for number, some, entries in reversed(passes):  # so that the first of equals is the last to win
+        wins = "{0} = ({1} >= {2}) | ({1} != {1}) ? {3} : {0};"
+        c.each(wins, winner[some], x[entries], top[some], number)
+        c.assign(top[some], maximum, top[some], x[entries])
+
+    tiled = [count * size for count, size in zip(windows.counts, windows.size)]
+    if (
+        windows.size == windows.strides
+        and tuple(tiled) == windows.lengths
+        and not np.any(windows.padding)
+    ):
+        # Each entry is in exactly one window, so one pass in their own order writes them all.
+        split = (len(x.positions), *np.ravel([windows.counts, windows.size], "F"), x.shape[-1])
+        within = tuple(range(2, len(split) - 1, 2))
+        winner, s = (at.at(np.expand_dims(at.positions, within)) for at in (winner, s))
+        own = c.place(np.expand_dims(numbers, [at - 2 for at in within]))
         c.each(
-            "{0} += {2} < {3} || (isnan({3}) && !isnan({2})) ? 0 : {1};", result[entries], *places
+            "{0} = {1} == {2} ? {3} : 0;",
+            result.at(result.positions.reshape(split)),
+            winner,
+            own,
+            s,
         )
-        c.each("{0} = {1} < {2} || (isnan({2}) && !isnan({1})) ? {0} : 0;", *places)
+        return
+    c.each("{0} = 0;", result)
+    for number, some, entries in passes:
+        c.each("{0} += {1} == {2} ? {3} : 0;", result[entries], winner[some], number, s[some])
 
 
 def _average_pool_in_c(c: Any, result: Any, x: Any, **sliding: Any) -> None:
