@@ -4,7 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
-from hypothesis import event, given, note, settings
+from hypothesis import Phase, event, given, note, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
@@ -29,7 +29,8 @@ STEPS = """
     ag.logsumexp({0}, -1); ag.norm({0} + 0.137); {0}.sum() / len({0}); np.cumsum({0}, 0) / 4
     np.sort({0}, 0); np.einsum('ij,ik->jk', {0}, {1}) / 4; np.cross({0}, {1}); np.diff({0}, axis=0)
     {0}[1:]; {0}[:-1]; {0}[1:] - {0}[:-1]; {0}[::-1]; {0}[::2]; {0}[:3]; {0}[-2:]; {0}[0]; {0}[-1]
-    {0}[..., 1]; {0}[..., [2, 0, 2]]; {0}[[1, 1, 0]]; {0}[1:, :2]; {0}[np.argmax(p[:, 0])]
+    {0}[..., 1]; {0}[..., [2, 0, 2]]; {0}[[1, 1, 0]]; {0}[1:, :2]; {0}[4]
+    {0}[:4] * {1}[-4:]; {0} * p[np.argmax(p[:, 0])]
     ag.tanh({0} @ w); {0} * b; {0} + w[0, 1]; np.linalg.solve(w @ w.T + np.eye(3), {0}.T)
     ag.grad(lambda u: ag.sum(ag.sin(u * {1})))({0}); ag.grad(lambda u: ag.mean(ag.tanh(u @ w)))({0})
     ag.jvp(lambda u: ag.sin(u) * b, {0}, {1})[1]; ag.vjp(lambda u: u + u, {0}, {1})[1]
@@ -155,7 +156,8 @@ def check(program, seed, with_c):
     return refused
 
 
-@settings(max_examples=2 * settings().max_examples)
+# A program is short already, and shrinking one takes minutes.
+@settings(max_examples=3 * settings().max_examples, phases=[Phase.generate])
 @given(programs, st.integers(0, 10**6))
 def test_eager_compiled_and_printed_programs_agree_with_differences(program, seed):
     for way in check(program, seed, with_c=seed % 4 == 0 and bool(shutil.which("cc"))):

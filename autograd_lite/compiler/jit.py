@@ -14,8 +14,10 @@ import numpy as np
 
 from autograd_lite.compiler.program import Program, lower
 from autograd_lite.compiler.runner import Runner
+from autograd_lite.core.cuts import Cut, marked, reach_weights
 from autograd_lite.core.floats import as_floats, as_operand, holds_nodes
 from autograd_lite.core.mode import mode
+from autograd_lite.core.protocols import numpy_errors_explained
 from autograd_lite.core.state import Generators, state_of
 from autograd_lite.core.transforms import plain
 from autograd_lite.core.trees import flatten, parameter_names, unflatten
@@ -54,13 +56,13 @@ class Compiled:
             return self._f(*args, **kwargs)  # someone else needs the graph
         if mode.origins is not None:  # only eager ops can name the first NaN
             trace = TracedCall(self._f, call)
-            return trace.package(trace.values)
+            return trace.package(trace.values, call)
         found = self._cache.get(call.signature)
         if found is None or found[1].is_stale():
             found = self._compile(call)
         trace, runner = found
         self.source = runner.quick.text
-        return trace.package(runner.once(call.inputs))
+        return trace.package(runner.once(call.inputs), call)
 
     def _compile(self, call: Arguments) -> tuple[TracedCall, Runner]:
         with collector_paused():
@@ -98,9 +100,11 @@ class Arguments:
     def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self.leaves, self.layout = flatten((args, kwargs))
         self.inputs: list[Any] = []
-        self.has_nodes = False
+        self.has_nodes = self.is_cut = False
         kinds: list[Any] = []
         for leaf in self.leaves:
+            if type(leaf) is not float and isinstance(leaf, Cut):
+                self.is_cut = True
             if isinstance(leaf, float):
                 self.inputs.append(float(leaf))
                 kinds.append(None)
@@ -136,7 +140,8 @@ class TracedCall:
                 holds_bools = call.kinds[at] and call.kinds[at][2]
                 leaves[at] = node != 0 if holds_bools else node
             args, kwargs = unflatten(call.layout, leaves)
-            results, self.layout = flatten(f(*args, **kwargs))
+            with numpy_errors_explained():
+                results, self.layout = flatten(f(*args, **kwargs))
             return [as_operand(x) if holds_nodes(x) else x for x in results]
 
         kinds = [Value if type(x) is float else Tensor for x in call.inputs]
@@ -154,13 +159,17 @@ class TracedCall:
         outputs = list(map(as_operand, numbers))
         self.types = [numpy_type(x) or _plain_type(x) for x in numbers]
         self.values = [plain(output) for output in outputs]
+        self.cuts = reach_weights(outputs, min([trace.start, *(x.serial for x in inputs)]))
+        self.has_cuts = any(self.cuts)
         self.program: Program = lower(trace, outputs, {})
 
-    def package(self, outputs: Any) -> Any:
+    def package(self, outputs: Any, call: Arguments) -> Any:
         """The program's outputs, laid out as `f` returned them."""
         values = [x if type(x) is float or x.shape else x[()] for x in outputs]
         if any(self.types):
             values = list(map(retyped, values, self.types))
+        if (call.is_cut or self.has_cuts) and mode.recording:
+            values = [marked(x) if cut or call.is_cut else x for x, cut in zip(values, self.cuts)]
         if len(values) < len(self.template):
             remaining = iter(values)
             values = [next(remaining) if kept is _OUTPUT else kept for kept in self.template]

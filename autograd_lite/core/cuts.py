@@ -7,12 +7,11 @@ plot, and wrong inside a loss. So the number remembers the cut, and speaks up if
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from autograd_lite.core.mode import mode
 from autograd_lite.engine import Function, Node, Operand, topological_order
 
 
@@ -20,9 +19,16 @@ class Cut:
     """What is computed from one of these is one too."""
 
 
-class CutFloat(Cut, float):
+class CutNumber(Cut):
+    """A scalar of the type `unmarked`, which is Python's float or one of NumPy's."""
+
+    unmarked: Any
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return float, (float(self),)
+        return self.unmarked, (self.unmarked(self),)
+
+    def __repr__(self) -> str:
+        return repr(self.unmarked(self))
 
     def __array_ufunc__(self, ufunc: Any, method: str, *args: Any, **kwargs: Any) -> Any:
         if any(isinstance(x, Node) for x in args):
@@ -59,27 +65,53 @@ def heeded(operands: Iterable[Any], result: Any) -> Any:
     return result
 
 
+def any_marked(values: Iterable[Any]) -> bool:
+    return any(issubclass(kind, Cut) for kind in set(map(type, values)))
+
+
 def marked(value: Any) -> Any:
-    if isinstance(value, float):
-        return CutFloat(value)
-    is_floats = isinstance(value, np.ndarray | np.floating) and value.dtype.kind == "f"
-    return np.asarray(value).view(CutArray) if is_floats else value
+    if type(value) in _CUT_NUMBERS:
+        return _CUT_NUMBERS[type(value)](value)
+    is_floats = isinstance(value, np.ndarray) and value.dtype.kind == "f"
+    return value.view(CutArray) if is_floats else value
 
 
 def _unmarked(value: Any) -> Any:
-    return float(value) if isinstance(value, CutFloat) else value
+    return value.unmarked(value) if isinstance(value, CutNumber) else value
 
 
 def _keeping_the_mark(name: str) -> Function:
-    return lambda *operands: marked(getattr(float, name)(*operands))
+    def method(number: Any, *others: Any) -> Any:
+        if any(isinstance(x, Node) for x in others):
+            return NotImplemented  # the node must see the mark
+        return marked(getattr(_unmarked(number), name)(*map(_unmarked, others)))
+
+    return method
 
 
-for _name in ("add", "sub", "mul", "truediv", "pow", "neg", "pos", "abs"):
-    for _method in {f"__{_name}__", f"__r{_name}__"} & set(vars(float)):
-        setattr(CutFloat, _method, _keeping_the_mark(_method))
+def _cut_number(kind: Any) -> type:
+    stems = ("add", "sub", "mul", "truediv", "mod", "pow", "neg", "pos", "abs")
+    names = {f"__{side}{stem}__" for stem in stems for side in ("", "r")} & set(vars(float))
+    methods = {name: _keeping_the_mark(name) for name in names}
+    # NumPy looks for the dtype of a scalar in its first base class.
+    shared = {name: x for name, x in vars(CutNumber).items() if callable(x)}
+    return type(kind.__name__, (kind, CutNumber), {"unmarked": kind, **shared, **methods})
 
 
-def uses_weights(outputs: Iterable[Operand], since: int) -> bool:
-    """Whether a gradient could flow from `outputs` to a node that was made before `since`."""
-    nodes = topological_order(outputs, since) if mode.recording else []
-    return any(x.requires_grad and x.serial < since for x in nodes)
+_CUT_NUMBERS = {kind: _cut_number(kind) for kind in (float, np.float32, np.float64)}
+
+
+def reach_weights(outputs: Sequence[Operand], since: int) -> list[bool]:
+    """For each output, whether a gradient could flow from it to a node made before `since`."""
+    reaching: set[int] = set()
+    for node in topological_order(outputs, since):
+        leads_there = node.serial < since or (
+            reaching
+            and any(
+                isinstance(x, Node) and x.serial in reaching and node.op.has_rule(at)
+                for at, x in enumerate(node.operands)
+            )
+        )
+        if leads_there and node.requires_grad:
+            reaching.add(node.serial)
+    return [isinstance(x, Node) and x.serial in reaching for x in outputs]

@@ -20,8 +20,9 @@ FLOAT32, FLOAT64 = np.dtype("float32"), np.dtype("float64")
 FLOATS = (FLOAT32, FLOAT64)
 
 CUT_BY_ARRAY = (
-    "Putting a node into an array of numbers would cut the graph. Gather nodes with ag.stack, or "
-    "with np.array and no dtype. Use .data to leave the graph on purpose."
+    "Putting a node into an array of numbers would cut the graph. Gather nodes with ag.stack or "
+    "np.array, or write into an array made with dtype=object. Use .data to leave the graph on "
+    "purpose."
 )
 
 

@@ -171,8 +171,8 @@ class Guarded(Methods, Node):
         refuse_while_tracing("Turning a node into a number")
         raise TypeError(
             "Turning a node into a plain number would cut the graph. Use ag.exp and the like in "
-            "place of math.exp, ag.stack to build an array, or .item() to leave the graph on "
-            "purpose."
+            "place of math.exp, ag.stack or dtype=object to build an array, or .item() to leave "
+            "the graph on purpose."
         )
 
     __int__ = __float__

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import functools
 import inspect
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -115,3 +118,31 @@ class Protocols:
         for place in np.ndindex(self.shape):
             entries[place] = self[place] if place else self
         return entries
+
+
+_ON_OBJECTS = re.compile(r"dtype\('O'\)|has no callable|not supported for the input types")
+
+
+@contextmanager
+def numpy_errors_explained() -> Iterator[None]:
+    """NumPy words two mistakes with nodes itself, without consulting us. Add the mend."""
+    try:
+        yield
+    except (TypeError, ValueError, AttributeError) as error:
+        if "with a sequence" in str(error) and isinstance(error.__cause__, TypeError):
+            raise type(error.__cause__)(CUT_BY_ARRAY) from error
+        if error.__cause__ is not None and "ag.stack" in str(error):
+            raise  # an inner call has explained it
+        if _ON_OBJECTS.search(str(error)) or _is_missing_ufunc(error):
+            raise TypeError(
+                "NumPy cannot do this on an array of nodes. Join them into one Tensor first, as in "
+                f"np.linalg.inv(ag.stack(matrix)) or np.sin(ag.stack(angles)). NumPy says: {error}"
+            ) from error
+        raise
+
+
+def _is_missing_ufunc(error: Exception) -> bool:
+    """On objects, `np.hypot(a, b)` calls `a.hypot(b)`, which a plain number lacks."""
+    if not isinstance(error, AttributeError) or not isinstance(error.obj, int | float):
+        return False
+    return isinstance(getattr(np, str(error.name), None), np.ufunc)

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.core.cuts import marked, uses_weights
-from autograd_lite.core.floats import as_operand, filled
+from autograd_lite.core.cuts import any_marked, marked, reach_weights
+from autograd_lite.core.floats import as_operand, filled, holds_nodes
 from autograd_lite.core.gradients import pull_back
 from autograd_lite.core.mode import mode, switch
+from autograd_lite.core.protocols import numpy_errors_explained
 from autograd_lite.core.trees import flatten, parts_like, unflatten
 from autograd_lite.engine import Function, Node, Operand, Tensor, Value, raw, serials
 from autograd_lite.ops.arithmetic import detach, identity
@@ -95,14 +96,14 @@ class _Call:
             raise TypeError(f"argnums is {argnums}, but {len(args)} came as positional arguments.")
         if len({position % len(args) for position in positions}) < len(positions):
             raise ValueError(f"argnums is {argnums}, which names an argument twice.")
-        given_nodes = any(isinstance(x, Node) for x in flatten((args, kwargs, also))[0])
-        self.symbolic = given_nodes or mode.nested or mode.tracing
+        given = flatten((args, kwargs, also))[0]
+        self.symbolic = holds_nodes(given) or mode.nested or mode.tracing
 
         chosen = tuple(args[position] for position in positions)
         leaves, layout = flatten(chosen)
         self.input_layout = flatten(chosen[0])[1] if isinstance(argnums, int) else layout
         args, start = list(args), next(serials)
-        with switch(recording=True, nested=True):
+        with switch(recording=True, nested=True), numpy_errors_explained():
             self.inputs = [_variable(leaf) for leaf in leaves]
             for position, argument in zip(positions, unflatten(layout, self.inputs)):
                 args[position] = argument
@@ -110,7 +111,11 @@ class _Call:
         if any(result is None for result in results):
             raise TypeError("The function returned None. Return the number to differentiate.")
         self.outputs = [_as_node(as_operand(result)) for result in results]
-        self.is_cut = not self.symbolic and uses_weights(self.outputs, start)
+        self.is_cut = (
+            mode.recording
+            and not self.symbolic
+            and (any_marked(given) or any(reach_weights(self.outputs, start)))
+        )
 
     def pull(self, seeds: Sequence[Operand]) -> list[Operand]:
         return pull_back(self.inputs, self.outputs, seeds, self.symbolic)

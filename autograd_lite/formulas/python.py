@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -50,16 +51,23 @@ class Python(Text):
         for local in ("a", "c"):  # the functions' own parameters
             self.identifiers.like(local)
         lines = [*equations.forward, *equations.backward, *more]
-        wanted = definitions((line.right for line in lines), for_code=True)
-        for definition in wanted:
-            self.functions[function_key(definition.call)] = self.identifiers.like(
-                definition.call.op.name
-            )
-        self.preamble += map(self._defined, wanted)
         whole = [Sum((line.right,)) for line in lines]
         self.may_be_infinite = any(map(_may_be_infinite, [*whole, *factors_in(lines)]))
 
-    def _defined(self, definition: Definition) -> str:
+    def _name_of(self, call: Apply) -> str:
+        """The function that computes this call, which is defined when it is first needed."""
+        # Four rows and n − 1 rows need different code, though the trace had four of both.
+        growth = [getattr(axis, "per_row", 0) for x in call.arguments for axis in x.shape]
+        key = function_key(call), () if call.op.elementwise else tuple(growth)
+        if key not in self.functions:
+            self.functions[key] = name = self.identifiers.like(call.op.name)
+            alone = replace(call, arguments=tuple(e.ones(x.shape) for x in call.arguments))
+            was_careful, self.is_careful = self.is_careful, False
+            self.preamble.append(self._defined(name, definitions([e.term(alone)], True)[0]))
+            self.is_careful = was_careful
+        return self.functions[key]
+
+    def _defined(self, name: str, definition: Definition) -> str:
         parameters, result = definition.call.arguments, self(definition.result)
         body = [*self._constants(definition.constants), *map(self.line, definition.steps)]
         read = factors_in([definition.steps, definition.result])
@@ -75,7 +83,7 @@ class Python(Text):
         ]
         body.append(f"return {result}")
         needs_rows = any(re.search(r"\bn\b", line) for line in body)
-        return _function(self(e.term(definition.call)), rows[:needs_rows] + body)
+        return _function(f"{name}({', '.join(map(self, parameters))})", rows[:needs_rows] + body)
 
     def passes(self, title: str, start: Sequence[str] = ()) -> list[str]:
         """The constants, the forward lines, and under this title the backward ones."""
@@ -95,7 +103,11 @@ class Python(Text):
         return "\n\n".join([header, *self.preamble, main])
 
     def _constants(self, constants: Mapping[Name, Any]) -> list[str]:
-        return [f"{name.code} = np.array({literal(x)})" for name, x in constants.items()]
+        return [
+            f"{name.code} = "
+            + (f"np.array({literal(x)})" if np.size(x) else f"np.zeros({x.shape}, int)")
+            for name, x in constants.items()
+        ]
 
     def term(self, term: Term) -> Piece:
         parts = [x for x in term.parts if x != Symbol(ROWS) and not isinstance(x, Ones)]
@@ -127,8 +139,7 @@ class Python(Text):
         was_careful = self.is_careful
         self.is_careful &= not factor.op.elementwise
         if factor.op.definition:
-            name = self.functions[function_key(factor)]
-            piece = Piece(f"{name}({', '.join(map(self, factor.arguments))})")
+            piece = Piece(f"{self._name_of(factor)}({', '.join(map(self, factor.arguments))})")
         else:
             piece = super().factor(factor)
         self.is_careful = was_careful

@@ -19,6 +19,8 @@ from autograd_lite.graph.tracing import Trace
 from autograd_lite.ops.indexing import Span, spelled_out
 from autograd_lite.ops.record import Primitive
 
+_MOST_ROWS_TRIED = 16
+
 
 class Axis(int):
     """A length that knows what it counts. For n rows, it is `per_row` · n + `fixed`."""
@@ -97,8 +99,11 @@ class AnyRows:
         def nodes(rows: int) -> list[Node]:
             return topological_order([*traces(rows).inputs, *roots(traces(rows).result)])
 
-        self.least = max(map(_rows_reached, nodes(2), nodes(3)))
-        self._counts = [max(2, self.least + 1) + more for more in (3, 1, 0)]
+        few = _fewest_rows(traces)
+        reached = [_rows_reached(*twins, few) for twins in zip(nodes(few), nodes(few + 1))]
+        self.least = max(reached + [few] * (few > 2))
+        # With fewer rows, x[:4] and x[-4:] could be taken for two halves.
+        self._counts = [2 * self.least + more for more in (3, 1, 0)]
         self.trace = traces(self._counts[0])
         self.axes, self.laws = Axes(), dict[Node, Law]()
         inputs = set(self.trace.inputs)
@@ -110,15 +115,22 @@ class AnyRows:
                 raise _changes_with_rows(next(x.op for x in twins if x is not None and x.op))
             self.axes[node] = self._measured(twins, node.op)
             if node.op:
-                node.seen, node.operands = (
-                    node.seen,
-                    tuple(
-                        xs[0]
-                        if _is_variable(xs[0], inputs, self.trace)
-                        else self._constant(xs, node.op)
-                        for xs in zip(*(x.operands for x in twins))
-                    ),
-                )
+                operands = [
+                    xs[0]
+                    if _is_variable(xs[0], inputs, self.trace)
+                    else self._constant(xs, node.op)
+                    for xs in zip(*(x.operands for x in twins))
+                ]
+                node.seen, node.operands = node.seen, tuple(operands)
+                if node.op.any_length and self._regroups_rows(node):
+                    node.op = node.op.any_length
+
+    def _regroups_rows(self, node: Node) -> bool:
+        return any(
+            axis.per_row and fate is None
+            for operand, its_fates in zip(node.operands, _fates_at(node))
+            for axis, fate in zip(self.axes.of(operand), its_fates)
+        )
 
     def _measured(self, twins: Sequence[Operand], op: Any) -> tuple[Axis, ...]:
         axes = list(_unnamed(shape_of(twins[0])))
@@ -173,14 +185,29 @@ def _settings(node: Node) -> dict[str, Any]:
     return {name: value for name, value in node.settings.items() if name != "shape"}
 
 
-def _rows_reached(of_two: Node, of_three: Node) -> int:
-    """How many rows a slice needs to be whole: `x[:6]` has six only if there are that many."""
-    if not (of_two.op is of_three.op and of_two.op and of_two.op.picks):
+def _fewest_rows(trace_of: Callable[[int], Trace]) -> int:
+    """The fewest rows, from two up, on which the function runs: `x[4]` needs five."""
+    errors = []
+    for rows in range(2, _MOST_ROWS_TRIED):
+        try:
+            trace_of(rows), trace_of(rows + 1)
+            return rows
+        except (IndexError, ValueError) as error:
+            errors.append(error)
+    raise errors[0]
+
+
+def _rows_reached(node: Node, twin: Node, rows: int) -> int:
+    """How many rows a slice needs to be whole: `x[:6]` has six only if there are that many.
+
+    `node` was traced on `rows`, and `twin` on one more.
+    """
+    if not (node.op is twin.op and node.op and node.op.picks):
         return 1
-    shape, longer = (shape_of(x.operands[0]) for x in (of_two, of_three))
-    parts = [x for x in spelled_out(of_two.settings["key"], len(shape)) if x is not None]
+    shape, longer = (shape_of(x.operands[0]) for x in (node, twin))
+    parts = [x for x in spelled_out(node.settings["key"], len(shape)) if x is not None]
     ends = [
-        abs(end) + max(2 - length, 0)
+        abs(end) + max(rows - length, 0)
         for part, length, other in zip(parts, shape, longer)
         if length != other and type(part) is Span
         for end in part[:2]

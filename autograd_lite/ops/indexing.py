@@ -130,7 +130,8 @@ def _index_arrays(part: Any) -> list[Operand]:
     if isinstance(part, Node):
         if not mode.tracing:
             raise IndexError("A node holds floats, so it cannot be an index. Use an integer array.")
-        if any(node.op and node.op.boolean for node in topological_order([part])):
+        is_whole = part.op is not None and part.op.whole
+        if not is_whole and any(x.op and x.op.boolean for x in topological_order([part])):
             refuse_while_tracing("Indexing by a mask, which lets values decide a shape,")
         return [part]
     array = np.asarray(part)

@@ -14,7 +14,7 @@ from autograd_lite.ops.elementary import log
 from autograd_lite.ops.indexing import getitem
 from autograd_lite.ops.linalg import chain_matmul, matmul
 from autograd_lite.ops.piecewise import abs
-from autograd_lite.ops.record import Primitive, defined, structural
+from autograd_lite.ops.record import Primitive, structural
 from autograd_lite.ops.shapes import transpose_op
 from autograd_lite.ops.twins import twin, twins
 
@@ -44,34 +44,22 @@ def _spread(g: Operand) -> Operand:
     return getitem(g, (..., None, None)) if np.ndim(g) else g
 
 
-# Three ops that appear only in printed formulas, so that these read as A⁻¹ and u vᵀ.
 def _transpose_last(graph: Any, value: Any, a: Operand, exponent: float) -> Operand | None:
     if graph.maker(a) is not transpose_op or a.ndim != 2:
         return None
     return graph.make(transpose_op, (graph.apply(_raised, *a.operands, -1.0),), a.settings, value)
 
 
+# This op appears only in printed formulas, so that these read A⁻¹.
 _raised = Primitive(
     "inverse", lambda a, exponent: inv.array(a), (), layout="power", rewrite=_transpose_last
-)
-_row = Primitive("row", lambda v, axes: v[None], (), layout="transposed")
-_by_row = Primitive("outer", lambda u, row: u[:, None] * row, (), layout="matrix_product")
-
-outer_product = defined(
-    "outer_product",
-    lambda u, v: chain(getitem(u, (..., None)), v),
-    lambda g, y, u, v: chain_matmul(g, v),
-    lambda g, y, u, v: chain_matmul(u, g),
-    axes=lambda result, shapes: [[0], [1]],
-    layout="inline",
-    textbook=lambda u, v: _by_row(u, _row(v, axes=(1, 0))),
 )
 
 
 def _solve_for_matrix(g: Operand, x: Operand, a: Operand, b: Operand) -> Operand:
     """−A⁻ᵀ g xᵀ"""
     share = solve_op(a.mT, g)
-    return -(outer_product(share, x) if x.ndim == 1 else chain_matmul(share, x.mT))
+    return -(chain_matmul(share[:, None], x[None]) if x.ndim == 1 else chain_matmul(share, x.mT))
 
 
 solve_op: Primitive = _lapack(

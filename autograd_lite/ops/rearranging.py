@@ -51,7 +51,7 @@ def _move_back_source(x: str, like: str, by: Move, lengths: str) -> str:
     size = f"np.size({like})"
     positions = by.source(f"np.arange({size}).reshape({lengths})")
     totals = f"np.bincount(np.ravel({positions}), np.ravel({x}), {size})"
-    return f"{totals}.reshape({lengths}).astype(np.result_type({like}))"
+    return f"{totals}.reshape({lengths}).astype(np.result_type({like}, 1.0))"
 
 
 def _axes(result: Shape, shapes: list[Shape], by: Move) -> list[list[int | None]]:

@@ -66,6 +66,7 @@ class Primitive(Op):
     textbook: Function | None = None  # the same as people write it, if that is less stable
     neutral: tuple[Any, Any] | None = None  # on each side, the number that changes nothing
     unguarded: Primitive | None = None  # a cheaper op that differs only by giving NaN for 0 × ∞
+    any_length: Primitive | None = None  # the same, if its rule takes lengths for plain numbers
     rewrite: Function | None = None  # (simplifier, value, *operands) → something simpler, or None
 
     # How it is written

@@ -67,6 +67,8 @@ def entries(x: Operand, axis: tuple[int, ...]) -> Operand:
 
 def reduce(op: Primitive, x: Operand, axis: Any, keepdims: bool) -> Operand:
     x = as_operand(x)
+    if not shape_of(x) and axis in (0, -1):  # NumPy lets a scalar pass for a vector here
+        axis = None
     axes = tuple(sorted(axes_of(op.name, shape_of(x), axis)))
     return op(x, axis=axes, keepdims=_flag(keepdims))
 

@@ -6,6 +6,7 @@ graph holds for any number of rows.
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import itertools
 import math
@@ -163,6 +164,24 @@ def _joining(name: str, kernel: Function, rule: Function) -> Primitive:
 
 stack_op = _joining("stack", _stack, _unstack)
 concatenate_op = _joining("concatenate", lambda *parts, axis: np.concatenate(parts, axis), _split)
+
+# A formula holds for any number of rows, so where rows are joined it must count them: g[n : 2 n].
+_part = Primitive(
+    "part",
+    lambda x, start, end, axis: np.take(x, range(round(start), round(end)), axis),
+    (),
+    python=lambda x, start, end, axis, **_: f"({x})[{':, ' * axis}{start} : {end}]",
+)
+
+
+def _split_by_counts(g: Operand, y: Operand, *parts: Operand, axis: int) -> list[Operand]:
+    ends = list(itertools.accumulate(OPS["count"](part, axis=(axis,)) for part in parts))
+    return [_part(g, start, end, axis=axis) for start, end in zip([0.0, *ends], ends)]
+
+
+concatenate_op.any_length = dataclasses.replace(
+    concatenate_op, forward=concatenate_op.array, rules=(_split_by_counts,)
+)
 
 
 @register

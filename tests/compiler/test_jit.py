@@ -153,3 +153,19 @@ def test_traced_masks_combine_as_numpys_do(jit):
 def test_an_op_that_takes_only_scalars_is_not_batched():
     erf = ag.define_op("scalar_erf", math.erf, lambda y, x: 2 / np.pi**0.5 * ag.exp(-x * x))
     assert ag.jit(lambda xs: sum(map(erf, xs)))([0.5] * 500) == pytest.approx(500 * math.erf(0.5))
+
+
+@pytest.mark.parametrize("x", [2.0, np.full(2, 2.0), np.full(2, 2.0, "float32")], ids=repr)
+def test_a_result_that_has_lost_its_way_to_a_weight_says_so_in_a_loss(jit, x):
+    w, frozen = ag.Value(3.0), ag.Tensor(3.0, requires_grad=False)
+    f = jit(lambda x: [ag.sum(w * x), w * x, frozen * x, w.detach() * x, (x < w) * x, 2 * x])
+    for results in f(x), f(x):  # traced, and from the cache
+        for cut in *results[:2], jit(ag.sin)(results[0]), ag.grad(ag.sin)(2 * results[0] - 1):
+            for use in lambda y: w + y, lambda y: y**2 * w, lambda y: np.sqrt(y * y) - w:
+                with pytest.warns(UserWarning, match="No gradient will reach"):
+                    use(cut)
+        assert [type(w * whole) for whole in results[2:]] == [type(w * x)] * 4  # with no warning
+    with ag.no_grad():
+        constant = f(x)[0]
+    assert isinstance(results[0], type(constant)) and repr(results[0]) == repr(constant)
+    assert (w * constant).requires_grad

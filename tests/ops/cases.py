@@ -54,7 +54,6 @@ STRUCTURAL = {
     "argmax": [(op("argmax", axis=0, keepdims=False), [(3,)])],
     "argmin": [(op("argmin", axis=0, keepdims=True), [(3,)])],
     "permute": [(lambda x: op("permute", axis=0)(x, np.array([1.0, 2.0, 0.0])), [(3,)])],
-    "outer_product": [(op("outer_product"), [(2,), (3,)])],
     "solve": [(definite("solve"), [(2, 2), (2,)]), (definite("solve"), [(2, 2), (2, 2, 1)])],
     **{x: [(definite(x), [(2, 2)])] for x in ("inv", "det", "slogdet", "det_sign", "cholesky")},
     "broadcast": [(lambda x: op("broadcast")(x, np.ones((2, 3))), [(3,)])],

@@ -105,9 +105,6 @@ def test_the_manuals_table_and_the_calls_above_hold_every_supported_function():
     assert set(TWINS) <= {eval(f"np.{name}") for name in called}
 
 
-PLAIN = pytest.mark.xfail(strict=True, reason="transforms take such an argument for plain numbers")
-
-
 def rotation(angle):
     c, s = np.cos(angle), np.sin(angle)
     return np.array([[c, -s, 0], [s, c, 0], [0, 0, 1]])
@@ -126,8 +123,11 @@ def rotation(angle):
         lambda m: m @ ag.Tensor(np.ones(3)),
         lambda m: np.linalg.solve(m, ag.Tensor(np.ones(3))),
         lambda m: ag.jit(ag.sin)(m),
-        pytest.param(lambda m: ag.grad(lambda m: ag.sum(m**3))(m), marks=PLAIN),
-        pytest.param(lambda m: ag.jvp(ag.sin, np.ones((3, 3)), m)[1], marks=PLAIN),
+        ag.grad(lambda m: ag.sum(m**3)),
+        ag.jacobian(ag.sin),
+        lambda m: ag.vjp(ag.sin, np.ones((3, 3)), m)[1],
+        lambda m: ag.grad(lambda k, m: ag.sum(ag.sin(k * m)))(2.0, m=m),
+        lambda m: ag.jvp(ag.sin, np.ones((3, 3)), m)[1],
     ],
 )
 def test_an_array_of_nodes_is_taken_back(use):
