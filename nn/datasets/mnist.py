@@ -6,6 +6,7 @@ import hashlib
 import os
 import uuid
 import zipfile
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +32,7 @@ def load_data(
         try:
             data = np.load(file, allow_pickle=False)
             return (data["x_train"], data["y_train"]), (data["x_test"], data["y_test"])
-        except (ValueError, LookupError, EOFError, zipfile.BadZipFile) as error:
+        except (ValueError, LookupError, EOFError, zipfile.BadZipFile, zlib.error) as error:
             raise ValueError(
                 f"{source} is not a whole .npz file with the arrays x_train, y_train, x_test and "
                 f"y_test. Get one from {URL}."
@@ -43,6 +44,7 @@ def _cached() -> Path:
     from urllib.request import urlopen
 
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "autograd-lite")
+    cache = cache.expanduser()
     target = cache / "mnist.npz"
     if target.exists() and hashlib.sha256(target.read_bytes()).hexdigest() == SHA256:
         return target

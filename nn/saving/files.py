@@ -9,18 +9,19 @@ from __future__ import annotations
 import inspect
 import json
 import os
+import shutil
 import types
 import uuid
-import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from autograd_lite import Tensor, Value
-from autograd_lite.interface import Array, Node, Primitive
+from autograd_lite.interface import Node, Primitive, Shape
 from nn.layers.module import Module
+from nn.saving.archive import Archive, Damaged
 from nn.saving.format import FORMAT, VERSION, built_ins, require_fields
 
 _PLAIN_NEW = vars(object)["__new__"]  # other classes hold state that is not in their attributes
@@ -30,12 +31,15 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     target = checked_path(path).resolve()
     writer = _Writer()
     description = {"format": FORMAT, "version": VERSION, "model": writer.encode(model, "model")}
+    description["shapes"] = {key: array.shape for key, array in writer.arrays.items()}
     # Write beside the target and then rename, so that a failure leaves the old file whole.
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
     if not target.parent.is_dir():
         raise FileNotFoundError(f"Cannot save to {path}: there is no folder {target.parent}.")
     try:
         with draft.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
             np.savez(file, description=np.array(json.dumps(description)), **writer.arrays)
             file.flush()
             os.fsync(file.fileno())
@@ -45,39 +49,29 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
 
 def load(path: str | os.PathLike[str], custom: Mapping[str, Any]) -> Any:
-    foreign = f"{path} is not a model saved by autograd-lite: another program wrote it."
     with checked_path(path).open("rb") as file:
-        if not b"PK".startswith(file.read(2)):
-            raise ValueError(foreign)
-        file.seek(0)
         try:
-            with np.load(file, allow_pickle=False) as archive:
-                ours = "description" in archive and FORMAT in str(archive["description"])
-                arrays = dict(archive) if ours else {}
-        except (zipfile.BadZipFile, EOFError, OSError, ValueError, NotImplementedError) as error:
-            raise ValueError(
-                f"{path} is truncated or damaged ({error}). Use another copy."
-            ) from error
-    if not ours:
-        raise ValueError(foreign)
-    try:
-        description = json.loads(str(arrays["description"]))
-        version = description["version"]
-        if version <= VERSION:
-            return _Reader(arrays, {**custom, **built_ins()}).decode(description["model"])
-    except _UnknownName as name:
-        raise ValueError(
-            f"{path} uses {name}, which is not part of nn. Pass it to load_model as "
-            f"custom_objects={{{str(name)!r}: ...}}."
-        ) from None
-    except (LookupError, TypeError, ValueError, RecursionError) as error:
-        raise ValueError(
-            f"{path} is damaged: its description cannot be read ({error!r})."
-        ) from error
-    raise ValueError(
-        f"{path} is in format version {version}, which is later than this release reads "
-        f"({VERSION}). Upgrade autograd-lite."
-    )
+            archive = Archive(file) if b"PK".startswith(file.read(2)) else None
+            if archive is None or FORMAT not in (text := archive.text("description")):
+                problem = "is not a model saved by autograd-lite: another program wrote it."
+            elif (description := json.loads(text))["version"] > VERSION:
+                problem = (
+                    f"is in format version {description['version']}, which is later than this "
+                    f"release reads ({VERSION}). Upgrade autograd-lite."
+                )
+            else:
+                reader = _Reader(archive, description.get("shapes"), {**custom, **built_ins()})
+                return reader.decode(description["model"])
+        except Damaged as error:
+            problem = f"is truncated or damaged ({error}). Use another copy."
+        except _UnknownName as name:
+            problem = (
+                f"uses {name}, which is not part of nn. Pass it to load_model as "
+                f"custom_objects={{{str(name)!r}: ...}}."
+            )
+        except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
+            problem = f"is damaged: its description cannot be read ({error!r})."
+    raise ValueError(f"{path} {problem}")
 
 
 def checked_path(path: str | os.PathLike[str]) -> Path:
@@ -148,29 +142,31 @@ class _UnknownName(Exception):
 
 
 class _Reader:
-    def __init__(self, arrays: dict[str, Array], named: Mapping[str, Any]) -> None:
-        self.arrays, self.named = arrays, named
+    def __init__(self, archive: Archive, shapes: Any, named: Mapping[str, Any]) -> None:
+        self.archive, self.shapes, self.named = archive, shapes, named
         self.objects: list[Any] = []
 
-    def decode(self, entry: Any) -> Any:
+    def decode(self, entry: Any, shape: Shape | None = None) -> Any:
+        """`shape` is the one that the arrays in this entry must have, if that is implied."""
         if not isinstance(entry, dict):
             return entry
         ((kind, content),) = entry.items()
         match kind:
             case "list":
-                return [self.decode(x) for x in content]
+                return [self.decode(x, shape) for x in content]
             case "tuple":
                 return tuple(self.decode(x) for x in content)
             case "dict":
                 return {self.decode(key): self.decode(x) for key, x in content}
             case "array":
-                return self.arrays[content]
+                shape = self.shapes[content] if self.shapes else shape
+                return self.archive.array(content, shape)
             case "named":
                 return self._named(content)
             case "again":
                 return self.objects[content]
             case "node":
-                data = self.decode(content[0])
+                data = self.decode(content[0], shape)
                 node = self._new((Value if isinstance(data, float) else Tensor)(data, content[1]))
                 node.requires_grad = content[2]
                 return node
@@ -181,9 +177,23 @@ class _Reader:
             case "object":
                 require_fields(*content)
                 item = self._new(object.__new__(self._named(content[0])))
-                vars(item).update({key: self.decode(x) for key, x in content[1].items()})
+                vars(item).update(self._attributes(*content))
                 return item
         raise KeyError(kind)
+
+    def _attributes(self, name: str, fields: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+        """In a file with no table of shapes, layers imply their weights', and those the slots'."""
+        implied = self._dense_shapes(fields) if name == "nn.layers.Dense" else {}
+        for key, entry in fields.items():
+            if key == "slots" and name.startswith("nn.optimizers."):
+                pairs = ((self.decode(weight), state) for weight, state in entry["dict"])
+                yield key, {weight: self.decode(state, weight.shape) for weight, state in pairs}
+            else:
+                yield key, self.decode(entry, implied.get(key))
+
+    def _dense_shapes(self, fields: dict[str, Any]) -> dict[str, Any]:
+        inputs = (self.decode(fields.get("example_shape")) or [None])[-1]
+        return {"kernel": (inputs, fields["units"]), "bias": (fields["units"],)}
 
     def _new(self, item: Any) -> Any:
         self.objects.append(item)
