@@ -34,6 +34,7 @@ from nn.layers import (
     regularizers,
 )
 from nn.layers.module import Module
+from nn.lookup import lacking
 from nn.teaching import plot
 from nn.teaching.checking import check_backprop
 from nn.teaching.derivation import derive
@@ -53,6 +54,12 @@ _ALSO_AT_THE_TOP = {
 }
 for _folder, _modules in _ALSO_AT_THE_TOP.items():
     sys.modules.update({f"nn.{x}": sys.modules[f"nn.{_folder}.{x}"] for x in _modules.split()})
+
+for _module in (
+    sys.modules[__name__], activations, callbacks, datasets, initializers, layers, losses, metrics,
+    models, optimizers, optimizers.schedules, regularizers, utils,
+):  # fmt: skip
+    vars(_module)["__getattr__"] = lacking(_module.__name__.replace(".training.", "."))
 
 __all__ = [
     "Module", "Model", "Sequential", "Perceptron", "load_model",

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import difflib
 import math
+import sys
+import warnings
 from collections.abc import Callable, Mapping
 from numbers import Integral, Real
 from typing import Any, TypeVar
@@ -20,27 +22,45 @@ _BLOCK = 2**18  # entries checked at a time, so that a check needs little memory
 # Arguments of Keras's that we lack, by the value with which each does nothing.
 _IDLE_AT: dict[Any, str] = {
     None: """activity_regularizer attention_axes batch_size beta_constraint bias_constraint
-        class_weight data_format embeddings_constraint gamma_constraint initial_state
-        kernel_constraint loss_weights mask noise_shape output_shape recurrent_constraint
-        sample_weight steps_per_epoch weight_decay weighted_metrics""",
+        callbacks class_weight constraint data_format embeddings_constraint gamma_constraint
+        ignore_class initial_state kernel_constraint label_smoothing loss_weights mask noise_shape
+        output_shape recurrent_constraint regularizer sample_weight steps steps_per_epoch
+        validation_steps weight_decay weighted_metrics""",
     0: """amsgrad centered dropout go_backwards label_smoothing mask_zero recurrent_dropout
         return_attention_scores return_state run_eagerly save_weights_only stateful unroll use_ema
         weight_decay""",
-    1: "groups steps_per_execution",
+    1: "compile groups overwrite steps_per_execution validation_freq",
+    -1: "axis",
     "auto": "jit_compile use_cudnn",
     "channels_last": "data_format",
     "epoch": "save_freq",
 }
 _MENDS = {
+    "add_loss": "Return the term from the module's `penalty` method",
     "data_format": "Put the channels last, as x.transpose(0, 2, 3, 1) does",
     "dropout": "Put a Dropout layer before it",
     "go_backwards": "Give it x[:, ::-1]",
     "input_length": "Start the model with nn.Input((length,))",
+    "load_weights": "Use nn.load_model, or set_weights",
     "lr": "Write learning_rate",
     "run_eagerly": 'Write backend="eager"',
     "weight_decay": "Give the layers a kernel_regularizer",
+    "regularizer": "Return the term from the module's `penalty` method",
+    "save_weights": "Use save, or get_weights",
     "weights": "Call set_weights once the model is built",
 }
+_LACKING_ATTRIBUTES = """add_loss add_metric add_variable build_from_config compute_loss
+    compute_output_shape export from_config get_config input input_shape inputs load_weights losses
+    lr metrics_names non_trainable_variables output output_shape outputs pop predict_on_batch
+    predict_step reset_metrics save_weights test_on_batch test_step to_json train_step variables"""
+
+
+def warn(message: str) -> None:
+    """From the line of the user's own code that led here."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "nn":
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, stacklevel=level)
 
 
 def by_name(kind: str, name: Any, known: Mapping[str, T]) -> T:
@@ -67,6 +87,24 @@ def refuse_others(owner: Any, others: Mapping[str, Any]) -> None:
             who = owner if isinstance(owner, str) else type(owner).__name__
             mend = _MENDS.get(name, "Leave it out, or write what you need in a subclass")
             raise TypeError(f"{who} takes no argument {name!r}. {mend}. {PART_OF_KERAS}")
+
+
+def no_attribute(owner: Any, name: str) -> Any:
+    """A `__getattr__` for a class that has Keras's name but not all of its attributes."""
+    if name in _LACKING_ATTRIBUTES.split():
+        mend = f" {_MENDS[name]}." if name in _MENDS else ""
+        who = type(owner).__name__
+        raise AttributeError(f"{who!r} object has no attribute {name!r}.{mend} {PART_OF_KERAS}")
+    return object.__getattribute__(owner, name)  # Python's own error, or that of a property
+
+
+def lacking(module: str) -> Callable[[str], Any]:
+    """A `__getattr__` for a module that has Keras's name but not all of its contents."""
+
+    def refuse(name: str) -> Any:
+        raise AttributeError(f"{module} has no attribute {name!r}. {PART_OF_KERAS}")
+
+    return refuse
 
 
 def _plain(name: str) -> str:

@@ -54,8 +54,10 @@ class Dropout(Module):
 
     only_in_training = "no dropout"
 
-    def __init__(self, rate: float, *, seed: int | None = None, **options: Any) -> None:
-        super().__init__(**options)
+    def __init__(
+        self, rate: float, noise_shape: None = None, seed: int | None = None, **options: Any
+    ) -> None:
+        super().__init__(noise_shape=noise_shape, **options)
         self.rate = number("rate", rate, below=1)
         self.generator = None if seed is None else np.random.default_rng(seed)
 

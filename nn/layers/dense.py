@@ -21,10 +21,13 @@ class Dense(Weighted):
         units: int,
         activation: Any = None,
         use_bias: bool = True,
+        kernel_initializer: Any = "glorot_uniform",
+        bias_initializer: Any = "zeros",
         *,
         input_dim: int | None = None,
         **options: Any,
     ) -> None:
+        options.update(kernel_initializer=kernel_initializer, bias_initializer=bias_initializer)
         super().__init__(**{"input_shape": input_dim, **options})
         self.units = whole_number("units", units)
         self.activation = activations.get(activation)

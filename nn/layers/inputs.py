@@ -17,6 +17,8 @@ class Input:
     def __init__(
         self, shape: Any, name: str | None = None, *, dtype: Any = None, **others: Any
     ) -> None:
+        if isinstance(name, int):  # Keras has the batch size in second place
+            others["batch_size"] = name
         refuse_others(self, others)
         lengths = shape if isinstance(shape, Iterable) else [whole_number("shape", shape)]
         self.shape: tuple[Any, ...] = tuple(

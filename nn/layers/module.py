@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -31,7 +31,7 @@ from autograd_lite.interface import (
 )
 from nn.layers import initializers
 from nn.layers.inputs import Input
-from nn.lookup import refuse_others
+from nn.lookup import no_attribute, refuse_others
 
 
 @dataclass(eq=False)
@@ -124,8 +124,9 @@ class Module:
             return
 
         @functools.wraps(build)
-        def build_and_note(self: Module, input_shape: Any = None, *more: Any, **named: Any) -> None:
-            build(self, input_shape, *more, **named)
+        def build_and_note(self: Module, *shapes: Any, **named: Any) -> None:
+            build(self, *shapes, **named)
+            input_shape = next(iter([*shapes, *named.values()]), None)
             self.built = True
             if self.example_shape is None and input_shape and None not in input_shape[1:]:
                 self.example_shape = tuple(input_shape[1:])
@@ -211,7 +212,7 @@ class Module:
 
     def add_weight(
         self,
-        shape: Sequence[int],
+        shape: Sequence[int] = (),
         initializer: Any = "glorot_uniform",
         name: str | None = None,
         trainable: bool = True,
@@ -221,6 +222,8 @@ class Module:
     ) -> Tensor:
         """A new weight, to be assigned to an attribute."""
         refuse_others("add_weight", others)
+        if name in ("float32", "float64", np.float32, np.float64):  # Keras has it in third place
+            name, dtype = None, name
         values = initializers.get(initializer)(tuple(shape))
         if np.shape(values) != tuple(shape):
             raise ValueError(f"The initializer gave shape {np.shape(values)}, not {tuple(shape)}.")
@@ -336,6 +339,9 @@ class Module:
                 )
         for array, parameter in zip(arrays, parameters):
             parameter.data = array.copy()
+
+    if not TYPE_CHECKING:  # a checker would take every name for an attribute
+        __getattr__ = no_attribute
 
     def __getstate__(self) -> dict[str, Any]:
         """The attributes that are saved, pickled and copied."""

@@ -14,7 +14,7 @@ FORMAT, VERSION = "autograd-lite model", 1
 
 # A field that ends in ? may be absent, and its class then supplies the value.
 _MODULE = "name built? example_shape? trainable? _dtype? _non_trainable?"
-_MODEL = f"{_MODULE} optimizer? loss? metrics? backend? generator? stop_training?"
+_MODEL = f"{_MODULE} optimizer? loss? metrics? backend? generator? stop_training? _column_names?"
 _AFFINE = "use_bias kernel_initializer bias_initializer kernel_regularizer bias_regularizer"
 _RECURRENT = f"""{_MODULE} {_AFFINE} units activation return_sequences recurrent_initializer
     recurrent_regularizer kernel? recurrent_kernel? bias?"""
@@ -59,9 +59,10 @@ _CLASSES = {
     },
     "nn.regularizers": {"L1 L2 L1L2": "l1 l2"},
     "nn.losses": {
-        "Loss HalfSquaredError MeanSquaredError MeanAbsoluteError": "",
-        "Huber": "delta",
-        "BinaryCrossentropy CategoricalCrossentropy SparseCategoricalCrossentropy": "from_logits",
+        "Loss HalfSquaredError MeanSquaredError MeanAbsoluteError": "_reduction?",
+        "Huber": "delta _reduction?",
+        "BinaryCrossentropy": "from_logits _reduction?",
+        "CategoricalCrossentropy SparseCategoricalCrossentropy": "from_logits _reduction?",
         "FunctionLoss": "function",
     },
     "nn.optimizers": {
@@ -81,7 +82,7 @@ _FUNCTIONS = {
     "nn.optimizers": "get",
     "nn.losses": """half_squared_error mean_squared_error mean_absolute_error huber
         binary_crossentropy categorical_crossentropy sparse_categorical_crossentropy get""",
-    "nn.metrics": "accuracy error_rate binary_accuracy",
+    "nn.metrics": "accuracy error_rate binary_accuracy categorical_accuracy",
     "ag": """exp log log1p expm1 sqrt square abs sin cos tan arcsin arccos arctan arctan2 sinh cosh
         maximum minimum clip where sum mean prod max min var std norm logsumexp softmax log_softmax
         matmul dot outer reshape transpose stack concatenate""",

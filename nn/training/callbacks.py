@@ -6,12 +6,11 @@ import inspect
 import math
 import os
 import re
-import warnings
 from collections.abc import Callable
 from typing import Any
 
 from autograd_lite.interface import Array
-from nn.lookup import choice, number, refuse_others, whole_number
+from nn.lookup import choice, number, refuse_others, warn, whole_number
 from nn.saving import files
 
 __all__ = ["Callback", "History", "EarlyStopping", "ModelCheckpoint", "LearningRateScheduler"]
@@ -57,17 +56,6 @@ def watches_batches(callback: Callback) -> bool:
     return any(function is not getattr(Callback, name) for name, function in found.items())
 
 
-def warn_of_unused_hooks(owners: list[Any]) -> None:
-    for owner in owners:
-        for name in dir(owner):
-            if name.startswith(("on_test_", "on_predict_", "train_step", "test_step")):
-                warnings.warn(
-                    f"{type(owner).__name__}.{name} is one of Keras's hooks that nn never calls. "
-                    "Use on_epoch_end, or write the loop with model.gradients and an optimizer.",
-                    stacklevel=3,
-                )
-
-
 class History(Callback):
     """What `fit` returns: `.history` maps each logged name to its value at every epoch."""
 
@@ -90,10 +78,9 @@ class _Monitor(Callback):
 
     def _is_logged(self, logs: Logs) -> bool:
         if self.monitor not in logs:
-            warnings.warn(
+            warn(
                 f"{type(self).__name__} watches {self.monitor!r}, but fit logs only "
-                f"{', '.join(logs)}. Watch one of those, or give fit validation data.",
-                stacklevel=3,
+                f"{', '.join(logs)}. Watch one of those, or give fit validation data."
             )
         return self.monitor in logs
 

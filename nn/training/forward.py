@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import operator
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,8 +13,9 @@ from autograd_lite import Tensor, no_grad
 from autograd_lite.interface import Array, Node, Operand, serials, switch, topological_order
 from nn.layers.module import REHEARSAL, Call, Module, within
 from nn.layers.weighted import total
-from nn.training import losses
-from nn.training.data import as_examples
+from nn.lookup import warn
+from nn.training import losses, pitfalls
+from nn.training.data import as_examples, in_known_order
 from nn.training.losses import Crossentropy, Loss
 
 
@@ -55,6 +55,10 @@ def forward_from(
         error = loss(y, prediction)
         if not isinstance(error, Node):
             raise TypeError("The loss returned a plain number. Compute it with ag functions.")
+        if error.size != 1:
+            raise ValueError('A model needs one number as its loss. Leave out reduction="none".')
+        if not losses.is_built_in(loss):
+            pitfalls.warn_of_every_pair(y, prediction, error, calls[0].end)
         terms = (part.penalty() for part in model.modules())
         penalties = [total(term) for term in terms if term is not None]
         whole: Operand = functools.reduce(operator.add, penalties, error)
@@ -98,7 +102,7 @@ def example_shape_of(model: Module) -> tuple[int, ...]:
 
 
 def prepare_inputs(model: Module, x: Any, name: str = "x") -> Array:
-    inputs = as_examples(x, name, model.dtype)
+    inputs = as_examples(in_known_order(x, model, "x"), name, model.dtype)
     if inputs.ndim > 1:
         return inputs
     if model.example_shape and model.example_shape != (1,):
@@ -112,7 +116,7 @@ def prepare_inputs(model: Module, x: Any, name: str = "x") -> Array:
 def prepare(model: Module, x: Any, y: Any, loss: Loss, kind: str = "") -> tuple[Array, Array]:
     """Check users' examples against the model, which this builds, and against the loss."""
     x = prepare_inputs(model, x, f"{kind}x")
-    y = as_examples(y, f"{kind}y", model.dtype)
+    y = as_examples(in_known_order(y, model, "y"), f"{kind}y", model.dtype)
     if len(x) != len(y):
         raise ValueError(
             f"{kind}x has {len(x)} rows, but {kind}y has {len(y)}. Give one row of each for "
@@ -138,11 +142,10 @@ def prepare(model: Module, x: Any, y: Any, loss: Loss, kind: str = "") -> tuple[
         and not loss.from_logits
         and np.any((sample < 0) | (sample > 1))
     ):
-        warnings.warn(
+        warn(
             f"The cross-entropy takes probabilities, but {source} lies outside 0 to 1, where it is "
             'clipped and gets no gradient. End with "sigmoid" or "softmax", or pass '
-            "from_logits=True.",
-            stacklevel=3,
+            "from_logits=True."
         )
     return x, y
 

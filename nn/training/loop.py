@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.interface import Array, mode, raw
+from autograd_lite.interface import Array, mode
 from nn.training import metrics
 from nn.training.callbacks import (
     Callback,
@@ -44,6 +44,7 @@ def run_batches(
     backend = "eager" if mode.origins is not None else backend  # only eager ops can name a NaN
     stepper, dtype, count = model._stepper, model._stepper.dtype, len(examples[0])
     totals = dict.fromkeys(["loss", *model.metrics], 0.0)
+    scorer = metrics.Scorer(model.loss, examples[1])
     logs: Logs = {}
     done, error = 0, 0.0
 
@@ -67,7 +68,7 @@ def run_batches(
         error += float(errors.sum(dtype=float)) * (1 if model.loss.is_total else size)
         totals["loss"] += float(penalties.sum(dtype=float)) * size
         for name, metric in model.metrics.items():
-            totals[name] += _mean_of(metric, ys, predictions[0]) * len(xs) * size
+            totals[name] += scorer.mean(metric, ys, predictions[0]) * len(xs) * size
         logs = {name: total / done for name, total in totals.items()}
         logs["loss"] += error if model.loss.is_total else error / done
         progress(len(xs))
@@ -76,15 +77,6 @@ def run_batches(
         if training and (not math.isfinite(logs["loss"]) or (listeners and model.stop_training)):
             break
     return logs
-
-
-def _mean_of(metric: metrics.Metric, ys: Array, predictions: Array) -> float:
-    with np.errstate(all="ignore"):
-        if metric in metrics.BY_NAME.values():  # these go row by row, so batches can be merged
-            ys, predictions = (x.reshape(1, -1, *x.shape[2:]) for x in (ys, predictions))
-        return float(
-            np.mean([np.mean(raw(metric(*pair)), dtype=float) for pair in zip(ys, predictions)])
-        )
 
 
 def train_safely(model: Model, when: str, train: Callable[[], Logs]) -> Logs:
@@ -124,8 +116,11 @@ def run_epochs(
     listeners = [callback for callback in callbacks if watches_batches(callback)]
     model.stop_training = False
     for callback in callbacks:
+        # An override of either hook need not call ours.
+        callback.model = model
+        callback.params = {"verbose": verbose, "epochs": epochs.stop, "steps": steps}
         callback.set_model(model)
-        callback.set_params({"verbose": verbose, "epochs": epochs.stop, "steps": steps})
+        callback.set_params(callback.params)
         callback.on_train_begin({})
     model._stepper.refresh(model, user_ran=True)
     backend = model.backend

@@ -23,7 +23,7 @@ from autograd_lite.interface import (
     sigmoid_cross_entropy,
     softmax_cross_entropy,
 )
-from nn.lookup import by_name, number, refuse_entries
+from nn.lookup import by_name, number, refuse_entries, refuse_others
 from nn.training.data import check_labels
 
 __all__ = [
@@ -33,6 +33,13 @@ __all__ = [
     "binary_crossentropy", "categorical_crossentropy", "sparse_categorical_crossentropy", "get",
 ]  # fmt: skip
 
+_REDUCTIONS = {
+    "mean": "mean",
+    "sum_over_batch_size": "mean",
+    "mean_with_sample_weight": "mean",
+    "sum": "sum",
+    "none": "none",
+}
 _EPSILON = 1e-7  # how near to 0 and 1 Keras lets a probability come
 
 
@@ -42,15 +49,26 @@ class Loss:
     is_total = False  # the loss is a sum over the rows, not a mean
     rows_sum_to_one = False  # it refuses other targets
 
-    def __init__(self, name: str | None = None) -> None:
-        """Keras's subclasses pass a name up. Nothing here shows it."""
+    _reduction = "mean"
+
+    def __init__(self, name: str | None = None, reduction: Any = "mean", **others: Any) -> None:
+        """`reduction` may also be "sum" or None. Nothing shows Keras's `name`."""
+        refuse_others(self, others)
+        if name in _REDUCTIONS:  # Keras's built-in losses have the reduction in first place
+            reduction = name
+        self._reduction = by_name("reduction", reduction or "none", _REDUCTIONS)
 
     def call(self, y_true: Operand, y_pred: Operand) -> Operand:
         raise NotImplementedError(f"{type(self).__name__} must define call(self, y_true, y_pred).")
 
     def __call__(self, y_true: Any, y_pred: Any) -> Operand:
         terms = self._terms(y_true, y_pred)
-        return ag.mean(terms) if shape_of(terms) else terms
+        if not shape_of(terms):
+            return terms
+        if self._reduction == "mean":
+            return ag.mean(terms)
+        rows = ag.mean(terms, -1) if is_built_in(self) else terms
+        return ag.sum(rows) if self._reduction == "sum" else rows
 
     def _terms(self, y_true: Any, y_pred: Any) -> Operand:
         y_true, y_pred = as_operand(y_true), as_operand(y_pred)
@@ -69,7 +87,7 @@ class Loss:
         """The shape in which to use targets of this `shape`. It never lets them broadcast."""
         if output in (shape, (*shape, 1)) or shape == (*output, 1):
             return output
-        if not _is_built_in(self) and shape[:1] == output[:1]:
+        if not is_built_in(self) and shape[:1] == output[:1]:
             return shape if len(shape) > 1 else (*shape, 1)  # a user's loss may mean anything by y
         advice = "Give y a row for each example and a column for each output."
         if shape[1:] in ((), (1,)) and shape[:1] == output[:1]:
@@ -87,7 +105,7 @@ class Loss:
         return self
 
 
-def _is_built_in(loss: Loss) -> bool:
+def is_built_in(loss: Loss) -> bool:
     return type(loss).call.__module__ == __name__ and not isinstance(loss, FunctionLoss)
 
 
@@ -123,7 +141,8 @@ class MeanAbsoluteError(Loss):
 class Huber(Loss):
     """Squared for errors up to `delta`, and straight beyond."""
 
-    def __init__(self, delta: float = 1.0) -> None:
+    def __init__(self, delta: float = 1.0, reduction: Any = "mean", **options: Any) -> None:
+        super().__init__(reduction=reduction, **options)
         self.delta = number("delta", delta, positive=True)
 
     def call(self, y_true: Operand, y_pred: Operand) -> Operand:
@@ -135,7 +154,10 @@ class Huber(Loss):
 class Crossentropy(Loss):
     """Works on the logits wherever it can find them, so a saturated output still learns."""
 
-    def __init__(self, from_logits: bool = False) -> None:
+    def __init__(self, from_logits: bool = False, label_smoothing: Any = 0, **options: Any) -> None:
+        super().__init__(label_smoothing=label_smoothing, **options)
+        if isinstance(from_logits, str):
+            raise TypeError(f"from_logits is True or False. Write reduction={from_logits!r}.")
         self.from_logits = bool(from_logits)
 
     def _logits(self, y_pred: Operand, kind: str) -> Operand | None:
@@ -204,7 +226,8 @@ class SparseCategoricalCrossentropy(CategoricalCrossentropy):
         return super().call(equal(y_true, classes), y_pred)
 
     def on_one_hot(self) -> Loss:
-        return CategoricalCrossentropy(self.from_logits) if _is_built_in(self) else self
+        twin = CategoricalCrossentropy(self.from_logits, reduction=self._reduction)
+        return twin if is_built_in(self) else self
 
     def target_shape(
         self, shape: tuple[int, ...], output: tuple[int, ...], source: str
@@ -243,16 +266,22 @@ def huber(y_true: Any, y_pred: Any, delta: float = 1.0) -> Operand:
     return _for_each_row(Huber(delta), y_true, y_pred)
 
 
-def binary_crossentropy(y_true: Any, y_pred: Any, from_logits: bool = False) -> Operand:
-    return _for_each_row(BinaryCrossentropy(from_logits), y_true, y_pred)
+def binary_crossentropy(
+    y_true: Any, y_pred: Any, from_logits: bool = False, **others: Any
+) -> Operand:
+    return _for_each_row(BinaryCrossentropy(from_logits, **others), y_true, y_pred)
 
 
-def categorical_crossentropy(y_true: Any, y_pred: Any, from_logits: bool = False) -> Operand:
-    return _for_each_row(CategoricalCrossentropy(from_logits), y_true, y_pred)
+def categorical_crossentropy(
+    y_true: Any, y_pred: Any, from_logits: bool = False, **others: Any
+) -> Operand:
+    return _for_each_row(CategoricalCrossentropy(from_logits, **others), y_true, y_pred)
 
 
-def sparse_categorical_crossentropy(y_true: Any, y_pred: Any, from_logits: bool = False) -> Operand:
-    return _for_each_row(SparseCategoricalCrossentropy(from_logits), y_true, y_pred)
+def sparse_categorical_crossentropy(
+    y_true: Any, y_pred: Any, from_logits: bool = False, **others: Any
+) -> Operand:
+    return _for_each_row(SparseCategoricalCrossentropy(from_logits, **others), y_true, y_pred)
 
 
 mse, mae = mean_squared_error, mean_absolute_error

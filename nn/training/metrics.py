@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from autograd_lite.interface import Array
+from autograd_lite.interface import Array, raw
 from nn.lookup import by_name
 from nn.training import losses
 
@@ -17,10 +19,22 @@ Metric = Callable[[Array, Array], Any]
 
 
 def accuracy(y_true: Array, y_pred: Array) -> Any:
-    """Whether each row is classed rightly. As in Keras, the shapes decide what is meant."""
+    """Whether each row is classed rightly or, if rows have several labels each, each label."""
     y_true, y_pred = np.asarray(y_true), np.asarray(y_pred)
+    if y_true.shape == y_pred.shape and _has_several_labels(y_true):
+        return binary_accuracy(y_true, y_pred)
+    return categorical_accuracy(y_true, y_pred)
+
+
+def _has_several_labels(y: Array) -> bool:
+    """Whether these are rows of zeros and ones that are not one-hot."""
+    is_wide = y.ndim > 1 and y.shape[-1] > 1
+    return bool(is_wide and (y.sum(-1) != 1).any() and ((y == 0) | (y == 1)).all())
+
+
+def categorical_accuracy(y_true: Array, y_pred: Array) -> Any:
     if y_pred.ndim == 1 or y_pred.shape[-1] == 1:
-        return (y_pred > 0.5) == y_true.reshape(y_pred.shape)
+        return binary_accuracy(y_true, y_pred)
     is_one_hot = y_true.shape == y_pred.shape
     labels = y_true.argmax(-1) if is_one_hot else y_true.reshape(y_pred.shape[:-1])
     return y_pred.argmax(-1) == labels
@@ -38,14 +52,48 @@ BY_NAME: dict[str, Metric] = {
     "accuracy": accuracy,
     "acc": accuracy,
     "binary_accuracy": binary_accuracy,
-    "categorical_accuracy": accuracy,
-    "sparse_categorical_accuracy": accuracy,
+    "categorical_accuracy": categorical_accuracy,
+    "sparse_categorical_accuracy": categorical_accuracy,
     "error_rate": error_rate,
     "mean_absolute_error": losses.mean_absolute_error,
     "mae": losses.mean_absolute_error,
     "mean_squared_error": losses.mean_squared_error,
     "mse": losses.mean_squared_error,
 }
+
+
+_OF_CLASSES = (accuracy, error_rate, binary_accuracy, categorical_accuracy)
+
+
+def are_classes(metrics: Mapping[str, Metric], loss: losses.Loss) -> bool:
+    return isinstance(loss, losses.Crossentropy) or any(x in _OF_CLASSES for x in metrics.values())
+
+
+@dataclass
+class Scorer:
+    """Applies metrics as the loss, and all the targets `y`, show that they are meant."""
+
+    loss: losses.Loss
+    y: Array
+
+    @functools.cached_property
+    def _is_multi_label(self) -> bool:
+        """One batch may happen to be one-hot, so it cannot decide this."""
+        return _has_several_labels(self.y)
+
+    @np.errstate(all="ignore")
+    def mean(self, metric: Metric, ys: Array, predictions: Array) -> float:
+        """For stacks of batches."""
+        if metric in BY_NAME.values():  # these go row by row, so batches can be merged
+            ys, predictions = (x.reshape(1, -1, *x.shape[2:]) for x in (ys, predictions))
+        if metric in _OF_CLASSES and getattr(self.loss, "from_logits", False):
+            predictions = predictions + np.float64(0.5)  # a logit of 0 is a probability of ½
+        reads_targets = metric in (accuracy, error_rate) and ys.shape == predictions.shape
+        if reads_targets and self._is_multi_label:
+            right = float(np.mean(binary_accuracy(ys, predictions)))
+            return right if metric is accuracy else 1 - right
+        means = [np.mean(raw(metric(*pair)), dtype=float) for pair in zip(ys, predictions)]
+        return float(np.mean(means))
 
 
 def get_all(identifiers: Any) -> dict[str, Metric]:

@@ -14,12 +14,13 @@ from autograd_lite.interface import Array, Operand, filled, pull_back, switch
 from nn.layers.basic import checked_layer
 from nn.layers.inputs import Input
 from nn.layers.module import Call, Module, within
-from nn.lookup import choice, number, refuse_others, whole_number
+from nn.lookup import choice, no_attribute, number, refuse_others, whole_number
 from nn.randomness import training_generator
 from nn.saving import files
-from nn.training import losses, optimizers
+from nn.training import losses, optimizers, pitfalls
 from nn.training import metrics as metrics_module
-from nn.training.callbacks import Callback, History, Logs, warn_of_unused_hooks
+from nn.training.callbacks import Callback, History, Logs
+from nn.training.data import note_columns
 from nn.training.forward import chosen_loss, prepare, prepare_inputs, run_forward
 from nn.training.loop import logs_text, run_batches, run_epochs, train_safely
 from nn.training.steps import Stepper
@@ -40,6 +41,7 @@ class Model(Module):
     history: History | None = None
     stop_training = False
     _stepper: Stepper
+    _column_names: Mapping[str, list[str]] = {}  # of "x" and "y", if it was trained on DataFrames
 
     def compile(
         self,
@@ -87,7 +89,7 @@ class Model(Module):
         given = [callbacks] if isinstance(callbacks, Callback) else list(callbacks or [])
         if not all(isinstance(callback, Callback) for callback in given):
             raise TypeError("Each callback must be an instance of nn.callbacks.Callback.")
-        warn_of_unused_hooks([self, *given])
+        pitfalls.warn_of_unused_hooks(self, "train", "test", "predict", callbacks=given)
         x, y = self._prepare(x, y, training=True)
         validation = None
         if validation_data is not None:
@@ -101,13 +103,17 @@ class Model(Module):
                     f"validation_split={split} of {len(x)} rows leaves one side empty."
                 )
             (x, y), validation = (x[:cut], y[:cut]), (x[cut:], y[cut:])
+            if metrics_module.are_classes(self.metrics, self.loss):
+                pitfalls.warn_of_unseen_classes(y, validation[1])
         self.history = history = History()
         level = 1 if verbose == "auto" else int(verbose)
         run_epochs(self, (x, y), validation, span, size, shuffle, [*given, history], level)
         return history
 
-    def train_on_batch(self, x: Any, y: Any, *, return_dict: bool = False) -> Any:
+    def train_on_batch(self, x: Any, y: Any, *, return_dict: bool = False, **others: Any) -> Any:
         """Take one step. Returns the loss, and any metrics, from before it."""
+        refuse_others("train_on_batch", others)
+        pitfalls.warn_of_unused_hooks(self, "train")
         batch = self._prepare(x, y, training=True)
         # Users' code can read anything, which may have changed since the last call.
         backend = "eager" if self._stepper.has_user_code else self.backend
@@ -124,15 +130,22 @@ class Model(Module):
         verbose: int | str = "auto",
         *,
         return_dict: bool = False,
+        **others: Any,
     ) -> Any:
         """The loss or, with metrics, a list that starts with it."""
+        refuse_others("evaluate", others)
+        pitfalls.warn_of_unused_hooks(self, "test")
         logs = run_batches(self, self._prepare(x, y), _batch_size(batch_size), "eager")
         if verbose not in (0, "auto"):
             print(logs_text(logs))
         return _as_keras_returns(logs, return_dict)
 
-    def predict(self, x: Any, batch_size: int | None = None, verbose: int | str = "auto") -> Array:
+    def predict(
+        self, x: Any, batch_size: int | None = None, verbose: int | str = "auto", **others: Any
+    ) -> Array:
         """The outputs, as a plain array with a row for each example."""
+        refuse_others("predict", others)
+        pitfalls.warn_of_unused_hooks(self, "predict")
         x, size = prepare_inputs(self, x), _batch_size(batch_size, default=1024)
         with no_grad():
             parts = [self(x[at : at + size], training=False).data for at in range(0, len(x), size)]
@@ -141,9 +154,12 @@ class Model(Module):
     def gradients(self, x: Any, y: Any) -> list[Array]:
         """The loss's gradients in `get_weights` order, with dropout off. Changes nothing."""
         loss = chosen_loss(self)
-        root = run_forward(self, *prepare(self, x, y, loss), loss).loss
+        examples, held = prepare(self, x, y, loss), set(self.modules())
+        run = run_forward(self, *examples, loss)
+        pitfalls.warn_of_fresh_layers(run.calls, held)
+        pitfalls.warn_of_lost_weights(run.calls)
         weights = self.parameters()
-        gradients = pull_back(weights, [root], [filled(root, 1.0)], symbolic=False)
+        gradients = pull_back(weights, [run.loss], [filled(run.loss, 1.0)], symbolic=False)
         return [
             np.array(g if w.requires_grad else filled(w, 0)) for w, g in zip(weights, gradients)
         ]
@@ -174,8 +190,11 @@ class Model(Module):
         if not others or type(self).build is not Model.build:  # its trial gives `call` one input
             super()._build_for(x, others)
 
-    def summary(self, print_fn: Any = print) -> None:
+    def summary(self, print_fn: Any = print, **others: Any) -> None:
         """Print each layer's output shape and number of weights."""
+        if not callable(print_fn := print_fn or print):  # Keras has a line's length in first place
+            others["line_length"] = print_fn
+        refuse_others("summary", others)
         calls = [] if self.example_shape is None else self._trial_calls(self.example_shape)
         shapes = {call.module: str((None, *call.output.shape[1:])) for call in calls}
         rows = [("Layer (type)", "Output shape", "Params")]
@@ -189,13 +208,14 @@ class Model(Module):
             print_fn(f"{name:{widths[0]}}   {shape:{widths[1]}}   {count:>{widths[2]}}")
         print_fn(f"Total params: {sum(weight.size for weight in self.parameters()):,}")
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: str | os.PathLike[str], **others: Any) -> None:
         """Write the architecture, weights, optimizer state and random state to one .npz file."""
+        refuse_others("save", others)
         files.save(self, path)
 
     def __getattr__(self, name: str) -> Any:
         if name != "layers":  # a fallback, not a property, so that a subclass may assign to it
-            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+            return no_attribute(self, name)
         return [part for part in self.parts(nested=False)[1:] if isinstance(part, Module)]
 
     def __getstate__(self) -> dict[str, Any]:
@@ -208,12 +228,14 @@ class Model(Module):
         examples = prepare(self, x, y, self.loss)
         if training and self.generator is None:
             self.generator = training_generator()
-        vars(self).setdefault("_stepper", Stepper()).refresh(self)
-        if training and not self._stepper.weights:
-            mend = (
-                "Set some .trainable to True" if self.weights else "Hold layers as its attributes"
-            )
+        stepper = vars(self).setdefault("_stepper", Stepper())
+        stepper.refresh(self)
+        if training and not stepper.weights:
+            mend = "Make layers in __init__ or build, and hold them as attributes or in a list"
+            mend = "Set some .trainable to True" if self.weights else mend
             raise ValueError(f"{self.name} has no weights to train. {mend}.")
+        if training:
+            note_columns(self, x=x, y=y)
         return examples
 
     def _trial_calls(self, example_shape: tuple[Any, ...]) -> list[Call]:
@@ -269,7 +291,7 @@ class Sequential(Model):
     def _build_the_last(self, shape: tuple[Any, ...]) -> None:
         """Try only the new layer if we can, so that a long model is not run again at each `add`."""
         tried, output = self._end
-        if type(self) is not Sequential:  # a subclass may do anything in `build` and `call`
+        if type(self).call is not Sequential.call or type(self).build is not Model.build:
             self.build((None, *shape))
             return
         self.built = True
@@ -277,7 +299,7 @@ class Sequential(Model):
             calls = _trial(self.layers[-1], Tensor(output, requires_grad=False))
         else:
             calls = self._trial_calls(shape)
-        self._end = self.layers.copy(), calls[0].output.data
+        self._end = self.layers.copy(), calls[0].output.raw
 
     def call(self, x: Tensor) -> Operand:
         if not self.layers:
@@ -288,9 +310,10 @@ class Sequential(Model):
 
 
 def load_model(
-    path: str | os.PathLike[str], custom_objects: Mapping[str, Any] | None = None
+    path: str | os.PathLike[str], custom_objects: Mapping[str, Any] | None = None, **others: Any
 ) -> Model:
     """Read a file that `Model.save` wrote. Name your own classes and functions in the dict."""
+    refuse_others("load_model", others)
     model = files.load(path, custom_objects or {})
     if not isinstance(model, Model):
         raise ValueError(f"{path} holds no model.")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import autograd_lite as ag
 from autograd_lite.interface import Array, Operand, as_floats
 from nn.layers import activations
 from nn.lookup import number, refuse_entries, whole_number
-from nn.training.data import as_examples
+from nn.training.data import as_examples, in_known_order, note_columns
 from nn.training.losses import half_squared_error
 
 
@@ -21,6 +22,8 @@ class Perceptron:
     `.w` holds the weights, bias first; they start at zero. After `fit`, `.converged` says whether
     every example is on the right side of the boundary.
     """
+
+    _column_names: Mapping[str, list[str]] = {}  # if it was trained on a DataFrame
 
     def __init__(self, activation: Any = "step", learning_rate: float = 1.0) -> None:
         self.activation = activations.get(activation)
@@ -55,6 +58,7 @@ class Perceptron:
         w = np.zeros(inputs.shape[1]) if self._w is None else self._w.copy()
         train = self._perceptron_rule if is_step else self._descend
         self._w = train(w, inputs, targets, whole_number("epochs", epochs, least=0))
+        note_columns(self, x=x)
 
         middle = 0.5 if is_step else self.activation(0.0)
         wrong = int(np.sum((inputs @ self._w >= 0) != (targets > middle)))
@@ -112,7 +116,7 @@ class Perceptron:
 
     def _augmented(self, x: Any) -> Array:
         """Rows of x̃ = [1; x]."""
-        rows = as_examples(x, "x", float)
+        rows = as_examples(in_known_order(x, self, "x"), "x", float)
         inputs = np.column_stack([np.ones(len(rows)), rows.reshape(len(rows), -1)])
         if rows.ndim > 2 or (self._w is not None and inputs.shape[1] != len(self._w)):
             wanted = "numbers" if self._w is None else f"{len(self._w) - 1} inputs"

@@ -26,11 +26,14 @@ from autograd_lite.interface import (
     topological_order,
     unbroadcast,
 )
-from nn.layers.module import Module, within
+from nn.layers.module import Call, Module, within
 from nn.layers.regularizers import L1L2
+from nn.lookup import warn
+from nn.training import pitfalls
 from nn.training.forward import forward_from
 from nn.training.losses import Loss
 from nn.training.optimizers import Optimizer
+from nn.training.python_state import may_hide_state, python_state
 
 Model = Any  # `models.py` imports this file
 
@@ -47,6 +50,7 @@ def _step(
     with within(generator=model.generator, updates=updates):
         run = forward_from(model, model.loss, x, y, training, scoring=not training)
     if training:
+        model._stepper.check_once(run.calls)
         weights = model.trainable_weights
         gradients = pull_back(
             weights, [run.loss], [filled(run.loss, 1.0)], symbolic=bool(mode.tracing)
@@ -66,6 +70,9 @@ class Stepper:
     def __init__(self) -> None:
         self._runners: dict[Hashable, tuple[Runner, int]] = {}
         self._settings: list[Any] = []
+        self._modules: set[Module] = set()
+        self._is_checked = False
+        self._needs_python = False  # compiled code would not do what the model's code does
         # Kept from `refresh`, since on a few rows finding them takes longer than an epoch.
         self.has_user_code = False
         self.dtype: Any = None
@@ -80,22 +87,32 @@ class Stepper:
             self._runners.clear()
             self.dtype, self.weights = model.dtype, model.trainable_weights
             self.others = model.non_trainable_weights
+        if settings != self._settings:
+            self._modules = set(model.modules())
+            self._is_checked = self._needs_python = False
         self._settings = settings
+
+    def check_once(self, calls: list[Call]) -> None:
+        """Look in one pass of users' code for weights that training would miss."""
+        if self.has_user_code and not self._is_checked:
+            self._is_checked = True
+            self._needs_python |= pitfalls.warn_of_fresh_layers(calls, self._modules)
+            pitfalls.warn_of_lost_weights(calls)
 
     def chunk_length(self, model: Model, x: Array, y: Array, training: bool, backend: str) -> int:
         """How many batches like this one to hand to `run` at a time."""
-        return 1 if backend == "eager" else self._runner(model, x, y, training, backend)[1]
+        return self._runner(model, x, y, training, backend)[1]
 
     def run(self, model: Model, xs: Array, ys: Array, training: bool, backend: str) -> list[Array]:
         """Take a step for each batch of the stacks. Returns the step's outputs, stacked."""
         rates = model.optimizer.step_sizes(len(xs)) if training else np.zeros(len(xs))
-        if backend == "eager":
+        runner = self._runner(model, xs[0], ys[0], training, backend)[0]
+        if runner is None:
             (x,), (y,), (rate,) = xs, ys, rates.tolist()
             with np.errstate(all="ignore"):
                 nodes, updates = _step(model, *_as_nodes(x, y), rate, training)
             outputs = [np.array([raw(node)]) for node in nodes]
         else:
-            runner = self._runner(model, xs[0], ys[0], training, backend)[0]
             try:
                 outputs, updates = runner.repeat([xs, ys, rates])
             except IndexError:  # the layers say better than compiled code which index is wrong
@@ -110,16 +127,21 @@ class Stepper:
 
     def _runner(
         self, model: Model, x: Array, y: Array, training: bool, backend: str
-    ) -> tuple[Runner, int]:
+    ) -> tuple[Runner | None, int]:
+        """The compiled loop, unless steps are to run eagerly, and how many batches it takes."""
+        if backend == "eager" or self._needs_python:
+            return None, 1
         key = x.shape, y.shape, training, backend
         if key not in self._runners or self._runners[key][0].is_stale():
             step = functools.partial(_step, model, training=training)
             try:
                 trace = Trace(step, *_as_nodes(x, y), Value(0.01, "rate"))
-                if self.has_user_code:
-                    _require_repeatable(model, trace, Trace(step, *trace.inputs))
+                if self.has_user_code and not self._needs_python:
+                    self._needs_python = not _is_repeatable(model, trace, step)
             except TraceError as error:
                 raise TraceError(f'{error} Or train with compile(backend="eager").') from error
+            if self._needs_python:
+                return None, 1
             program = lower(trace, *trace.result)
             entries = sum(np.size(raw(item)) for item in [*program.arguments, *program.outputs])
             work = sum(step.size for step in program.steps) + 1
@@ -133,8 +155,10 @@ class Stepper:
         return Stepper, ()
 
 
-def _require_repeatable(model: Model, first: Trace, second: Trace) -> None:
+def _is_repeatable(model: Model, first: Trace, step: Any) -> bool:
     """Compiled code would freeze whatever makes two steps on the same batch differ."""
+    state = python_state(model)
+    second = Trace(step, *first.inputs)
     start, between = first.start, second.start
     pairs = zip(flatten(first.result)[0], flatten(second.result)[0])
     if not all(np.allclose(raw(a), raw(b), 1e-6, 0, equal_nan=True) for a, b in pairs):
@@ -146,8 +170,16 @@ def _require_repeatable(model: Model, first: Trace, second: Trace) -> None:
     if any(x.op and start < x.serial < between for x in topological_order(renewed, between)):
         raise TraceError(
             f"{model.name} carries a Tensor from one step to the next, as a running mean does, and "
-            "compiled code would not update it. Update it in a callback."
+            "compiled code would not update it. Update it with update_weight."
         )
+    if python_state(model) != state:
+        warn(
+            f"A step of {model.name} draws random numbers or changes Python state, such as a "
+            "count. Compiled code would freeze that, so the steps run eagerly, which is slower. "
+            'Use nn.Dropout or update_weight, or ask for this with compile(backend="eager").'
+        )
+        return False
+    return not may_hide_state(model)
 
 
 def _as_nodes(x: Array, y: Array) -> tuple[Tensor, Tensor]:
@@ -156,14 +188,9 @@ def _as_nodes(x: Array, y: Array) -> tuple[Tensor, Tensor]:
 
 # What changes from step to step reaches the compiled loop as data, or does not reach it at all.
 _NOT_COMPILED_IN = {
-    "learning_rate",
-    "iterations",
-    "slots",
-    "history",
-    "stop_training",
-    "_stepper",
-    "_end",
-}
+    "learning_rate", "iterations", "slots", "history", "stop_training", "_stepper", "_end",
+    "_column_names",
+}  # fmt: skip
 
 
 def _settings_of(model: Model) -> tuple[list[Any], bool]:

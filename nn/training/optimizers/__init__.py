@@ -6,15 +6,17 @@ and `fit` traces it into the compiled step.
 
 from __future__ import annotations
 
+import difflib
+import inspect
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 import autograd_lite as ag
 from autograd_lite import Tensor
 from autograd_lite.interface import Array, Node, Operand, as_floats, raw
-from nn.lookup import by_name, number, refuse_others
+from nn.lookup import by_name, no_attribute, number, refuse_others, warn
 from nn.training.optimizers import schedules
 
 __all__ = ["SGD", "RMSprop", "Adam", "schedules", "get"]
@@ -22,6 +24,9 @@ __all__ = ["SGD", "RMSprop", "Adam", "schedules", "get"]
 Rate = float | Callable[[int], float]
 
 _CLIPPING = ("clipnorm", "clipvalue", "global_clipnorm")
+# What optimizers' settings are called, here and in other libraries.
+_SETTINGS = """learning_rate lr rate alpha momentum nesterov rho beta_1 beta_2 epsilon eps decay
+    weight_decay amsgrad centered clipnorm clipvalue global_clipnorm"""
 
 
 class Optimizer:
@@ -43,6 +48,21 @@ class Optimizer:
             self.learning_rate = number("learning_rate", learning_rate)
         self.iterations = 0
         self.slots: dict[Node, list[Tensor]] = {}
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """A setting that nothing reads would change nothing, in silence."""
+        is_ours = type(self).__module__ == __name__  # a subclass may read whatever it likes
+        if is_ours and not hasattr(self, name):
+            own = [x for x in inspect.signature(type(self)).parameters if x != "options"]
+            if name not in own and difflib.get_close_matches(name, _SETTINGS.split(), cutoff=0.8):
+                warn(
+                    f"{type(self).__name__} has no setting {name!r}, so training ignores it. Its "
+                    f"settings are {', '.join(own)}."
+                )
+        super().__setattr__(name, value)
+
+    if not TYPE_CHECKING:  # a checker would take every name for an attribute
+        __getattr__ = no_attribute
 
     @property
     def slot_names(self) -> tuple[str, ...]:

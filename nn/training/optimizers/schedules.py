@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
-from nn.lookup import number
+from nn.lookup import number, refuse_others
 
 __all__ = ["ExponentialDecay", "InverseTimeDecay", "CosineDecay"]
 
@@ -16,6 +17,7 @@ class _Decay:
         decay_steps: float,
         decay_rate: float,
         staircase: bool = False,
+        name: str | None = None,
     ) -> None:
         self.initial_learning_rate = number("initial_learning_rate", initial_learning_rate)
         self.decay_steps = number("decay_steps", decay_steps, positive=True)
@@ -44,8 +46,14 @@ class CosineDecay:
     """Falls along half a cosine to `alpha` times its first value, and stays there."""
 
     def __init__(
-        self, initial_learning_rate: float, decay_steps: float, alpha: float = 0.0
+        self,
+        initial_learning_rate: float,
+        decay_steps: float,
+        alpha: float = 0.0,
+        name: str | None = None,
+        **others: Any,
     ) -> None:
+        refuse_others(self, others)
         self.initial_learning_rate = number("initial_learning_rate", initial_learning_rate)
         self.decay_steps = number("decay_steps", decay_steps, positive=True)
         self.alpha = number("alpha", alpha)

@@ -1,0 +1,108 @@
+"""What a model's Python code can reach. If a step changes it, compiled code would freeze it."""
+
+from __future__ import annotations
+
+import collections
+import functools
+import gc
+import io
+import itertools
+import os
+import pickle
+import random
+import sys
+import time
+import types
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from nn.layers.module import Module
+
+_PLAIN = (str, int, float, np.generic)
+_COLLECTIONS = (list, tuple, set, frozenset, collections.deque, dict)
+_HOLDERS = (*_COLLECTIONS, types.SimpleNamespace, types.CellType)
+_CODE = (type, types.FunctionType, types.MethodType, types.BuiltinMethodType, functools.partial)
+# Functions whose results change with nothing to show for it in any object.
+_EVER_NEW = (np.random.default_rng, random.SystemRandom, os.urandom, time.time, time.perf_counter)
+
+
+def python_state(model: Module) -> list[Any]:
+    """All that the model's code could count with or draw from, as values that can be compared."""
+    state: list[Any] = [random.getstate(), pickle.dumps(np.random.get_state())]
+    for item in reachable(model, through_code=True):
+        if isinstance(item, _PLAIN):
+            state.append(item)
+        elif isinstance(item, _COLLECTIONS):
+            state.append(len(item))
+        elif isinstance(item, np.ndarray):
+            state.append(hash(item.flat[:100_000].tobytes()))  # a data set may be in reach
+        elif isinstance(item, np.random.Generator | np.random.RandomState):
+            state.append(pickle.dumps(item))
+        elif type(item) is random.Random:
+            state.append(item.getstate())
+        elif isinstance(item, itertools.count):
+            state.append(repr(item))
+    return state
+
+
+def may_hide_state(model: Any) -> bool:
+    """Whether a step may read what `python_state` cannot: an iterator, a clock, a new generator."""
+    run_each_step = [getattr(model.loss, "function", model.loss.call)]
+    for module in model.modules():
+        run_each_step += [module.call, getattr(module, "activation", None)]
+    named = [x for code in run_each_step for x in _named_by(getattr(code, "__func__", code))]
+    if any(x is source for x in named for source in _EVER_NEW):
+        return True
+    iterators = [x for x in reachable(model, through_code=True) if isinstance(x, Iterator)]
+    return not all(isinstance(x, io.IOBase | itertools.count) for x in iterators)
+
+
+def reachable(model: Module, through_code: bool) -> Iterator[Any]:
+    """All that attributes and collections lead to, and perhaps all that users' functions name."""
+    seen: dict[int, Any] = {}
+    pending: list[Any] = [model]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, _PLAIN):
+            yield item
+        elif id(item) not in seen:
+            seen[id(item)] = item
+            yield item
+            if isinstance(item, _CODE):
+                pending += _named_by(item) if through_code else []
+            elif isinstance(item, Module):
+                pending += [type(item), *(x for key, x in vars(item).items() if key != "_stepper")]
+            elif isinstance(item, _HOLDERS) or _owner(type(item)) != "library":
+                getattr(item, "__dict__", None)  # Python makes it when first asked
+                pending += gc.get_referents(item)
+
+
+def _owner(code: Any) -> str:
+    """Who wrote a function or a class: "nn", the "user", or a "library", too large to walk."""
+    name = str(code.__module__)
+    package, path = name.partition(".")[0], str(getattr(sys.modules.get(name), "__file__", ""))
+    if package == "nn":
+        return "nn"
+    is_library = package in sys.stdlib_module_names or package == "autograd_lite"
+    return "library" if is_library or "-packages" in path else "user"
+
+
+def _named_by(code: Any) -> list[Any]:
+    if not isinstance(code, type | types.FunctionType):
+        return gc.get_referents(code)  # a method's function and object, or a partial's arguments
+    if _owner(code) != "user":
+        return []
+    if isinstance(code, type):
+        return [*vars(code).values(), *code.__bases__]
+    blocks = [code.__code__]
+    for block in blocks:  # grows, with the lambdas and comprehensions inside
+        blocks += [x for x in block.co_consts if isinstance(x, types.CodeType)]
+    names = [name for block in blocks for name in block.co_names]
+    found = [code.__globals__.get(name) for name in names]
+    modules = [x for x in found if isinstance(x, types.ModuleType)]
+    for module in modules:  # grows too, as from `np` to `np.random`
+        found += (within := [vars(module).get(name) for name in names])
+        modules += [x for x in within if isinstance(x, types.ModuleType) and x not in modules]
+    return [*found, code.__closure__, code.__defaults__, code.__kwdefaults__, vars(code)]

@@ -1,0 +1,448 @@
+"""Programs that could train wrongly in silence, and correct ones that resemble them."""
+
+import collections
+import dataclasses
+import itertools
+import logging
+import random
+import types
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import autograd_lite as ag
+import nn
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+X = np.array([[1.0], [2.0], [3.0]])
+ZEROS = np.zeros((3, 1))
+
+
+def unit(**options):
+    return nn.Dense(1, use_bias=False, kernel_initializer="ones", **options)
+
+
+def compiled(*layers, loss="mse", rate=0.01, **options):
+    model = nn.Sequential([nn.Input(1), *layers])
+    model.compile(nn.optimizers.SGD(rate), loss, **options)
+    return model
+
+
+def fit(model, epochs=1, **options):
+    return model.fit(X, ZEROS, epochs=epochs, verbose=0, **options)
+
+
+class Calling(nn.Model):
+    """A model whose `call` is `function(self, x)`."""
+
+    def __init__(self, function, **attributes):
+        super().__init__()
+        vars(self).update(attributes, function=function, out=unit())
+
+    def call(self, x):
+        return self.out(self.function(self, x))
+
+
+# A gradient of plain numbers within a model
+
+
+def slope_at_two(layer):
+    """Of w x², so 4 w."""
+    return ag.grad(lambda x: ag.sum(layer(x * x)))(np.array([[2.0]], "float32"))
+
+
+def test_a_gradient_within_a_loss_reaches_the_weights(backend):
+    layer = unit()
+    model = compiled(layer, loss=lambda y, p: slope_at_two(layer) ** 2 + 0 * p, backend=backend)
+    assert model.gradients(X, ZEROS)[0] == pytest.approx(32)
+    fit(model, 2)
+    assert model.get_weights()[0] == pytest.approx(0.68**2)
+
+
+def test_a_gradient_within_call_reaches_the_weights(backend):
+    model = Calling(lambda self, x: x * slope_at_two(self.inner), inner=unit(input_dim=1))
+    model.compile(nn.optimizers.SGD(0.001), "mse", backend=backend)
+    np.testing.assert_allclose(model.predict(X), 4 * X)
+    fit(model)
+    np.testing.assert_allclose(np.ravel(model.get_weights()), 1 - 0.001 * 32 * 14 / 3, rtol=1e-5)
+
+
+def test_a_gradient_within_a_penalty_reaches_the_weights(backend):
+    layer = unit(kernel_regularizer=lambda w: ag.grad(lambda x: ag.sum(w * x * x))(2.0))
+    model = compiled(layer, loss=lambda y, p: 0 * p, backend=backend)
+    fit(model)
+    assert model.get_weights()[0] == pytest.approx(0.96)
+
+
+# State that compiled code would freeze
+
+calls_so_far = 0
+SETTINGS = types.ModuleType("settings")
+SETTINGS.step = 0
+
+
+def count_in_a_global(self):
+    global calls_so_far
+    calls_so_far += 1
+
+
+def count_in_a_module(self):
+    SETTINGS.step += 1
+
+
+def count_in_a_closure():
+    count = 0
+
+    def step(self):
+        nonlocal count
+        count += 1
+
+    return step
+
+
+@dataclasses.dataclass(slots=True)
+class Slotted:
+    count: int = 0
+
+
+def steps_run(effect, backend="numpy", **attributes):
+    """How often `call` runs in 40 steps. The count is kept where nn cannot see it."""
+    tally = logging.Logger("tally")
+    tally.count = 0
+
+    def function(self, x):
+        effect(self)
+        tally.count += 1
+        return x
+
+    model = Calling(function, **attributes)
+    model.compile("sgd", "mse", backend=backend)
+    fit(model, 40)
+    return tally.count
+
+
+@pytest.mark.parametrize(
+    ("effect", "state"),
+    [
+        (lambda self: np.random.rand() < 0.95, None),
+        (lambda self: random.random() < 0.95, None),
+        (lambda self: self.state.random() < 0.95, np.random.default_rng(0)),
+        (lambda self: self.state.rand() < 0.95, np.random.RandomState(0)),
+        (lambda self: self.state.random() < 0.95, random.Random(0)),
+        (lambda self: setattr(self, "state", self.state + 1), 0),
+        (lambda self: setattr(self, "state", self.state * 0.999), 1.0),
+        (lambda self: setattr(self.state, "count", self.state.count + 1), Slotted()),
+        (lambda self: self.state.append(1), []),
+        (lambda self: self.state.update(["calls"]), collections.Counter()),
+        (lambda self: np.add(self.state, 1, out=self.state), np.zeros(1)),
+        (lambda self: next(self.state), itertools.count()),
+        (count_in_a_global, None),
+        (count_in_a_module, None),
+        (count_in_a_closure(), None),
+    ],
+)
+def test_a_layer_that_draws_or_counts_runs_at_every_step(effect, state):
+    with pytest.warns(UserWarning, match="changes Python state.*eager"):
+        assert steps_run(effect, state=state) >= 40
+    assert steps_run(effect, "eager", state=state) >= 40
+
+
+def test_a_layer_that_reads_an_iterator_runs_at_every_step():
+    assert steps_run(lambda self: next(self.gates), gates=itertools.cycle([1, 1, 1, 0])) >= 40
+
+
+def test_a_layer_that_makes_its_own_generator_runs_at_every_step():
+    class Rarely(nn.Module):
+        def call(self, x):
+            logging.root.rare_calls += 1
+            return x if np.random.default_rng().random() < 2 else 0 * x
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(logging.root, "rare_calls", 0, raising=False)
+        fit(compiled(Rarely(), unit()), 40)
+        assert logging.root.rare_calls >= 40
+
+
+@pytest.mark.parametrize(
+    ("effect", "state"),
+    [
+        (lambda self: setattr(self, "state", (3, 1)), None),
+        (lambda self: self.state.setdefault("scale", np.ones(3)), {}),
+        (lambda self: self.state.shape, pd.DataFrame(X)),
+        (lambda self: self.state, np.random.default_rng(0)),
+        (lambda self: self.state, float("nan")),
+        (lambda self: self.state(X), nn.Dropout(0.5, seed=1)),
+        (lambda self: logging.getLogger("quiet").debug("called"), None),
+    ],
+)
+def test_state_that_stays_as_it_is_is_compiled(effect, state):
+    assert steps_run(effect, state=state) < 10
+
+
+# Losses and penalties
+
+
+def test_a_penalty_for_each_entry_counts_as_their_sum():
+    layer = nn.Dense(2, None, False, kernel_initializer="ones", kernel_regularizer=lambda w: w * w)
+    np.testing.assert_allclose(compiled(layer).gradients(X, np.zeros((3, 2)))[0], 20 / 3, 1e-6)
+
+
+def test_a_frozen_weight_has_no_penalty():
+    layer = unit(kernel_regularizer=nn.regularizers.L2(0.5))
+    model = compiled(layer)
+    assert model.evaluate(X, X) == 0.5
+    layer.trainable = False
+    assert model.evaluate(X, X) == 0
+
+
+@pytest.mark.parametrize("method", ["fit", "evaluate", "gradients", "train_on_batch"])
+@pytest.mark.parametrize(
+    "loss",
+    [
+        lambda t, p: (t - p[:, 0]) ** 2,
+        lambda t, p: ag.mean(ag.abs(t.reshape(-1) - p)),
+        lambda t, p: (t - p.sum(-1)) ** 2,
+        lambda t, p: t[:, 0] * (t - p) ** 2,
+    ],
+)
+def test_a_loss_that_broadcasts_to_every_pair_is_warned_of(loss, method):
+    with pytest.warns(UserWarning, match=r"n × n.*y_true\[:, 0\]"):
+        getattr(compiled(unit(), loss=loss), method)(X, X)
+
+
+ROW_WEIGHTS = np.linspace(0, 1, 12)[:, None]
+
+
+@pytest.mark.parametrize(
+    ("loss", "units"),
+    [
+        (lambda t, p: (t[:, 0] - p[:, 0]) ** 2, 1),
+        (lambda t, p: ag.relu((t - t[:, 0]) * (p[:, 0] - p)), 1),
+        (lambda t, p: (t[:, 0][:, None] - p[:, 0]) ** 2, 1),
+        (lambda t, p: (t - p.T) ** 2, 1),
+        (lambda t, p: ROW_WEIGHTS * (t - p) ** 2, 1),
+        (lambda t, p: (t - p.mean(0)) ** 2, 12),
+    ],
+)
+def test_a_loss_that_means_its_shapes_is_silent(loss, units):
+    compiled(nn.Dense(units), loss=loss).fit(ROW_WEIGHTS, ROW_WEIGHTS, verbose=0)
+
+
+@pytest.mark.parametrize(
+    ("make", "expected"),
+    [
+        (lambda losses: losses.MeanSquaredError("sum"), 0.435),
+        (lambda losses: losses.MeanSquaredError(reduction="sum_over_batch_size"), 0.145),
+        (lambda losses: losses.MeanAbsoluteError(reduction=None), [0.15, 0.55, 0.25]),
+        (lambda losses: losses.Huber(0.5, "sum"), 0.2075),
+        (lambda losses: losses.BinaryCrossentropy(reduction="sum"), 1.329744),
+        (lambda losses: losses.CategoricalCrossentropy(reduction="sum"), 1.202120),
+    ],
+)
+def test_a_reduction_has_keras_s_meaning(make, expected):
+    y, p = np.eye(2)[[0, 1, 1]], np.array([[0.9, 0.2], [0.4, 0.3], [0.1, 0.6]])
+    np.testing.assert_allclose(make(nn.losses)(y, p), expected, rtol=1e-5)
+
+
+def test_a_summed_loss_trains_on_the_sum(backend):
+    model = compiled(unit(), loss=nn.losses.MeanSquaredError("sum"), backend=backend)
+    assert fit(model).history["loss"] == [14]
+    assert model.get_weights()[0] == pytest.approx(0.72)
+
+
+# Weights that training would miss
+
+
+@dataclasses.dataclass
+class Box:
+    layer: nn.Module
+
+
+@pytest.mark.parametrize("method", ["fit", "gradients", "train_on_batch"])
+@pytest.mark.parametrize(
+    ("hold", "fetch"),
+    [
+        (lambda layer: types.SimpleNamespace(layer=layer), lambda held: held.layer),
+        (Box, lambda held: held.layer),
+        (lambda layer: {layer}, lambda held: next(iter(held))),
+        (lambda layer: collections.deque([layer]), lambda held: held[0]),
+        (lambda layer: lambda: layer, lambda held: held()),
+    ],
+)
+def test_a_layer_held_out_of_sight_is_warned_of(hold, fetch, method):
+    model = Calling(lambda self, x: fetch(self.held)(x), held=hold(unit(name="hidden")))
+    model.compile("sgd", "mse")
+    with pytest.warns(UserWarning, match=r"hidden\.kernel.*never train.*list"):
+        getattr(model, method)(X, ZEROS)
+
+
+def test_a_tensor_held_out_of_sight_is_warned_of():
+    held = types.SimpleNamespace(scale=ag.Tensor([2.0], "scale"))
+    model = Calling(lambda self, x: self.held.scale * x, held=held)
+    model.compile("sgd", "mse")
+    with pytest.warns(UserWarning, match="scale.*never train"):
+        fit(model)
+
+
+def assigns_anew(self, x):
+    self.inner = nn.Dense(2)
+    return self.inner(x)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda self, x: nn.Dense(2)(x),
+        lambda self, x: nn.Sequential([nn.Input(1), nn.Dense(2)])(x),
+        lambda self, x: unit()(x),
+        assigns_anew,
+    ],
+)
+def test_a_layer_made_within_call_is_warned_of(function, backend):
+    model = Calling(function)
+    model.compile("sgd", "mse", backend=backend)
+    with pytest.warns(UserWarning, match="Dense is made anew.*__init__ or build"):
+        fit(model)
+
+
+def makes_once(self, x):
+    if not hasattr(self, "inner"):
+        self.inner = nn.Dense(2)
+    return self.inner(x)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        makes_once,
+        lambda self, x: nn.Activation("tanh")(nn.Flatten()(x)),
+        lambda self, x: x * ag.Tensor([2.0], dtype="float32"),
+        lambda self, x: self.held.frozen(x),
+        lambda self, x: self.held.alias(x),
+        lambda self, x: x + self.held.teacher(x).detach(),
+    ],
+)
+def test_layers_that_train_or_are_meant_not_to_are_silent(function):
+    held = types.SimpleNamespace(frozen=unit(), alias=unit(), teacher=unit())
+    held.frozen.trainable = False
+    model = Calling(function, held=held, listed=[held.alias])
+    model.compile("sgd", "mse")
+    fit(model)
+
+
+def test_a_layer_that_only_training_uses_is_silent():
+    class Helped(nn.Model):
+        def __init__(self):
+            self.main, self.helper = unit(), unit()
+
+        def call(self, x, training=False):
+            return self.main(x) + self.helper(x) if training else self.main(x)
+
+    model = Helped()
+    model.compile("sgd", "mse", backend="eager")
+    fit(model)
+    assert model.helper.get_weights()[0] < 1
+
+
+# Settings and hooks that nothing reads
+
+
+@pytest.mark.parametrize("name", ["lr", "learningrate", "momentum", "beta1", "weight_decay"])
+def test_a_setting_that_the_optimizer_lacks_is_warned_of(name):
+    with pytest.warns(UserWarning, match=f"{name}.*learning_rate"):
+        setattr(nn.optimizers.Adam(), name, 0.0)
+
+
+def test_real_settings_and_users_own_attributes_are_silent():
+    class Mine(nn.optimizers.SGD):
+        pass
+
+    optimizer = nn.optimizers.SGD()
+    optimizer.learning_rate = optimizer.momentum = optimizer.clipnorm = 0.5
+    optimizer.note = Mine().decay = 0.1
+
+
+@pytest.mark.parametrize(
+    ("hook", "method"),
+    [
+        ("compute_loss", "fit"),
+        ("compute_loss", "evaluate"),
+        ("compute_metrics", "fit"),
+        ("train_step", "train_on_batch"),
+        ("test_step", "evaluate"),
+    ],
+)
+def test_a_models_hook_that_is_never_called_is_warned_of(hook, method):
+    model = type("Mine", (nn.Sequential,), {hook: lambda self, *data: 0})([unit()])
+    model.compile("sgd", "mse")
+    with pytest.warns(UserWarning, match=f"Mine.{hook} .*never calls"):
+        getattr(model, method)(X, ZEROS)
+    model.predict(X)
+
+
+def test_what_only_resembles_a_hook_is_silent():
+    class Mine(nn.Sequential):
+        train_steps, test_step = 100, 5
+
+        def compute_loss(self, y, prediction):
+            return (y - prediction) ** 2
+
+    model = Mine([unit()])
+    model.compile("sgd", model.compute_loss)
+    fit(model)
+
+
+def test_a_callback_is_given_its_model_and_params():
+    given = []
+
+    class Mine(nn.callbacks.Callback):
+        def set_model(self, model):
+            given.append(model)
+
+        def set_params(self, params):
+            given.append(params["epochs"])
+
+    model, callback = compiled(unit()), Mine()
+    fit(model, 2, callbacks=[callback])
+    assert given == [model, 2] and callback.model is model
+
+
+def test_early_stopping_reads_whole_words_of_a_name():
+    def watch(name):
+        def metric(y, prediction):
+            return np.abs(prediction)
+
+        metric.__name__ = name
+        model = compiled(unit(), metrics=[metric])
+        return fit(model, 5, callbacks=[nn.callbacks.EarlyStopping(name)]).epoch
+
+    assert len(watch("jaccard_loss")) == len(watch("accumulated_error")) == 5
+    assert len(watch("top_acc")) == 2
+    for name in "jaccard", "inaccuracy", "accuracy_loss":
+        with pytest.raises(ValueError, match="mode"):
+            watch(name)
+
+
+# Classes
+
+
+@pytest.mark.parametrize(
+    ("labels", "units", "loss"),
+    [
+        ([0, 0, 1, 1, 2, 2], 3, "sparse_categorical_crossentropy"),
+        (np.eye(3)[[0, 0, 1, 1, 2, 2]], 3, "categorical_crossentropy"),
+        ([False] * 4 + [True] * 2, 1, "bce"),
+    ],
+)
+def test_a_class_that_is_only_held_out_is_warned_of(labels, units, loss):
+    model = compiled(nn.Dense(units, "softmax" if units > 1 else "sigmoid"), loss=loss)
+    x, labels = np.arange(6.0), np.array(labels)
+    with pytest.warns(UserWarning, match=f"Class {max(units - 1, 1)} is never trained.*Shuffle"):
+        model.fit(x, labels, validation_split=1 / 3, verbose=0)
+    model.fit(x, labels[[0, 2, 4, 1, 3, 5]], validation_split=1 / 3, verbose=0)
+
+
+def test_whole_numbers_in_a_regression_are_no_classes():
+    compiled(unit()).fit(np.arange(6), [0, 0, 1, 1, 2, 2], validation_split=1 / 3, verbose=0)
