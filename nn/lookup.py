@@ -17,6 +17,7 @@ from autograd_lite.interface import Array, abridged
 T = TypeVar("T")
 
 PART_OF_KERAS = "nn has only part of Keras: see docs/migrating.md."
+_OUR_MODULES = ("nn.", "autograd_lite.")
 _BLOCK = 2**18  # entries checked at a time, so that a check needs little memory
 
 # Arguments of Keras's that we lack, by the value with which each does nothing.
@@ -58,7 +59,7 @@ _LACKING_ATTRIBUTES = """add_loss add_metric add_variable build_from_config comp
 def warn(message: str) -> None:
     """From the line of the user's own code that led here."""
     level, frame = 1, sys._getframe()
-    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "nn":
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(_OUR_MODULES):
         level, frame = level + 1, frame.f_back
     warnings.warn(message, stacklevel=level)
 

@@ -44,6 +44,7 @@ class Call:
     end: int = 0
     output: Any = None
     left_out: str = ""  # the key of the words for what it would do otherwise in training
+    made_weights: bool = False  # within `call`, rather than in `build`
 
 
 class _Rehearsal(int):
@@ -228,6 +229,8 @@ class Module:
         if np.shape(values) != tuple(shape):
             raise ValueError(f"The initializer gave shape {np.shape(values)}, not {tuple(shape)}.")
         weight = Tensor(values, name, trainable, dtype or self.dtype)
+        for call in context.calls or ():
+            call.made_weights |= trainable and call.module is self
         if not trainable:
             self._non_trainable = [*self._non_trainable, weight]
         return weight

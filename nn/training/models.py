@@ -20,7 +20,7 @@ from nn.saving import files
 from nn.training import losses, optimizers, pitfalls
 from nn.training import metrics as metrics_module
 from nn.training.callbacks import Callback, History, Logs
-from nn.training.data import note_columns
+from nn.training.data import in_known_order, note_columns
 from nn.training.forward import chosen_loss, prepare, prepare_inputs, run_forward
 from nn.training.loop import logs_text, run_batches, run_epochs, train_safely
 from nn.training.steps import Stepper
@@ -42,6 +42,10 @@ class Model(Module):
     stop_training = False
     _stepper: Stepper
     _column_names: Mapping[str, list[str]] = {}  # of "x" and "y", if it was trained on DataFrames
+
+    def __call__(self, *arguments: Any, **options: Any) -> Tensor:
+        first = [in_known_order(x, self, "x") for x in arguments[:1]]
+        return super().__call__(*first, *arguments[1:], **options)
 
     def compile(
         self,

@@ -28,7 +28,8 @@ def warn_of_unused_hooks(model: Any, *kinds: str, callbacks: Iterable[Any] = ())
     loss_function = getattr(model.loss, "function", None)
     for owner in model, model.optimizer, *callbacks:
         for name in names:
-            if callable(hook := getattr(owner, name, None)) and hook != loss_function:
+            is_defined = hasattr(type(owner), name) or name in getattr(owner, "__dict__", ())
+            if is_defined and callable(hook := getattr(owner, name)) and hook != loss_function:
                 warn(
                     f"{type(owner).__name__}.{name} is one of Keras's hooks that nn never calls. "
                     "Give compile a loss function, use on_epoch_end, or write the loop with "
@@ -51,16 +52,17 @@ def warn_of_unseen_classes(trained: Array, held_out: Array) -> None:
 
 
 def warn_of_fresh_layers(calls: list[Call], held: set[Module]) -> bool:
-    """Whether the model, whose call is the first, made layers beyond those that it `held`."""
+    """Whether the model, whose call is the first, made weights, or layers beyond those `held`."""
     whole = calls[0]
-    first_calls = {call.module: call for call in reversed(calls) if call.module not in held}
-    for module, call in first_calls.items():
+    for call in calls:
+        module = call.module
         weights = [x for x in module.own_weights() if x.requires_grad and module.trainable]
-        if any(whole.start < x.serial < call.start for x in weights):
+        is_new = module not in held and any(x.serial > whole.start for x in weights)
+        if is_new or call.made_weights:
             warn(
-                f"A {type(module).__name__} is made anew each time that {whole.module.name} is "
-                "called, so it is never trained. Make it in __init__ or build, and keep it as an "
-                "attribute."
+                f"A {type(module).__name__ if is_new else 'weight'} is made anew each time that "
+                f"{whole.module.name} is called, so it is never trained. Make it in __init__ or "
+                "build, and keep it as an attribute."
             )
             return True
     return False

@@ -20,6 +20,7 @@ import numpy as np
 
 from nn.layers.module import Module
 
+_MOST_ENTRIES = 10_000  # read from one list or array, since a whole data set may be in reach
 _PLAIN = (str, int, float, np.generic)
 _COLLECTIONS = (list, tuple, set, frozenset, collections.deque, dict)
 _HOLDERS = (*_COLLECTIONS, types.SimpleNamespace, types.CellType)
@@ -37,7 +38,7 @@ def python_state(model: Module) -> list[Any]:
         elif isinstance(item, _COLLECTIONS):
             state.append(len(item))
         elif isinstance(item, np.ndarray):
-            state.append(hash(item.flat[:100_000].tobytes()))  # a data set may be in reach
+            state.append(hash(item.flat[:_MOST_ENTRIES].tobytes()))
         elif isinstance(item, np.random.Generator | np.random.RandomState):
             state.append(pickle.dumps(item))
         elif type(item) is random.Random:
@@ -76,7 +77,7 @@ def reachable(model: Module, through_code: bool) -> Iterator[Any]:
                 pending += [type(item), *(x for key, x in vars(item).items() if key != "_stepper")]
             elif isinstance(item, _HOLDERS) or _owner(type(item)) != "library":
                 getattr(item, "__dict__", None)  # Python makes it when first asked
-                pending += gc.get_referents(item)
+                pending += gc.get_referents(item)[:_MOST_ENTRIES]
 
 
 def _owner(code: Any) -> str:

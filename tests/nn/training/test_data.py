@@ -27,6 +27,7 @@ def test_columns_are_matched_by_name(tmp_path):
     model.save(tmp_path / "model.npz")
     for twin in model, nn.load_model(tmp_path / "model.npz"), pickle.loads(pickle.dumps(model)):
         np.testing.assert_allclose(twin.predict(x), model.predict(X.to_numpy()), rtol=1e-6)
+        np.testing.assert_allclose(twin(x).data, model.predict(X), rtol=1e-6)
         assert twin.evaluate(x, y) == pytest.approx(model.evaluate(X, Y))
     history = trained(validation_data=(x, y)).history
     assert history.history["val_loss"] == [pytest.approx(model.evaluate(X, Y))]

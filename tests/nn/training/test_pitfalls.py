@@ -307,6 +307,14 @@ def test_a_layer_made_within_call_is_warned_of(function, backend):
         fit(model)
 
 
+def test_a_weight_made_within_call_is_warned_of_at_the_users_line():
+    model = Calling(lambda self, x: x * self.add_weight((1,)))
+    model.compile("sgd", "mse")
+    with pytest.warns(UserWarning, match="weight is made anew") as caught:
+        fit(model)
+    assert [warning.filename for warning in caught] == [__file__]
+
+
 def makes_once(self, x):
     if not hasattr(self, "inner"):
         self.inner = nn.Dense(2)
