@@ -1,5 +1,6 @@
 """The common activations, each with the derivative that the engine finds for it."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,8 @@ from matplotlib import pyplot as plt
 
 import autograd_lite as ag
 import nn
+
+sys.stdout.reconfigure(encoding="utf-8")  # a redirected stream may lack the symbols
 
 names = ["step", "sigmoid", "tanh", "relu", "leaky_relu", "elu", "softplus", "silu"]
 figure, axes = plt.subplots(2, 4, figsize=(12, 5.5), sharex=True, layout="constrained")

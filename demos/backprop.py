@@ -1,11 +1,14 @@
 """Train a net with two hidden layers on XOR, then derive, check and draw its backpropagation."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
 
 import autograd_lite as ag
 import nn
+
+sys.stdout.reconfigure(encoding="utf-8")  # a redirected stream may lack the symbols
 
 nn.utils.set_random_seed(0)
 x, y = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), np.array([0, 1, 1, 0])

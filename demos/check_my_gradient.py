@@ -1,9 +1,13 @@
 """The lecture misprints its hidden rule, with w⁽²⁾ⱼ for w⁽²⁾₁. The checker finds the slip."""
 
+import sys
+
 import numpy as np
 
 import autograd_lite as ag
 import nn
+
+sys.stdout.reconfigure(encoding="utf-8")  # a redirected stream may lack the symbols
 
 x, y = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), np.array([0, 1, 1, 1])
 w1, w2 = np.array([0.1, 0.4, -0.6]), np.array([-0.2, 0.7])  # each with its bias first

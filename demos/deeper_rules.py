@@ -1,8 +1,11 @@
 """The lecture's closing question: what are δ and s for more layers, or another architecture?"""
 
+import sys
 from pathlib import Path
 
 import nn
+
+sys.stdout.reconfigure(encoding="utf-8")  # a redirected stream may lack the symbols
 
 nn.utils.set_random_seed(0)
 Dense, twice = nn.Dense, nn.Dense(3, "tanh")

@@ -1,5 +1,6 @@
 """x ← x − α ∇f(x): what the learning rate does, local minima, and a net's loss landscape."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,8 @@ from matplotlib import pyplot as plt
 
 import autograd_lite as ag
 import nn
+
+sys.stdout.reconfigure(encoding="utf-8")  # a redirected stream may lack the symbols
 
 
 def descend(f, x, rate, steps):

@@ -1,5 +1,6 @@
 """The lecture's Keras program, with only its imports changed, and why it fails on XOR."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 import nn
 from nn.layers import Dense
 from nn.models import Sequential
+
+sys.stdout.reconfigure(encoding="utf-8")  # a redirected stream may lack the symbols
 
 nn.utils.set_random_seed(0)
 x, y = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), nn.utils.to_categorical([0, 1, 1, 0])

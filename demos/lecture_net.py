@@ -1,9 +1,12 @@
 """The lecture's 2-1-1 net in labelled scalars gives the same δ and s as its worked example."""
 
+import sys
 from pathlib import Path
 
 import autograd_lite as ag
 import nn
+
+sys.stdout.reconfigure(encoding="utf-8")  # a redirected stream may lack the symbols
 
 
 def labelled(label, node):

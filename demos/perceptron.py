@@ -1,11 +1,14 @@
 """The step perceptron and the sigmoid one, each with its separating line x₂ = m x₁ + b."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
 from matplotlib import pyplot as plt
 
 import nn
+
+sys.stdout.reconfigure(encoding="utf-8")  # a redirected stream may lack the symbols
 
 y = np.repeat([0, 1], 30)
 x = np.random.default_rng(0).normal(0.3 + 1.3 * y[:, None], 0.35, (60, 2))

@@ -1,5 +1,6 @@
 """No line separates XOR, so a perceptron fails on it. One hidden layer solves it."""
 
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,10 @@ import nn
 
 nn.utils.set_random_seed(0)
 x, y = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), np.array([0, 1, 1, 0])
-perceptron = nn.Perceptron().fit(x, y, epochs=100)  # it warns that it has not converged
+with warnings.catch_warnings(record=True) as caught:
+    warnings.simplefilter("always", UserWarning)
+    perceptron = nn.Perceptron().fit(x, y, epochs=100)
+print("Warning:", caught[0].message)
 net = nn.Sequential([nn.Dense(4, "tanh"), nn.Dense(1, "sigmoid")])
 net.compile(nn.optimizers.SGD(0.5), "half_squared_error")
 net.fit(x, y, epochs=1000, verbose=0)

@@ -28,13 +28,15 @@ FINDINGS = {
         1,
     ),
     "universal_approximation": (r"3 units.* 0\.[1-9].*40 units.* 0\.000", 2),
-    "xor": (r"perceptron: [0-3] of 4.*hidden layer: 4 of 4", 1),
+    "xor": (r"not converged.*perceptron: [0-3] of 4.*hidden layer: 4 of 4", 1),
 }
 
 
 def run(name, folder, *arguments):
     command = [sys.executable, ROOT / "demos" / f"{name}.py", *arguments]
-    environment = {**os.environ, "PYTHONPATH": str(ROOT), "MPLBACKEND": "agg", "PYTHONUTF8": "1"}
+    environment = {**os.environ, "PYTHONPATH": str(ROOT), "MPLBACKEND": "agg"}
+    # No demo gets a warning, and each prints where Windows has redirected its output.
+    environment |= {"PYTHONWARNINGS": "error", "PYTHONIOENCODING": "cp1252"}
     return subprocess.check_output(command, cwd=folder, env=environment, encoding="utf-8")
 
 
@@ -44,6 +46,24 @@ def test_a_demo_prints_its_finding_and_saves_its_figures(name, tmp_path):
     printed = run(name, tmp_path)
     assert re.search(finding, printed, re.S), printed
     assert sum(path.stat().st_size > 500 for path in tmp_path.glob("figures/*")) == files
+
+
+def test_a_physics_informed_net_solves_its_equation_alike_on_every_back_end(tmp_path, c_compiler):
+    error, *gaps = map(float, re.findall(r"within (\S+) of", run("physics_informed", tmp_path)))
+    assert error < 1e-2
+    assert len(gaps) == 2 and max(gaps) < 1e-8
+
+
+def test_the_first_demo_writes_nothing_on_stderr(tmp_path, capfd):
+    run("backprop", tmp_path)
+    assert capfd.readouterr().err == ""
+
+
+def test_the_library_leaves_stdout_alone():
+    code = "import sys, nn; nn.derive(nn.Sequential([nn.Dense(1)])); print(sys.stdout.encoding)"
+    environment = {**os.environ, "PYTHONIOENCODING": "cp1252"}
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, env=environment)
+    assert printed.strip() == b"cp1252"
 
 
 def test_the_mnist_demo_on_made_up_digits(tmp_path):

@@ -19,6 +19,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLE = re.compile(r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", re.S)
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_print_what_the_page_says_and_links_lead_somewhere(
     page, tmp_path, monkeypatch, capsys
@@ -62,6 +63,7 @@ def test_the_notebook_runs_and_is_stored_without_outputs(tmp_path, monkeypatch):
     assert not any(cell.get("outputs") for cell in notebook.cells)
     nbclient.execute(notebook, cwd=tmp_path, timeout=120)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert [output.text for output in outputs if "Warning" in output.get("text", "")] == []
     kinds = {kind for output in outputs for kind in output.get("data", {})}
     assert {"text/latex", "image/svg+xml", "text/html"} <= kinds
     assert "op signed_square is at fault" in outputs[-1].text
