@@ -138,8 +138,10 @@ class CSource:
         self.each(_assignment(op, len(operands), target.dtype), target, *operands)
         return target
 
-    def contract(self, result: Place, op: Primitive, a: Place, b: Place) -> None:
-        """A matrix product whose rows and terms may each span several axes.
+    def contract(
+        self, result: Place, op: Primitive, a: Place, b: Place, adds: bool = False
+    ) -> None:
+        """Set `result` to a matrix product, or add that to it. Rows and terms may span many axes.
 
         `result` is (*rows, columns), `a` is (*rows, *terms), and `b` is (*terms, columns), after
         any of the rows' axes along which it varies.
@@ -164,13 +166,13 @@ class CSource:
                 f"product_{c_type(result.dtype)}(&{{0}}, {', '.join(a_axes)}, &{{1}}, "
                 f"{', '.join(b_axes)}, {columns}, {b_column}, {int(bool(op.unguarded))}, {{2}});"
             )
-            self.each(
-                "{0} = sums[(i0 - top) * width + i1 - left];", result, whole=(a, b), product=call
-            )
+            text = f"{{0}} {'+' * adds}= sums[(i0 - top) * width + i1 - left];"
+            self.each(text, result, whole=(a, b), product=call)
         else:
             assert op.product is not None
             total = result[(..., *[None] * len(terms), slice(None))]
-            self.each("{0} = 0;", result)
+            if not adds:
+                self.each("{0} = 0;", result)
             self.each(f"{{0}} += {op.product.c.format('{1}', '{2}')};", total, a[..., None], b)
 
     # The kinds of step

@@ -24,6 +24,7 @@ _WORTH_ROLLING = 128  # nests in all the rounds of a loop
 _LONGEST_FUNCTION = 150  # in nests: a C compiler's time grows with the square of this
 _LARGE = 1024  # entries from which an array's memory is used again
 _WORTH_THREADS = 100_000  # runs of a statement
+_SIMD = "#pragma omp simd"
 
 Rounds = list[list[Nest]]  # the same nests, as they are in each round of a loop
 Entry = tuple[str, str | None]  # a name and, if that is an array's, an index
@@ -60,11 +61,12 @@ class CText:
         uses = Counter([*kept, *(place.store for nest in in_order for place in nest.places())])
         parts = [list(_cut(rounds)) for rounds in loops]
         declared = [[self._find_locals(part, uses) for part in loop] for loop in parts]
+        are_vectors = [self.tuned and all(_independent_calls(rounds)) for rounds in loops]
         self._share_out_work(in_order, uses)
 
         is_long = sum(len(rounds[0]) for rounds in loops) > _LONGEST_FUNCTION
         lines = []
-        for rounds, loop, declarations in zip(loops, parts, declared):
+        for rounds, loop, declarations, is_vector in zip(loops, parts, declared, are_vectors):
             inner = []
             for part, own in zip(loop, declarations):
                 text = list(own[None])
@@ -73,8 +75,7 @@ class CText:
                 inner += self._function(part, text, len(rounds) > 1) if len(loop) > 1 else text
             if len(rounds) > 1:
                 head = f"for (long step = 0; step < {len(rounds)}; step++) {{"
-                is_vector = self.tuned and len(loop) == 1 and all(_independent_calls(rounds))
-                inner = [*["#pragma omp simd"] * is_vector, head, *indented(inner), "}"]
+                inner = [*[_SIMD] * (is_vector and len(loop) == 1), head, *indented(inner), "}"]
             lines += self._function(rounds, inner, False) if is_long and len(loop) == 1 else inner
         return lines
 
@@ -146,12 +147,14 @@ class CText:
         if nest.product:
             return self._product(nest, entries, walks, declarations)
         loops = merged(nest.shape, walks)
-        ranges = [("0", str(length)) for length, _ in loops]
-        lines = self._loops(nest, entries, loops, ranges, declarations)
+        lines = _statements(nest, entries, loops, [f"i{n}" for n in range(len(loops))])
+        ranges = [("0", str(length), length) for length, _ in loops]
+        lines = self._loops(nest, ranges, declarations + lines)
         is_large = math.prod(nest.shape) * len(nest.statements) >= _WORTH_THREADS
         if self.tuned and is_large and not nest.in_order:
-            simd = lines.pop(0).removeprefix("#pragma omp") if lines[0][0] == "#" else ""
-            lines.insert(0, f"#pragma omp parallel for{simd}")
+            # Threads get whole vectors, since exp may round another way on the odd entries left.
+            simd = " simd schedule(simd: static)" * (lines[0] == _SIMD)
+            lines[: bool(simd)] = [f"#pragma omp parallel for{simd}"]
         return lines
 
     def _product(
@@ -164,10 +167,12 @@ class CText:
         literals = {place.name for place in nest.places() if place.store.is_literal}
         passed = [entry for entry in dtypes if entry[0] not in own | literals]
         pointers: dict[Entry, Entry] = {x: (f"at{n}", "") for n, x in enumerate(passed)}
-        rows = merged(nest.shape[:-1], walks) or [(1, (0,) * len(walks))]
-        loops = [rows[0], (nest.shape[-1], tuple(walk[-1] for walk in walks))]
-        ranges = [("top", "bottom"), ("left", "right")]
-        body = self._loops(nest, [pointers.get(x, x) for x in entries], loops, ranges, declarations)
+        rows, columns = merged(nest.shape[:-1], walks), nest.shape[-1]
+        loops = [*rows, (columns, tuple(walk[-1] for walk in walks))]
+        counters = [*_unravelled("i0", [length for length, _ in rows]), "i1"]
+        lines = _statements(nest, [pointers.get(x, x) for x in entries], loops, counters)
+        ranges = [("top", "bottom", 0), ("left", "right", columns)]
+        body = self._loops(nest, ranges, declarations + lines)
         name, real = self.identifiers.numbered("finish"), c_type(nest.whole[0].dtype)
         self.tables += [
             f"static void {name}(void **at, const {real} *sums, long width,",
@@ -180,23 +185,15 @@ class CText:
         finish = f"{name}, (void *[]){{{addresses}}}"
         return [nest.product.format(_indexed(a), _indexed(b), finish)]
 
-    def _loops(
-        self, nest: Nest, entries: list[Entry], loops: Loops, ranges: Any, declarations: list[str]
-    ) -> list[str]:
-        texts = (
-            _indexed(entry, *(_times(steps[at], f"i{n}") for n, (_, steps) in enumerate(loops)))
-            for at, entry in enumerate(entries)
-        )
-        lines = declarations + [
-            text.format(*itertools.islice(texts, len(places))) for text, places in nest.statements
-        ]
-        for n, (start, end) in reversed(list(enumerate(ranges))):
+    def _loops(self, nest: Nest, ranges: list[tuple[str, str, int]], lines: list[str]) -> list[str]:
+        """Put the lines in loops, each with its start, its end and its greatest length."""
+        for n, (start, end, length) in reversed(list(enumerate(ranges))):
             head = f"for (long i{n} = {start}; i{n} < {end}; i{n}++)"
             is_innermost = n == len(ranges) - 1
             is_block = is_innermost and len(lines) > 1
             lines = [head + " {" * is_block, *indented(lines), *["}"] * is_block]
-            if self.tuned and is_innermost and not nest.in_order and loops[n][0] > 16:
-                lines.insert(0, "#pragma omp simd")
+            if self.tuned and is_innermost and not nest.in_order and length > 16:
+                lines.insert(0, _SIMD)
         return lines
 
     def _entry(self, twins: Sequence[Any]) -> Entry:
@@ -213,6 +210,21 @@ class CText:
             name = self.identifiers.numbered("offsets")
             return store.name, f"{self.table(np.dtype(int), name, offsets)}[step]"
         return store.name, _sum(str(offsets[0] or ""), _times(sum(gaps), "step"))
+
+
+def _statements(nest: Nest, entries: list[Entry], loops: Loops, counters: list[str]) -> list[str]:
+    texts = (
+        _indexed(entry, *(_times(steps[at], i) for i, (_, steps) in zip(counters, loops)))
+        for at, entry in enumerate(entries)
+    )
+    return [text.format(*itertools.islice(texts, len(places))) for text, places in nest.statements]
+
+
+def _unravelled(counter: str, lengths: list[int]) -> list[str]:
+    """The index along each of several axes, which one counter runs through."""
+    if len(lengths) == 1:
+        return [counter]
+    return [f"({counter} / {math.prod(lengths[at + 1 :])} % {n})" for at, n in enumerate(lengths)]
 
 
 def _times(factor: int, name: str) -> str:
@@ -254,10 +266,11 @@ def _independent_calls(rounds: Rounds) -> list[bool]:
 
 
 def _calls_first(rounds: Rounds) -> Iterator[Rounds]:
-    """In a loop of their own, such calls can run a vector of rounds at a time."""
+    """In a loop of its own, such a call can run a vector of rounds at a time."""
     independent = _independent_calls(rounds)
-    for wanted in True, False:
-        yield [[x for x, kind in zip(nests, independent) if kind is wanted] for nests in rounds]
+    for twins in itertools.compress(zip(*rounds), independent):
+        yield [[nest] for nest in twins]
+    yield [[x for x, is_done in zip(nests, independent) if not is_done] for nests in rounds]
 
 
 def _cut(rounds: Rounds) -> Iterator[Rounds]:

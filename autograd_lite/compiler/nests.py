@@ -149,13 +149,9 @@ def _reshaped(nest: Nest, shape: Shape) -> Nest:
 def _can_join(host: Nest, nest: Nest) -> bool:
     if host.shape != nest.shape or host.in_order or nest.in_order or nest.product:
         return False
-    if len(host.statements) >= _MOST_FUSED:
+    if len(host.statements) >= _MOST_FUSED or (host.product and nest.whole):
         return False
     rank = len(host.shape)
-    if host.product:  # it knows its entries only by row and column
-        rows = merged(host.shape[:-1], [place.walk(rank) for place in nest.places()])
-        if nest.whole or len(rows) > 1:
-            return False
     for place, writes in nest.accesses():
         for other, wrote in host.accesses():
             if place.store is other.store and (writes or wrote):

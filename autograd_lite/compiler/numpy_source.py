@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import math
 from collections import defaultdict
 from typing import Any
@@ -38,6 +39,7 @@ class NumpySource:
         inputs = [*program.arguments, *program.held]
         self.names = {x: self.identifiers.like(x.label or "x") for x in inputs}
         self.buffers: list[str] = []
+        self.masks = _masks(program)
         body = self._body(program, loop)
         results = self._owned([*program.outputs, *program.updates.values()])
         outputs = "".join(f"{text}, " for text in results[: len(program.outputs)])
@@ -57,7 +59,13 @@ class NumpySource:
         else:
             body.append(f"return ({outputs})")
         # With out=None NumPy allocates, so each buffer is made at its first use and reused after.
-        body[:0] = [f"{buffer} = None" for buffer in self.buffers]
+        start = f"[None] * {len(self.buffers)}"
+        buffers = "".join(f"{buffer}, " for buffer in self.buffers)
+        if loop and buffers:  # the system is slow to hand out fresh memory, so a loop keeps its own
+            idle = self._constant("idle", "idle_buffers", [])
+            body.insert(-1, f"{idle}.append(({buffers}))")
+            start = f"{self._constant('reuse', 'reuse', _reused)}({idle}) or {start}"
+        body[:0] = [f"{buffers}= {start}"] * bool(buffers)
         self.text = f"def {name}({', '.join(parameters)}):\n" + "".join(f"    {x}\n" for x in body)
         exec(compile(self.text, f"<compiled {name}>", "exec"), self.namespace)
         self.function: Function = np.errstate(all="ignore")(self.namespace[name])
@@ -87,12 +95,12 @@ class NumpySource:
                 for x in released:
                     free[form(x.raw)].append(lent.pop(x))
 
-            out = None
-            if node.size >= _LARGE and (is_ufunc or _is_plain_product(op)):
+            out, is_safe = None, not _takes_out(op)  # NumPy's own functions allow for overlap
+            if node.size >= _LARGE and (is_ufunc or _is_plain_product(op) or _takes_out(op)):
                 if last_use[node] < math.inf:
                     spare = free[form(node.raw)]
                     out = lent[node] = spare.pop() if spare else self._new_buffer()
-                elif loop and node in replaces and last_use.get(replaces[node], 0) <= at:
+                elif loop and node in replaces and last_use.get(replaces[node], 0) < at + is_safe:
                     out = self.names[replaces[node]]
             expression = self._expression(op, node, out)
             self.names[node] = out or self.identifiers.numbered("t")
@@ -113,8 +121,12 @@ class NumpySource:
         is_mixed = op.elementwise and not op.chooses
         dtype = common_dtype(map(raw, node.operands)) if is_mixed else node.dtype
         texts = [self._text(x, dtype) for x in node.operands]
+        if out is not None and _takes_out(op):
+            return self._call(op, functools.partial(op.array, **node.settings), [*texts, out], node)
         if out is not None:
-            return f"np.{'matmul' if op.product else op.array.__name__}({', '.join(texts)}, {out})"
+            return (
+                f"np.{'matmul' if op.product else op.array.__name__}({', '.join(texts)}, out={out})"
+            )
         if _is_plain_product(op):
             small = max(x.ndim for x in node.operands) <= 2
             return f"{texts[0]}.dot({texts[1]})" if small else " @ ".join(texts)
@@ -128,7 +140,8 @@ class NumpySource:
         needs_kernel = op.variadic or op.reduces or (op.picks and nodes_among(node.operands[1:]))
         if op.python and not needs_kernel:
             text = op.source(texts, node.settings, str(node.shape))
-            return f"({text}).astype(np.{node.dtype})" if op.boolean else text
+            needs_floats = op.boolean and node not in self.masks
+            return f"({text}).astype(np.{node.dtype})" if needs_floats else text
         if isinstance(op.array, np.ufunc):
             return f"np.{op.array.__name__}({', '.join(texts)})"
         return self._call(op, functools.partial(op.array, **node.settings), texts, node)
@@ -146,8 +159,11 @@ class NumpySource:
         return self._call(op, op.scalar, texts, op)
 
     def _sum_as_product(self, node: Node, x: str) -> str | None:
-        """On a small matrix, a product with ones takes a third of the time of NumPy's sum."""
+        """On a small matrix, or for a bias, a product with ones is quicker than NumPy's sum."""
         shape, axis = shape_of(node.operands[0]), node.settings["axis"]
+        if len(shape) > 2 and axis == tuple(range(len(shape) - 1)) and math.prod(shape):
+            ones = self._text(np.ones(math.prod(shape[:-1]), node.dtype))
+            return f"{ones}.dot({x}.reshape(-1, {shape[-1]})).reshape({node.shape})"
         if len(shape) != 2 or not axis or (math.prod(shape) >= _LARGE and axis != (0,)):
             return None
         length, kept = math.prod(shape[at] for at in axis), node.settings["keepdims"]
@@ -188,6 +204,16 @@ class NumpySource:
         return texts
 
 
+def _masks(program: Program) -> set[Node]:
+    """The large comparisons that can stay as bools, since they only multiply arrays of floats."""
+    masks = {node for node in program.steps if node.op.boolean and node.size >= _LARGE}
+    for node in program.steps if masks else ():
+        floats = [x for x in nodes_among(node.operands) if not (x.op and x.op.boolean)]
+        if node.op.neutral != (1, 1) or [form(x.raw) for x in floats] != [form(node.raw)]:
+            masks -= set(nodes_among(node.operands))
+    return masks - set(nodes_among([*program.outputs, *program.updates.values()]))
+
+
 def _is_view(op: Primitive) -> bool:
     """Whether its result may share its operand's memory."""
     return op.moves or (op.copies and op.like is None)
@@ -195,3 +221,14 @@ def _is_view(op: Primitive) -> bool:
 
 def _is_plain_product(op: Primitive) -> bool:
     return op.product is not None and op.unguarded is None
+
+
+def _takes_out(op: Primitive) -> bool:
+    return op.c_loops is not None and "out" in inspect.signature(op.array).parameters
+
+
+def _reused(idle: list[Any]) -> Any:
+    try:
+        return idle.pop()
+    except IndexError:  # this is the first call, or another thread has them
+        return None

@@ -3,10 +3,12 @@
  * Three sizes of piece each suit one level of memory:
  *   a tile of the result, whose sums stay in registers;
  *   a panel of b, which is packed so that the tile reads it in order from the cache;
- *   a block of the result, which is one thread's task. The caller's `finish` gets each block while
- *   it is still in the cache, and adds the bias, applies the activation or updates the weights.
+ *   a block of the result, whose sums wait in the cache for the next panels.
+ * The caller's `finish` gets each strip of tiles as soon as it is complete, and adds the bias,
+ * applies the activation or updates the weights.
  *
- * Each entry is summed by one thread in a fixed order, so no result depends on the thread count.
+ * Each thread takes one rectangle of the result. An entry is summed by one thread in a fixed order,
+ * so no sum depends on the thread count.
  */
 #include <string.h>
 #ifdef _OPENMP
@@ -33,7 +35,7 @@ enum {
   BLOCK_COLUMNS = 512 / sizeof(real),
   MOST_TERMS = 1024,
   PACKED = 320 * BLOCK_COLUMNS, /* entries in all the panels of a block */
-  WORTH_THREADS = 1 << 20       /* terms in the whole product */
+  TERMS_A_THREAD = 1 << 19      /* with less to do, a thread is not worth waking */
 };
 
 typedef real vector __attribute__((vector_size(VECTOR_BYTES), may_alias));
@@ -61,139 +63,156 @@ static void list_offsets(long *offsets, axes along, long first, long number) {
 }
 
 /* Copy `width` columns of b into panels as wide as a tile, filling the last one with zeros. */
-static void pack(real *panels, const real *b, const long *terms, long depth, long width,
+static void pack(real *restrict panels, const real *b, const long *terms, long depth, long width,
                  long stride) {
   long whole = stride == 1 ? width - width % TILE_COLUMNS : 0;
-  for (long k = 0; k < depth; k++)
-    for (long j = 0; j < whole; j += TILE_COLUMNS)
+  for (long k = 0; k < depth; k++) {
+    const real *later = b + terms[least(k + 8, depth - 1)]; /* too far off for the CPU to guess */
+    for (long j = 0; j < whole; j += TILE_COLUMNS) {
+      __builtin_prefetch(later + j);
+      __builtin_prefetch(later + j + LANES);
       memcpy(panels + j * depth + k * TILE_COLUMNS, b + terms[k] + j, sizeof(vector[2]));
+    }
+  }
   for (long j = whole; j < width; j += TILE_COLUMNS) {
     real *panel = panels + j * depth;
     long columns = least(width - j, TILE_COLUMNS);
-    memset(panel, 0, depth * sizeof(vector[2]));
-    for (long i = 0; i < columns; i++)
-      for (long k = 0; k < depth; k++) panel[k * TILE_COLUMNS + i] = b[terms[k] + (j + i) * stride];
+    if (columns < TILE_COLUMNS) memset(panel, 0, depth * sizeof(vector[2]));
+    for (long k = 0; k < depth; k++, panel += TILE_COLUMNS)
+      if (stride == 1) memcpy(panel, b + terms[k] + j, columns * sizeof(real));
+      else for (long i = 0; i < columns; i++) panel[i] = b[terms[k] + (j + i) * stride];
   }
 }
 
-/* Inlined with a constant `height`, its loops over rows unroll and `tile` becomes registers. */
+/* Inlined with constant `height` and `vectors`, its loops unroll and `tile` becomes registers. */
 static inline __attribute__((always_inline)) void multiply_tile(
-    int height, real *sums, int adds, const real *a, const long *rows, const long *terms,
+    int height, int vectors, real *sums, int adds, const real *const *rows, const long *terms,
     long depth, const vector *panel) {
   vector tile[TILE_ROWS][2] = {0};
-  const real *row[TILE_ROWS];
-  for (int i = 0; i < height; i++) row[i] = a + rows[i];
 #pragma GCC unroll 2
   for (long k = 0; k < depth; k++, panel += 2)
-    for (int i = 0; i < height; i++) {
-      tile[i][0] += row[i][terms[k]] * panel[0];
-      tile[i][1] += row[i][terms[k]] * panel[1];
-    }
+    for (int i = 0; i < height; i++)
+      for (int j = 0; j < vectors; j++) tile[i][j] += rows[i][terms[k]] * panel[j];
   for (int i = 0; i < height; i++)
-    for (int j = 0; j < 2; j++) {
+    for (int j = 0; j < vectors; j++) {
       vector *sum = (vector *)(sums + i * BLOCK_COLUMNS) + j;
       if (adds) tile[i][j] += *sum;
       *sum = tile[i][j];
     }
 }
 
-static __attribute__((noinline)) void multiply_block(
-    real *sums, int adds, const real *a, const long *rows, long height, const long *terms,
+/* A row of tiles. At the result's edges a smaller tile will do. */
+static __attribute__((noinline)) void multiply_strip(
+    real *sums, int adds, const real *a, const long *offsets, long height, const long *terms,
     long depth, const real *panels, long width) {
-  for (long i = 0; i < height; i += TILE_ROWS)
-    for (long j = 0; j < width; j += TILE_COLUMNS) {
-      real *corner = sums + i * BLOCK_COLUMNS + j;
-      const vector *panel = (const vector *)(panels + j * depth);
-      if (height - i <= 2) multiply_tile(2, corner, adds, a, rows + i, terms, depth, panel);
-      else if (height - i <= 4) multiply_tile(4, corner, adds, a, rows + i, terms, depth, panel);
-      else multiply_tile(TILE_ROWS, corner, adds, a, rows + i, terms, depth, panel);
-    }
+  const real *rows[TILE_ROWS]; /* spare rows repeat the last one, and are never read back */
+  for (int i = 0; i < TILE_ROWS; i++) rows[i] = a + offsets[least(i, height - 1)];
+  for (long j = 0; j < width; j += TILE_COLUMNS, sums += TILE_COLUMNS) {
+    const vector *panel = (const vector *)(panels + j * depth);
+    if (width - j <= LANES) multiply_tile(TILE_ROWS, 1, sums, adds, rows, terms, depth, panel);
+    else if (height <= 2) multiply_tile(2, 2, sums, adds, rows, terms, depth, panel);
+    else if (height <= 4) multiply_tile(4, 2, sums, adds, rows, terms, depth, panel);
+    else if (height <= 6) multiply_tile(6, 2, sums, adds, rows, terms, depth, panel);
+    else multiply_tile(TILE_ROWS, 2, sums, adds, rows, terms, depth, panel);
+  }
 }
 
 struct job {
   const real *a, *b;
   axes a_rows, a_terms, b_stack, b_terms;
-  long columns, b_stride, height, terms, depth, down, across;
+  long b_stride, height, terms, depth; /* `depth` terms are packed at a time */
   int careful;
   finisher *finish;
   void **context;
 };
 
-/* One sum again, with the chain rule's product: zero times anything is zero. */
-static real careful_sum(const struct job *job, const real *row, const real *column) {
-  real sum = 0;
-  for (long k = 0; k < job->terms; k++) {
-    real x = row[offset(job->a_terms, k)], y = column[offset(job->b_terms, k)];
-    if (x != 0 && y != 0) sum += x * y;
-    if (sum != sum) break;
+/* Redo each sum of a row that is NaN, with the chain rule's product: zero times anything is zero. */
+static void mend(const struct job *job, real *sums, const real *row, const real *b, long width) {
+  int has_nan = 0;
+  for (long j = 0; j < width; j++) has_nan |= sums[j] != sums[j];
+  for (long j = 0; has_nan && j < width; j++) {
+    if (sums[j] == sums[j]) continue;
+    sums[j] = 0;
+    for (long k = 0; k < job->terms && sums[j] == sums[j]; k++) {
+      real x = row[offset(job->a_terms, k)], y = b[offset(job->b_terms, k) + j * job->b_stride];
+      if (x != 0 && y != 0) sums[j] += x * y;
+    }
   }
-  return sum;
 }
 
-/* Where piece `at` starts, when a length is cut into `number` even pieces of whole tiles. */
-static long cut(long length, long tile, long at, long number) {
-  return least(length, pieces(length, tile) * at / number * tile);
-}
-
-static void run_blocks(const struct job *job, long first, long end) {
+/* Each thread has its own, since this is more than some threads' stacks can hold. */
+static _Thread_local struct scratch {
   _Alignas(64) real sums[BLOCK_ROWS * BLOCK_COLUMNS], panels[PACKED];
   long rows[BLOCK_ROWS], a_terms[MOST_TERMS], b_terms[MOST_TERMS];
-  for (long block = first; block < end; block++) {
-    long down = block % job->down, across = block / job->down % job->across;
-    long matrix = block / job->down / job->across, above = matrix * job->height;
-    long top = above + cut(job->height, TILE_ROWS, down, job->down);
-    long height = above + cut(job->height, TILE_ROWS, down + 1, job->down) - top;
-    long left = cut(job->columns, TILE_COLUMNS, across, job->across);
-    long width = cut(job->columns, TILE_COLUMNS, across + 1, job->across) - left;
-    const real *b = job->b + offset(job->b_stack, matrix) + left * job->b_stride;
+} scratch;
 
-    list_offsets(rows, job->a_rows, top, height);
-    for (long i = height; i % TILE_ROWS; i++) rows[i] = rows[0]; /* spare rows, never read back */
-    int is_packed = block > first && down > 0 && job->depth == job->terms;
-    for (long k = 0; k < job->terms; k += job->depth) {
-      long depth = least(job->depth, job->terms - k);
-      if (!is_packed) {
-        list_offsets(a_terms, job->a_terms, k, depth);
-        list_offsets(b_terms, job->b_terms, k, depth);
-        pack(panels, b, b_terms, depth, width, job->b_stride);
-      }
-      multiply_block(sums, k > 0, job->a, rows, height, a_terms, depth, panels, width);
+static __attribute__((noinline)) void multiply_block(
+    const struct job *job, struct scratch *own, long top, long height, long left, long width,
+    int is_packed) {
+  const real *b = job->b + offset(job->b_stack, top / job->height) + left * job->b_stride;
+  list_offsets(own->rows, job->a_rows, top, height);
+  for (long k = 0; k < job->terms; k += job->depth) {
+    long depth = least(job->depth, job->terms - k);
+    if (!is_packed) {
+      list_offsets(own->a_terms, job->a_terms, k, depth);
+      list_offsets(own->b_terms, job->b_terms, k, depth);
+      pack(own->panels, b, own->b_terms, depth, width, job->b_stride);
     }
-    for (long i = 0; job->careful && i < height; i++) {
-      real *row = sums + i * BLOCK_COLUMNS;
-      int has_nan = 0;
-      for (long j = 0; j < width; j++) has_nan |= row[j] != row[j];
-      for (long j = 0; has_nan && j < width; j++)
-        if (row[j] != row[j]) row[j] = careful_sum(job, job->a + rows[i], b + j * job->b_stride);
+    for (long i = 0; i < height; i += TILE_ROWS) {
+      long *rows = own->rows + i, strip = least(TILE_ROWS, height - i);
+      real *sums = own->sums + (depth == job->terms ? 0 : i * BLOCK_COLUMNS);
+      multiply_strip(sums, k > 0, job->a, rows, strip, own->a_terms, depth, own->panels, width);
+      if (k + depth < job->terms) continue;
+      for (long row = 0; job->careful && row < strip; row++)
+        mend(job, sums + row * BLOCK_COLUMNS, job->a + rows[row], b, width);
+      job->finish(job->context, sums, BLOCK_COLUMNS, top + i, top + i + strip, left, left + width);
     }
-    job->finish(job->context, sums, BLOCK_COLUMNS, top, top + height, left, left + width);
   }
+}
+
+static void multiply_rectangle(const struct job *job, long top, long bottom, long left, long right) {
+  for (; left < right; left += BLOCK_COLUMNS)
+    for (long row = top, height; row < bottom; row += height) {
+      long within = row % job->height; /* a block ends where its matrix of the stack does */
+      int is_packed = row > top && within > 0 && job->depth == job->terms;
+      height = least(least(BLOCK_ROWS, bottom - row), job->height - within);
+      multiply_block(job, &scratch, row, height, left, least(BLOCK_COLUMNS, right - left), is_packed);
+    }
+}
+
+/* Where piece `at` starts, when a length is cut into `number` even pieces of whole units. */
+static long cut(long length, long unit, long at, long number) {
+  return least(length, pieces(length, unit) * at / number * unit);
+}
+
+/* How many threads stand side by side, so that each has the least to read and, dearer, to pack. */
+static long threads_across(long threads, long rows, long columns) {
+  long best = 1;
+  for (long across = 2; across <= least(threads, columns / TILE_COLUMNS); across++)
+    if (threads % across == 0 && rows * across * best < 2 * columns * threads) best = across;
+  return best;
 }
 
 /* The rows of a are shared equally among the matrices of b's stack. No length may be zero. */
 void product(const real *a, axes a_rows, axes a_terms, const real *b, axes b_stack, axes b_terms,
              long columns, long b_stride, int careful, finisher *finish, void **context) {
-  long matrices = count(b_stack), height = count(a_rows) / matrices, terms = count(a_terms);
+  long rows = count(a_rows), height = rows / count(b_stack), terms = count(a_terms);
   long padded = pieces(columns, TILE_COLUMNS) * TILE_COLUMNS;
   long most_terms = least(MOST_TERMS, PACKED / least(padded, BLOCK_COLUMNS));
   long depth = pieces(terms, pieces(terms, most_terms));
-  long down = pieces(height, BLOCK_ROWS), across = pieces(columns, BLOCK_COLUMNS);
-  long threads = matrices * height * terms * padded < WORTH_THREADS ? 1 : omp_get_max_threads();
+  struct job job = {a,      b,     a_rows, a_terms, b_stack, b_terms, b_stride,
+                    height, terms, depth,  careful, finish,  context};
 
-  /* Cut finer until the threads get equal shares. Cutting across adds no packing, so it is first. */
-  while (matrices * down * across % threads && matrices * down * across < 8 * threads) {
-    if (across < padded / TILE_COLUMNS) across++;
-    else if (down < pieces(height, TILE_ROWS)) down++;
-    else break;
-  }
-  struct job job = {a,     b,     a_rows, a_terms, b_stack, b_terms, columns, b_stride,
-                    height, terms, depth, down,    across,  careful, finish,  context};
-  long blocks = matrices * down * across;
-  if (threads == 1) {
-    run_blocks(&job, 0, blocks);
+  long threads = least(omp_get_max_threads(), (double)rows * terms * padded / TERMS_A_THREAD);
+  if (threads <= 1) {
+    multiply_rectangle(&job, 0, rows, 0, columns);
     return;
   }
+  long across = height < rows ? 1 : threads_across(threads, rows, columns), down = threads / across;
 #pragma omp parallel for
-  for (long thread = 0; thread < threads; thread++)
-    run_blocks(&job, blocks * thread / threads, blocks * (thread + 1) / threads);
+  for (long thread = 0; thread < threads; thread++) {
+    long i = thread / across, j = thread % across;
+    multiply_rectangle(&job, cut(rows, TILE_ROWS, i, down), cut(rows, TILE_ROWS, i + 1, down),
+                       cut(columns, LANES, j, across), cut(columns, LANES, j + 1, across));
+  }
 }

@@ -7,6 +7,7 @@ of each are the other two, and derivatives of every order need no further op.
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from autograd_lite.engine import Operand
 from autograd_lite.ops.linalg import chain_matmul, matmul_op
 from autograd_lite.ops.record import Primitive, structural
 from autograd_lite.ops.shapes import reshape, reshape_like, transpose
-from autograd_lite.ops.windows import Padding, Windows, checked, place_text
+from autograd_lite.ops.windows import Padding, Windows, checked, place_text, room
 
 # The definitions. With one window to a row, each is a matrix product.
 
@@ -50,38 +51,45 @@ def _to_kernel(x: Operand, s: Operand, like: Operand, **sliding: Any) -> Operand
 
 # The same on arrays, a few examples at a time, so that their windows stay in the cache.
 
-_CACHED = 2**18  # entries
+
+def _rows_in_groups(x: Array, windows: Windows) -> Iterator[tuple[slice, Array]]:
+    entries, rank = windows.view(x), len(windows.size)
+    width = math.prod(entries.shape[1 + rank :])
+    for few in windows.few_at_a_time(x):
+        if x.shape[-1] > 3:
+            yield few, entries[few].reshape(-1, width)
+        else:  # NumPy copies long runs the fastest, and with few channels those go across windows
+            by_column = np.moveaxis(entries[few], range(1 + rank), range(-1 - rank, 0))
+            yield few, by_column.reshape(width, -1).T
 
 
-def _few_at_a_time(s: Array, kernel: Array) -> list[slice]:
-    step = max(1, _CACHED // math.prod((*s.shape[1:-1], *kernel.shape[:-1])))
-    return [slice(start, start + step) for start in range(0, len(s), step)]
-
-
-def _convolve_arrays(x: Array, kernel: Array, **sliding: Any) -> Array:
+def _convolve_arrays(x: Array, kernel: Array, out: Array | None = None, **sliding: Any) -> Array:
     windows = Windows.over(x, kernel.shape[:-2], **sliding)
-    entries, matrix = windows.view(x), _matrix(kernel)
-    result = np.empty((len(x), *windows.counts, kernel.shape[-1]), np.result_type(x, kernel))
-    for few in _few_at_a_time(result, kernel):
-        np.matmul(entries[few].reshape(-1, len(matrix)), matrix, out=_matrix(result[few]))
+    result = room(out, (len(x), *windows.counts, kernel.shape[-1]), np.result_type(x, kernel))
+    for few, rows in _rows_in_groups(x, windows):
+        np.matmul(rows, _matrix(kernel), out=_matrix(result[few]))
     return result
 
 
-def _to_input_arrays(s: Array, kernel: Array, like: Array, **sliding: Any) -> Array:
-    offsets = list(Windows.over(like, kernel.shape[:-2], **sliding).offsets())
-    result = np.zeros(like.shape, like.dtype)
-    for few in _few_at_a_time(s, kernel):
-        rows, shape = _matrix(s[few]), (*s[few].shape[:-1], -1)
-        for q, windows, entries in offsets:
-            result[few][entries] += chain_matmul.array(rows, kernel[q].T).reshape(shape)[windows]
+def _to_input_arrays(
+    s: Array, kernel: Array, like: Array, out: Array | None = None, **sliding: Any
+) -> Array:
+    windows = Windows.over(like, kernel.shape[:-2], **sliding)
+    offsets, transposed = list(windows.offsets()), np.ascontiguousarray(kernel.mT)
+    result = room(out, like.shape, like.dtype)
+    for few in windows.few_at_a_time(like):
+        result[few] = 0
+        shares = chain_matmul.array(_matrix(s[few]), transposed)
+        shares = shares.reshape(*windows.size, *s[few].shape[:-1], -1)
+        for q, some, entries in offsets:
+            result[few][entries] += shares[q][some]
     return result
 
 
 def _to_kernel_arrays(x: Array, s: Array, like: Array, **sliding: Any) -> Array:
-    entries = Windows.over(x, like.shape[:-2], **sliding).view(x)
     total = _matrix(np.zeros(like.shape, like.dtype))
-    for few in _few_at_a_time(s, like):
-        total += chain_matmul.array(entries[few].reshape(-1, len(total)).T, _matrix(s[few]))
+    for few, rows in _rows_in_groups(x, Windows.over(x, like.shape[:-2], **sliding)):
+        total += chain_matmul.array(rows.T, _matrix(s[few]))
     return np.reshape(total, like.shape)
 
 
@@ -104,27 +112,25 @@ def _convolve_in_c(c: Any, result: Any, x: Any, kernel: Any, **sliding: Any) -> 
 
 
 def _to_input_in_c(c: Any, result: Any, s: Any, kernel: Any, like: Array, **sliding: Any) -> None:
-    """Lay s out where its windows end, among zeros, and convolve that with the mirrored kernel."""
-    windows = Windows.over(like, kernel.shape[:-2], **sliding)
-    rank = len(windows.size)
-    lengths, spaced, wanted = [], [slice(None)], [slice(None)]
-    for count, (length, size, stride, pads, gap) in zip(windows.counts, zip(*windows)):
-        reach = (size - 1) * gap
-        lengths.append(length + sum(pads) + reach)
-        spaced.append(slice(reach, reach + count * stride, stride))
-        wanted.append(slice(pads[0], pads[0] + length + reach))
-    padded = c.variable((s.shape[0], *lengths, s.shape[-1]), s.dtype, fill=0.0)
-    c.each("{0} = {1};", padded[tuple(spaced)], s)
-    padded = padded[tuple(wanted)]
-    back = Windows.over(padded, windows.size, (1,) * rank, ((0, 0),) * rank, windows.dilation)
-    mirrored = kernel.at(np.flip(kernel.positions, tuple(range(rank))).mT)
-    c.contract(result, chain_matmul, _windows_in_c(c, padded, back), mirrored)
+    c.each("{0} = 0;", result)
+    for q, some, entries in Windows.over(like, kernel.shape[:-2], **sliding).offsets():
+        transposed = kernel.at(kernel.positions[q].T)
+        c.contract(result[entries], chain_matmul, s[some], transposed, adds=True)
 
 
 def _to_kernel_in_c(c: Any, result: Any, x: Any, s: Any, like: Array, **sliding: Any) -> None:
+    """A small kernel has too few rows to share among threads, so they share groups of examples."""
     entries = _windows_in_c(c, x, Windows.over(x, like.shape[:-2], **sliding))
-    by_offset = np.roll(range(len(entries.shape)), like.ndim - 1)
-    c.contract(result, chain_matmul, entries.at(entries.positions.transpose(by_offset)), s)
+    groups = math.gcd(s.shape[0], 8) if 32 * like.size < s.positions.size else 1
+    split, inner = (groups, s.shape[0] // groups), like.ndim - 1
+    left = entries.positions.reshape(*split, *entries.shape[1:])
+    left = np.moveaxis(left, range(-inner, 0), range(1, 1 + inner))
+    right = s.positions.reshape(groups, *[1] * inner, split[1], *s.shape[1:])
+    parts = c.variable((groups, *like.shape), like.dtype)
+    c.contract(parts, chain_matmul, entries.at(left), s.at(right))
+    c.each("{0} = {1};", result, parts[0])
+    for group in range(1, groups):
+        c.each("{0} += {1};", result, parts[group])
 
 
 def _axes(result: Shape, shapes: list[Shape], **_: Any) -> list[list[int | None]]:

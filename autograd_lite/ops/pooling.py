@@ -14,7 +14,7 @@ from autograd_lite.ops.piecewise import equal, maximum, not_equal, where
 from autograd_lite.ops.record import Primitive, structural
 from autograd_lite.ops.reductions import max, sum
 from autograd_lite.ops.shapes import reshape
-from autograd_lite.ops.windows import Padding, Windows, checked, place_text
+from autograd_lite.ops.windows import Padding, Windows, checked, place_text, room
 
 # The definitions
 
@@ -68,26 +68,40 @@ def _spread(s: Operand, like: Operand, **sliding: Any) -> Operand:
 # The same on arrays: one pass for each entry of the window
 
 
-def _fold(combine: np.ufunc, start: float, x: Array, windows: Windows) -> Array:
-    result = np.full((len(x), *windows.counts, x.shape[-1]), start, x.dtype)
-    for _, some, entries in windows.offsets():
-        combine(result[some], x[entries], out=result[some])
+def _fold(
+    combine: np.ufunc, start: float, x: Array, windows: Windows, out: Array | None = None
+) -> Array:
+    result = room(out, (len(x), *windows.counts, x.shape[-1]), x.dtype)
+    offsets = list(windows.offsets())
+    for few in windows.few_at_a_time(x):
+        result[few] = start
+        for _, some, entries in offsets:
+            combine(result[few][some], x[few][entries], out=result[few][some])
     return result
 
 
-def _max_pool_arrays(x: Array, **sliding: Any) -> Array:
-    return _fold(np.maximum, -np.inf, x, Windows.over(x, **sliding))
+def _max_pool_arrays(x: Array, out: Array | None = None, **sliding: Any) -> Array:
+    return _fold(np.maximum, -np.inf, x, Windows.over(x, **sliding), out)
 
 
-def _to_maxima_arrays(x: Array, s: Array, **sliding: Any) -> Array:
-    top = _max_pool_arrays(x, **sliding)
-    if has_nan(top):
-        return np.asarray(_to_maxima(x, s, **sliding))
-    result, is_open = np.zeros(x.shape, x.dtype), np.ones(top.shape, bool)
-    for _, some, entries in Windows.over(x, **sliding).offsets():
-        wins = (x[entries] == top[some]) & is_open[some]
-        is_open[some] ^= wins
-        result[entries] += chain.array(s[some], wins)
+def _to_maxima_arrays(x: Array, s: Array, out: Array | None = None, **sliding: Any) -> Array:
+    if has_nan(x):
+        return np.array(_to_maxima(x, s, **sliding))
+    windows = Windows.over(x, **sliding)
+    offsets, result = list(windows.offsets()), room(out, x.shape, x.dtype)
+    overlap = np.greater(windows.size, windows.strides).any()
+    for few in windows.few_at_a_time(x):
+        result[few] = 0
+        # A plane holds one entry of every window. Padding is NaN, which never wins.
+        planes = np.full((len(offsets), *s[few].shape), np.nan, x.dtype)
+        for plane, (_, some, entries) in zip(planes, offsets):
+            plane[some] = x[few][entries]
+        is_open = np.ones(planes.shape[1:], bool)
+        for is_top, (_, some, entries) in zip(planes == np.fmax.reduce(planes), offsets):
+            wins = is_top & is_open
+            is_open ^= wins
+            shares = chain.array(s[few], wins.astype(s.dtype))[some]
+            result[few][entries] = result[few][entries] + shares if overlap else shares
     return result
 
 

@@ -6,6 +6,7 @@ They are given twice: by indexing, for definitions that anyone can read, and as 
 from __future__ import annotations
 
 import itertools
+import math
 import operator
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -18,6 +19,8 @@ from autograd_lite.ops.indexing import ARRAY, WHOLE, index, scatter
 from autograd_lite.ops.piecewise import where
 
 Padding = tuple[tuple[int, int], ...]
+
+_CACHED = 2**17  # entries
 
 
 class Windows(NamedTuple):
@@ -86,6 +89,11 @@ class Windows(NamedTuple):
         shape = (len(x), *self.counts, *self.size, x.shape[-1])
         return np.lib.stride_tricks.as_strided(x, shape, (example, *steps, channel))
 
+    def few_at_a_time(self, x: Array) -> list[slice]:
+        """The examples, in groups whose windows fit in the cache."""
+        step = max(1, _CACHED // math.prod((*self.counts, *self.size, x.shape[-1])))
+        return [slice(start, start + step) for start in range(0, len(x), step)]
+
     def offsets(self) -> Iterator[tuple[Shape, tuple[slice, ...], tuple[slice, ...]]]:
         """For each q: q, the windows in which that entry is real, and where in x those lie."""
         for q in itertools.product(*map(range, self.size)):
@@ -96,7 +104,13 @@ class Windows(NamedTuple):
                 end = max(first, min(count, -((shift - length) // stride)))
                 windows.append(slice(first, end))
                 entries.append(slice(first * stride + shift, end * stride + shift, stride))
-            yield q, tuple(windows), tuple(entries)
+            if all(some.start < some.stop for some in windows[1:]):
+                yield q, tuple(windows), tuple(entries)
+
+
+def room(out: Array | None, shape: Shape, dtype: Any) -> Array:
+    """An array for a kernel's result: the spare one that compiled code offers, if it will do."""
+    return out if out is not None and out.flags.c_contiguous else np.empty(shape, dtype)
 
 
 def checked(name: str, shape: Shape, size: Any, padding: Any, **steps: Any) -> dict[str, Any]:

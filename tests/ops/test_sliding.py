@@ -111,3 +111,25 @@ def test_each_definition_equals_its_kernel():
 def test_a_convolution_that_does_not_fit_is_refused(shape, kernel, strides, message):
     with pytest.raises(ValueError, match=message):
         convolve(np.ones(shape), np.ones(kernel), strides, [(0, 0)] * 2, (1, 1))
+
+
+@pytest.mark.parametrize("channels, strides", [(1, (1, 1)), (8, (1, 1)), (5, (2, 1))])
+def test_large_kernels_work_in_groups_and_in_reused_memory(channels, strides):
+    """Many examples are split for the cache and for threads, and F-ordered buffers lie about."""
+
+    def loss(x, kernel, bias):
+        z = convolve(x, kernel, strides, [(1, 1)] * 2, (1, 1))
+        spent = ag.sum(ag.sin(z.T).T * 2)
+        y = ag.relu(convolve(x, 2 * kernel, strides, [(1, 1)] * 2, (1, 1)) + bias)
+        pooled = [max_pool(y, (n, n), (2, 2), [(0, 0)] * 2) for n in (2, 3)]
+        return spent + sum(ag.sum(ag.sin(each)) for each in pooled)
+
+    def one_by_one(x, kernel, bias):
+        return sum(loss(x[[at]], kernel, bias) for at in range(len(x)))
+
+    random = np.random.default_rng(0)
+    point = [random.normal(size=n) for n in [(24, 28, 26, channels), (3, 3, channels, 9), 9]]
+    expected = ag.grad(one_by_one, (0, 1, 2))(*point)
+    for backend in BACKENDS:
+        for found, right in zip(ag.jit(ag.grad(loss, (0, 1, 2)), backend)(*point), expected):
+            np.testing.assert_allclose(found, right, atol=1e-8, strict=True)
