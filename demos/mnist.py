@@ -6,13 +6,14 @@ With --net conv, the convnet of Keras's MNIST example instead.
 import argparse
 import importlib.util
 import math
+import shutil
 from pathlib import Path
 
 import nn
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--data", help="an mnist.npz file; without it, Keras's is downloaded once")
-parser.add_argument("--epochs", type=int, help="default: 10 for sigmoid, 20 for relu, 8 for conv")
+parser.add_argument("--epochs", type=int, help="default: 10 for sigmoid, 20 for relu, 15 for conv")
 parser.add_argument("--net", choices=["sigmoid", "relu", "conv"], help="default: the first two")
 parser.add_argument("--seed", type=int, default=0)
 parser.add_argument("--validate", action="store_true", help="score on 10,000 held-out rows instead")
@@ -33,7 +34,7 @@ for net in [options.net] if options.net else ["sigmoid", "relu"]:
         model = nn.Sequential([nn.Dense(800, "sigmoid"), nn.Dense(10, "sigmoid")])
         model.compile("adam", "mean_squared_error", metrics=["error_rate"])
     elif net == "conv":
-        epochs = options.epochs or 8  # this and the rate were checked with --validate
+        epochs = options.epochs or 15  # this and the rate were chosen on held-out training rows
         rate = nn.optimizers.schedules.CosineDecay(0.005, epochs * math.ceil(len(x_train) / 128))
         model = nn.Sequential()
         for filters in 32, 64:
@@ -41,7 +42,11 @@ for net in [options.net] if options.net else ["sigmoid", "relu"]:
             model.add(nn.MaxPooling2D(2))
         for layer in nn.Flatten(), nn.Dropout(0.5), nn.Dense(10, "softmax"):
             model.add(layer)
-        model.compile(nn.optimizers.Adam(rate), "categorical_crossentropy", metrics=["error_rate"])
+        backend = "c" if shutil.which("cc") else "numpy"  # C takes half the time
+        optimizer = nn.optimizers.Adam(rate)
+        model.compile(
+            optimizer, "categorical_crossentropy", metrics=["error_rate"], backend=backend
+        )
     else:
         epochs = options.epochs or 20  # this and the rate were chosen on held-out training rows
         rate = nn.optimizers.schedules.CosineDecay(0.2, epochs * math.ceil(len(x_train) / 128))
