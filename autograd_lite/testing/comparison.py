@@ -20,7 +20,11 @@ _SEVERITY = ["ok", "inconclusive", "kink", "wrong"]
 
 
 class GradientError(AssertionError):
-    """A gradient disagrees with finite differences."""
+    """A gradient disagrees with finite differences. `nn.check_backprop` also says where and why."""
+
+    layer: int | None = None  # from 1
+    entry: tuple[int, ...] | None = None
+    cause: str | None = None
 
 
 @dataclass(frozen=True, repr=False)

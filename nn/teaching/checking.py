@@ -53,6 +53,14 @@ def check_backprop(
         return _Check(model, x, y, gradients, decimals).run()
 
 
+def _of_trainable(gradients: Any, model: Module) -> Any:
+    """Moving statistics have no gradient, so what stands in their places is not checked."""
+    weights = model.parameters()
+    if not isinstance(gradients, list | tuple) or len(gradients) != len(weights):
+        return gradients
+    return [gradient for gradient, weight in zip(gradients, weights) if weight.requires_grad]
+
+
 def _laid_out(gradients: Any, weights: Sequence[Node], roles: Roles) -> dict[Node, Array]:
     """One array for each weight, from the forms in which people write them down."""
     given = gradients if isinstance(gradients, list | tuple) else []
@@ -89,7 +97,8 @@ class _Check:
         self.loss = chosen_loss(model)
         self.x, self.y = prepare_exercise(model, x, y, self.loss)
         self.model = copy.deepcopy(model)
-        self.weights, self.decimals = self.model.parameters(), decimals
+        self.decimals = decimals
+        self.weights = [weight for weight in self.model.parameters() if weight.requires_grad]
 
         rounded = self._gradients(Replay(self._forward()))
         for weight in self.weights:
@@ -97,7 +106,7 @@ class _Check:
         self.forward = self._forward()
         self.exact = self._gradients(Replay(self.forward))
         self.roles = Roles(self.model, self.forward)
-        self.given = _laid_out(gradients, self.weights, self.roles)
+        self.given = _laid_out(_of_trainable(gradients, self.model), self.weights, self.roles)
         # The user's arithmetic may round as much as the engine's does in the model's own dtype.
         digit = 2e-6 if FLOAT32 in (model.dtype, *(g.dtype for g in self.given.values())) else 1e-13
         self.slack = {
@@ -179,9 +188,8 @@ class _Check:
                 lines = [f"Wrong gradient in {fault}" for fault in faults.values()]
                 causes = self._causes(weights, list(faults))
                 error = GradientError("\n".join([*lines, *causes]))
-                vars(error).update(
-                    layer=number, entry=next(iter(entries), None), cause=" ".join(causes) or None
-                )
+                error.layer, error.entry = number, next(iter(entries), None)
+                error.cause = " ".join(causes) or None
                 raise error
         return report(comparison.search(vector.groups()), lambda at: vector.place(names, at))
 
