@@ -103,10 +103,13 @@ class Equations:
         self._write(_needed(self._named), may_name=outer is None)
         self._lines.sort(key=lambda pair: pair[0].serial)
         self.forward = [line for node, line in self._lines if node in self._forward]
-        self.backward = [line for node, line in self._lines if node not in self._forward]
+        self.backward = _by_step([line for node, line in self._lines if node not in self._forward])
 
     def _write(self, order: list[Node], may_name: bool) -> None:
         uses = Counter(x for node in order for x in nodes_among(_read(node)))
+        # A sequence needs a name, or its steps have none.
+        steps = Counter(x.operands[0] for x in order if self._times and _takes_a_step(x))
+        sequences = {x for x, count in steps.items() if count > 1 and x not in self._times}
         for node in order:
             if node.op is not None:
                 sizes = {x: self.terms[x].size for x in nodes_among(_read(node))}
@@ -123,8 +126,10 @@ class Equations:
                 self.terms[node] = self._constant(node.raw, node.label, keep_whole=True)
             for name in self._named.get(node, []):
                 self._give_name(node, name)
-            if may_name and uses[node] > 1 and _is_worth_naming(self.terms[node]):
-                self._give_name(node)
+            if may_name and uses[node] > 1:
+                is_nameless = not isinstance(self.terms[node].alone, e.Symbol)
+                if _is_worth_naming(self.terms[node]) or (is_nameless and node in sequences):
+                    self._give_name(node)
 
     def _give_name(self, node: Node, name: Name | None = None) -> None:
         subject = self._subjects.get(node)
@@ -176,6 +181,23 @@ class Equations:
             name = self.names.numbered("c") if label is None else self.names.new(label)
             self._constant_names[key], self.constants[name] = name, value
         return e.symbol(self._constant_names[key], np.shape(value))
+
+
+def _by_step(backward: list[Line]) -> list[Line]:
+    """Finish the lines of one step of a loop before those of the step before it begin."""
+    lines: list[Line] = []
+    for line in backward:
+        at, time = len(lines), line.name.time
+        while at and time and lines[at - 1].name.time == time - 1:
+            if lines[at - 1].left.alone in set(e.walk(line.right)):
+                break
+            at -= 1
+        lines.insert(at, line)
+    return lines
+
+
+def _takes_a_step(node: Node) -> bool:
+    return bool(node.op and node.op.picks) and len(node.shape) < len(node.operands[0].shape)
 
 
 def _read(node: Node) -> Sequence[Operand]:

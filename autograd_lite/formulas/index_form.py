@@ -12,7 +12,7 @@ import numpy as np
 
 from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.expressions import Apply, Factor, Lengths, Numbers, Sum, Symbol, Term
-from autograd_lite.formulas.lines import Line, Section, Side, renamed
+from autograd_lite.formulas.lines import Line, Section, Side, factors_in, renamed
 from autograd_lite.formulas.names import Name, derivative
 from autograd_lite.formulas.notation import Notation
 from autograd_lite.formulas.rolling import Index
@@ -46,7 +46,15 @@ class IndexForm:
         self.counts = Counter(line.name.role for line in lines)
         self.is_general = any(not isinstance(x.name.number, int | None) for x in lines)
         self.last = self.counts["pre_activation"]
-        self.by_letter = notation.layers == "by letter" and self.last <= 2 and not self.is_general
+        # A layer's number may be left out only if no name of the user's then looks the same.
+        names = {x.name for x in factors_in(lines) if isinstance(x, Symbol)}
+        self.needs_numbers = any(
+            x.stem in notation.letters and x.code and not (x.role or x.number) for x in names
+        )
+        self.needs_numbers |= self.is_general
+        self.by_letter = (
+            notation.layers == "by letter" and self.last <= 2 and not self.needs_numbers
+        )
         self.augmented: list[Name] = []  # whose entry 0 the current line uses
         self.factors: list[Line] = []  # the values of the current line's links
         self.fanned: list[tuple[str, Term]] = []  # each index that its links sum over, and of what
@@ -275,6 +283,8 @@ class IndexForm:
                 )
             finally:
                 self.arrivals = None
+            if node is not top and not arrivals:
+                raise _NoIndexForm  # the link is zero, whatever arrives
             own = () if node is top else arrivals[0]
             if len(arrivals) > 1:
                 fresh = self._bound(node.shape[1:], self._letter(node.name), used)
@@ -319,7 +329,7 @@ class IndexForm:
     def _entry(self, name: Name, indices: list[str]) -> Name:
         notation, is_weight = self.notation, name.role in _WEIGHTS
         is_only = name.role in ("activation", "hidden_signal") and self.counts[name.role] == 1
-        is_only &= not self.is_general and notation.output_signal != notation.hidden_signal
+        is_only &= not self.needs_numbers and notation.output_signal != notation.hidden_signal
         above = str(name.number) if notation.layers == "above" else f"({name.number})"
         if name.number is None or is_only or (self.by_letter and name.role):
             above = ""

@@ -156,13 +156,16 @@ class Roller:
                 first, second = (
                     items[at : at + run.period] for at in (run.start, run.start + run.period)
                 )
-                found = self._general(first, second, run.count, lead=-1)
+                # The last name gives the sum its t, unless only the first one's runs from 1 to T.
+                every_step = {1, self.end[1]} if self.end else None
+                ways = [self._general(first, second, run.count, lead) for lead in (-1, 0)]
+                found = next((way for way in ways if way and set(way[1]) == every_step), ways[0])
                 if found and is_join and run.count > 2:
                     items[run.start + 1 : run.end - 1] = [e.symbol(Name("…"))]
                 elif found and not is_join:
                     low, high = sorted(found[1])
                     limits = {"under": f"{self.letter}={low}", "over": str(self._from_end(high))}
-                    whole = self.end and (low, high) == (1, self.end[1])
+                    whole = {low, high} == every_step
                     call = e.apply(
                         sum_over,
                         e.total(*found[0]),

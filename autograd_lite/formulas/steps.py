@@ -17,7 +17,7 @@ import numpy as np
 from autograd_lite.core.floats import nodes_among
 from autograd_lite.engine import Node, new_node
 from autograd_lite.formulas import expressions as e
-from autograd_lite.formulas.equations import Equations, Source
+from autograd_lite.formulas.equations import LONG, Equations, Source
 from autograd_lite.formulas.expressions import Apply, Term
 from autograd_lite.formulas.lines import Line, Side
 from autograd_lite.formulas.names import Name, derivative
@@ -113,6 +113,8 @@ class Steps:
                     listed(*through or [e.symbol(self.top)]),
                 )
             composed = e.total(*map(self._composed, paths)) * sign * Term(self.sign)
+            if _is_unwieldy(composed, line):
+                composed = line.right
             values = dict.fromkeys(x for path in paths[:_MOST_PATHS] for x in self._values(path))
             is_loop = len(paths) > _MOST_PATHS or (line.name.of and any(x.name.time for x in stops))
             if not is_direct:
@@ -174,6 +176,13 @@ class Steps:
                 rest = replace(link, factors=tuple(x for x in link.factors if x != upstream.alone))
                 if of.shape in ((), by.shape):
                     yield Line(name, e.apply(diagonal, rest) if of.shape and rest.shape else rest)
+
+
+def _is_unwieldy(composed: Term, line: Line) -> bool:
+    """Whether the paths' products say less clearly what the line says: at length, or in slices."""
+    slices = [x for x in e.walk(composed) if isinstance(x, Apply) and (x.op.picks or x.op.reverses)]
+    has_steps = any(isinstance(x, e.Symbol) and x.name.time for x in e.walk(line.right))
+    return bool(slices and has_steps) or composed.size > max(2 * LONG, line.right.size)
 
 
 diagonal = Primitive("diag", np.diag, ())

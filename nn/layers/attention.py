@@ -85,7 +85,8 @@ class MultiHeadAttention(Weighted):
         v = labelled("V", self._heads(value, self.value_kernel, self.value_bias))
         scores = labelled("S", q @ k.transpose(0, 1, 3, 2) / math.sqrt(self.key_dim))
         if use_causal_mask:
-            scores = scores + np.triu(np.full(scores.shape[2:], _UNSEEN, scores.dtype), 1)
+            later = np.triu(np.full(scores.shape[2:], _UNSEEN), 1)
+            scores = scores + Tensor(later, "mask", requires_grad=False, dtype=scores.dtype)
         if attention_mask is not None:
             mask = as_operand(attention_mask)
             scores = ag.where(mask[:, None] if mask.ndim == 3 else mask, scores, _UNSEEN)

@@ -101,11 +101,9 @@ class BatchNormalization(_Normalization):
 
     def build(self, input_shape: tuple[Any, ...]) -> None:
         super().build(input_shape)
-        self.moving_mean = self.add_weight(
-            self.lengths, self.moving_mean_initializer, f"{self.name}.moving_mean", False
-        )
+        self.moving_mean = self.add_weight(self.lengths, self.moving_mean_initializer, "μ", False)
         self.moving_variance = self.add_weight(
-            self.lengths, self.moving_variance_initializer, f"{self.name}.moving_variance", False
+            self.lengths, self.moving_variance_initializer, "var", False
         )
 
     def standardized(self, x: Tensor, axes: Shape) -> Operand:

@@ -28,6 +28,30 @@ class Loop:
             if isinstance(x, Node) and x in places
         ]
 
+    @functools.cached_property
+    def _sequence(self) -> tuple[int, int]:
+        """Where the first round reads in the sequence that the loop steps along, and its length."""
+        for first, second in zip(*self.rounds[:2]):
+            x = first.operands[0]
+            if first.op.picks and x is second.operands[0]:
+                for at, following, length in zip(
+                    first.settings["key"], second.settings["key"], x.shape
+                ):
+                    if at is None or at is ...:
+                        break  # from here on, the key's parts are not in line with the axes
+                    if type(at) is int and at >= 0 and following == at + 1:
+                        return at, length
+        return 0, len(self.rounds)
+
+    @property
+    def start(self) -> int:
+        """The time of the first round: 2, if the first step is written apart from the loop."""
+        return self._sequence[0] + 1
+
+    @property
+    def steps(self) -> int:
+        return self._sequence[1]
+
     @property
     def is_over_time(self) -> bool:
         if len(self.rounds) >= _SURELY_A_LOOP:
@@ -62,7 +86,7 @@ def loops_in(order: Sequence[Node], weights: Collection[Node]) -> list[Loop]:
             extra += 1
         ways = [
             Loop([steps[at : at + period] for at in range(start + shift, end + shift, period)])
-            for shift in (0, extra)
+            for shift in (extra, 0)
         ]
         found.append(min(ways, key=lambda loop: len({place for place, _, _ in loop.carried})))
     return [loop for loop in found if loop.is_over_time]

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.interface import (
-    Moment,
     Name,
     Names,
     Node,
@@ -22,11 +21,12 @@ from autograd_lite.interface import (
     topological_order,
 )
 from nn.layers.module import Module
-from nn.teaching.loops import Loop, loops_in
+from nn.teaching.loops import Loop
 from nn.teaching.roles import Roles
 from nn.training.forward import Pass
 
 _LONGEST_SYMBOL = 3  # a dense layer's weight keeps a label such as Wz, but not one such as "matrix"
+_FREE_IN_LOOPS = set("zWUb")  # books call a GRU's gate and weights so, and ours then have numbers
 
 
 class Named(Roles):
@@ -37,14 +37,8 @@ class Named(Roles):
 
     def __init__(self, model: Module, run: Pass, reserved: Iterable[str] = ()) -> None:
         super().__init__(model, run)
-        self.loops = loops_in(self.order, self.weights)
-        self.times = {
-            node: Moment((number, place), time)
-            for number, loop in enumerate(self.loops)
-            for time, nodes in enumerate(loop.rounds, 1)
-            for place, node in enumerate(nodes)
-        }
-        self.namer = Names(reserved)
+        self.letters = set(reserved)
+        self.namer = Names(self.letters - _FREE_IN_LOOPS if self.loops else self.letters)
         roles = ["input", "target", "count", "rate", "loss", "prediction", "output_signal"]
         self.x, self.y, _, self.rate, self.loss, self.prediction, self.delta = map(self._new, roles)
         self.names: dict[Node, list[Name]] = defaultdict(list, {run.x: [self.x], run.y: [self.y]})
@@ -69,9 +63,6 @@ class Named(Roles):
     def _time(self, node: Any) -> int | None:
         return self.times[node].time if node in self.times else None
 
-    def _place(self, node: Node) -> Hashable:
-        return self.times[node].place if node in self.times else node.serial
-
     def _labels(self) -> dict[Node, str]:
         """Users' labels; and the name of a layer that they named, unless its output has a role."""
         calls, found = self.run.calls[1:], {}
@@ -84,14 +75,16 @@ class Named(Roles):
             default = name in (kind, Module.name)
             if not default and call.output is not call.input and call.output not in with_roles:
                 found[call.output] = call.module.name
-        layer_names = {call.module.name for call in self.run.calls}
         for node in topological_order([self.run.prediction, self.run.loss], self.run.x.serial):
-            if node.op and node.label and node.label not in layer_names:
+            if node.op and node.label and node.label not in self.module_names:
                 found[node] = (
-                    str(node.label).rstrip("0123456789") or "u"
+                    str(node.label).rstrip("_0123456789") or "u"
                     if node in self.times
                     else node.label
                 )
+        for a in (layer.a for layer in self.layers if layer.a in self.times):
+            if found.get(a) == Notation.pre_activation:
+                del found[a]  # it gets that name anyway, and its signal then gets the usual one
         return {
             x: label
             for x, label in found.items()
@@ -104,13 +97,14 @@ class Named(Roles):
             x for x in self.layers if x.z is not x.a or x.bias is not None or x.a in self.results
         ]
         layers = [layer for layer in whole if layer.a not in labels]
-        places = list(dict.fromkeys(self._place(layer.a) for layer in layers))
+        places = list(dict.fromkeys(self.place(layer.a) for layer in layers))
         numbers: dict[Hashable, int | None] = {place: at for at, place in enumerate(places, 1)}
-        looped = {self._place(layer.a) for layer in layers if layer.a in self.times}
-        numbers |= dict.fromkeys(looped if len(looped) == 1 else ())
+        looped = {self.place(layer.a) for layer in layers if layer.a in self.times}
+        if len(looped) == 1 and not self.letters & set(labels.values()):
+            numbers |= dict.fromkeys(looped)
         self.output_number = None
         for layer in layers:
-            a, z, number = layer.a, layer.z, numbers[self._place(layer.a)]
+            a, z, number = layer.a, layer.z, numbers[self.place(layer.a)]
             self.names[a].append(self._new("pre_activation", number, a))
             is_named = z in labels or (z is self.run.prediction and z not in self.times)
             if not is_named and (z is not a or a in self.results):
@@ -124,9 +118,9 @@ class Named(Roles):
         places: dict[str, list[Hashable]] = defaultdict(list)
         for node in sorted(labels, key=lambda node: node.serial):
             known = places[labels[node]]
-            known += [self._place(node)] * (self._place(node) not in known)
+            known += [self.place(node)] * (self.place(node) not in known)
         for node, label in labels.items():
-            number = places[label].index(self._place(node)) + 1 if len(places[label]) > 1 else None
+            number = places[label].index(self.place(node)) + 1 if len(places[label]) > 1 else None
             name = replace(self.namer.new(label, number, self._time(node)), is_label=True)
             self.names[node].append(name)
             if node in self.signals or not node.requires_grad:
@@ -169,7 +163,8 @@ class Named(Roles):
                 name = self.names[first][0]
                 self.names[starts[place]].append(
                     replace(
-                        self.namer.new(name.stem, name.number, 0, name.role), is_label=name.is_label
+                        self.namer.new(name.stem, name.number, loop.start - 1, name.role),
+                        is_label=name.is_label,
                     )
                 )
             is_constant = not isinstance(x, Node) or not x.op
@@ -184,7 +179,9 @@ class Named(Roles):
             for w, x in owners.items()
             if w.label and not str(w.label).startswith(f"{x.name}.")
         }
-        first_uses = {layer.kernels[0]: layer for layer in reversed(self.layers)}
+        # The first step of a loop may lack a term, so take the first use that has them all.
+        fullest_last = sorted(self.layers, key=lambda x: (len(x.weights), -x.a.serial))
+        first_uses = {layer.kernels[0]: layer for layer in fullest_last}
         number = 0
         for layer in sorted(first_uses.values(), key=lambda x: x.a.serial):
             is_dense = (
@@ -200,10 +197,11 @@ class Named(Roles):
                 "recurrent_weight" if at and layer.a in self.times else "weight"
                 for at in range(len(layer.kernels))
             ]
-            for role, weight in zip([*roles, "bias"], layer.weights):
+            for role, weight in zip(roles + ["bias"] * len(layer.biases), layer.weights):
                 if weight not in self.names and weight not in kept:
                     self.names[weight].append(self._new(role, number))
-            if layer.bias in self.names and layer.kernels[0] in self.names:
+            has_one_matrix = [kernel.ndim for kernel in layer.kernels] == [2]  # with room for w₀
+            if has_one_matrix and layer.bias in self.names and layer.kernels[0] in self.names:
                 self.biases[self.names[layer.kernels[0]][0]] = self.names[layer.bias][0]
         others = [w for w in model.parameters() if w not in self.names]
         counts, seen = Counter(w.label for w in others), Counter[Any]()

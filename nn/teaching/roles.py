@@ -4,24 +4,30 @@ from __future__ import annotations
 
 import heapq
 from collections import Counter, defaultdict
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
-from autograd_lite.interface import Node, Operand, nodes_among, topological_order
+from autograd_lite.interface import Moment, Node, Operand, nodes_among, topological_order
 from nn.layers.module import Call, Module
+from nn.teaching.loops import loops_in
 from nn.training.forward import Pass
 
 
 @dataclass(eq=False)
 class Layer:
-    """One use of some weights: z = g(a), where `a` is the sum of the `products` and a `bias`."""
+    """One use of some weights: z = g(a), where `a` is the sum of the `products` and `biases`."""
 
     a: Any
     z: Any
     products: list[Any]
     kernels: list[Any]  # the weight behind each product
-    bias: Any
+    biases: list[Any]
     module: Module  # the innermost one that computed it
+
+    @property
+    def bias(self) -> Any:
+        return self.biases[0] if self.biases else None
 
     @property
     def inputs(self) -> list[Operand]:
@@ -29,7 +35,7 @@ class Layer:
 
     @property
     def weights(self) -> list[Any]:
-        return self.kernels + [self.bias] * (self.bias is not None)
+        return self.kernels + self.biases
 
 
 class Roles:
@@ -43,7 +49,15 @@ class Roles:
         for node in self.order:
             for operand in nodes_among(node.operands):
                 self.users[operand].append(node)
+        self.loops = loops_in(self.order, self.weights)
+        self.times = {
+            node: Moment((number, place), time)
+            for number, loop in enumerate(self.loops)
+            for time, nodes in enumerate(loop.rounds, loop.start)
+            for place, node in enumerate(nodes)
+        }
         self.results = {call.output for call in run.calls}
+        self.module_names = {call.module.name for call in run.calls}
         self.callers = _callers(run, self.order)
 
         products: dict[Node, list[Node]] = defaultdict(list)
@@ -61,6 +75,16 @@ class Roles:
         feeding = set(topological_order(inputs, run.x.serial))
         last = [layer for layer in self.layers if layer.a not in feeding]
         self.output = last[0] if len(last) == 1 else None
+
+    def place(self, node: Node) -> Hashable:
+        """What the nodes that play one part at each step of a loop have in common."""
+        return self.times[node].place if node in self.times else node.serial
+
+    def _stands_apart(self, x: Node) -> bool:
+        """A module's output does, but in a loop two dense layers' outputs add up to one a."""
+        if x in self.times:
+            return bool(x.label) and x.label not in self.module_names
+        return x in self.results or bool(x.label)
 
     def _weight_behind(self, x: Operand) -> Node | None:
         while isinstance(x, Node) and x.op and (x.op.moves or x.op.copies):
@@ -81,7 +105,7 @@ class Roles:
         for x in pending:
             if self._weight_behind(x) is not None:
                 continue
-            if not isinstance(x, Node) or len(self.users[x]) > 1 or x in self.results or x.label:
+            if not isinstance(x, Node) or len(self.users[x]) > 1 or self._stands_apart(x):
                 return False
             if not self._is_product(x):
                 if not (x.op and x.op.accumulates):
@@ -103,7 +127,7 @@ class Roles:
             terms += x.operands if isinstance(x, Node) and x.op and x.op.accumulates else ()
         biases = [x for x in map(self._weight_behind, terms) if x is not None]
         kernels = [self._weight_behind(product.operands[1]) for product in products]
-        return Layer(a, a, products, kernels, biases[0] if biases else None, self.callers[a].module)
+        return Layer(a, a, products, kernels, biases, self.callers[a].module)
 
     def _function_of(self, a: Node, end: Node | None = None) -> Node:
         """`end`, or else the first activation, if that is a function of `a` alone. If not, `a`."""

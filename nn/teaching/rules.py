@@ -82,7 +82,8 @@ class Rules:
     def equations(self, for_code: bool = False) -> tuple[Equations, dict[Node, Term]]:
         """The equations, and apart from them ∂L/∂w for each weight that the loss depends on."""
         named, sign = self.named, Term(-1.0 if for_code else float(self.notation.sign))
-        namer, signals = copy.deepcopy(named.namer), named.signals | self.gradient_names
+        namer = copy.deepcopy(named.namer)
+        signals = named.signals | {w: x for w, x in self.gradient_names.items() if w.requires_grad}
         for node, (*_, name) in (
             named.names.items() if (self.steps or self.general) and not for_code else ()
         ):
@@ -157,7 +158,7 @@ class Rules:
         return notes + [say("also", Name("e_X"), slope("X"))] * has_others
 
     def rolled_over_time(self, sections: Iterable[Section]) -> list[Section]:
-        lengths = {len(loop.rounds) for loop in self.named.loops}
+        lengths = {loop.steps for loop in self.named.loops}
         if not lengths:
             return list(sections)
         roller, found = Roller("time", "t", ("T", max(lengths))), []
