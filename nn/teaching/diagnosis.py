@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -51,7 +52,8 @@ def diagnose(model: Module, x: Any, y: Any) -> Diagnosis:
         findings += [*_unscaled_inputs(roles), *_stuck_units(roles, loss)]
         gradients = Backward(differentiable(run.loss)).run({run.loss: filled(run.loss, 1.0)})
         findings += [*_uneven_signals(roles, gradients), *_twin_units(roles, gradients)]
-    return Diagnosis(findings)
+        findings += _fading_memory(roles, gradients)
+    return Diagnosis(list(dict.fromkeys(findings)))
 
 
 def _fits(run: Pass, loss: Loss) -> bool:
@@ -106,28 +108,44 @@ def _unscaled_inputs(roles: Roles) -> Iterator[str]:
 def _stuck_units(roles: Roles, loss: Loss) -> Iterator[str]:
     """Activations whose slope is zero, or nearly, so that little gradient gets past them."""
     run = roles.run
-    for node in (node for node in roles.order if node.op):
-        layer, is_output = _layer_of(roles, node), node is run.prediction
+    for steps in _over_time(roles, [node for node in roles.order if node.op and node.op.flat]):
+        node = steps[0]
+        layer, is_output = _layer_of(roles, node), steps[-1] is run.prediction
+        steps = steps[-1:] if is_output else steps
         if node.op.flat == "everywhere" and node.requires_grad:
             yield (
                 f"{layer}: a step has zero gradient everywhere, so no weight before it can learn. "
                 'Use "sigmoid", which is a smooth step, or nn.Perceptron for a single unit.'
             )
         elif node.op.flat == "below zero" and node.shape[:1] == run.x.shape[:1]:
-            z = node.data.reshape(len(run.x), -1)
-            yield from _dead_outputs(layer, z, run.y.data) if is_output else _dead_units(layer, z)
+            if is_output:
+                yield from _dead_outputs(layer, steps[0].data.reshape(len(run.x), -1), run.y.data)
+            else:
+                # A filter is one unit, wherever and whenever it is applied.
+                width = node.shape[-1] if node.ndim > 1 else 1
+                z = np.hstack([x.data.reshape(len(run.x), -1, width) for x in steps])
+                yield from _dead_units(layer, z.max(1))
         elif node.op.flat == "far out" and not (is_output and isinstance(loss, Crossentropy)):
             slope: Any = node.op.rules[0]
-            flat = slope(*node.seen) < 0.02 * slope(node.op(0.0), 0.0)
+            a = np.stack([x.seen[1] for x in steps])
+            flat = slope(node.op(a), a) < 0.02 * slope(node.op(0.0), 0.0)
             if is_output and run.y.shape == node.shape:  # it only matters where it is also wrong
-                flat &= np.abs(run.y.data - node.data) > 0.2
+                flat &= np.abs(run.y.data - run.prediction.data) > 0.2
             if np.mean(flat) >= (0.2 if is_output else 0.5):
                 yield (
                     f"{layer}: its {node.op.name} is saturated. For {np.mean(flat):.0%} of its "
                     "values the slope is under 2% of its peak; |a| is typically "
-                    f"{np.median(np.abs(node.seen[1])):.3g}. Scale the inputs, start from smaller "
+                    f"{np.median(np.abs(a)):.3g}. Scale the inputs, start from smaller "
                     "weights, or lower the learning rate."
                 )
+
+
+def _over_time(roles: Roles, nodes: Sequence[Any]) -> list[list[Any]]:
+    """Each node alone, or with those that play its part at the other steps of a loop."""
+    groups = defaultdict(list)
+    for node in nodes:
+        groups[roles.place(node)].append(node)
+    return list(groups.values())
 
 
 def _dead_units(layer: str, z: Array) -> Iterator[str]:
@@ -170,11 +188,38 @@ def _twin_units(roles: Roles, gradients: dict[Node, Any]) -> Iterator[str]:
             )
 
 
+def _size(signal: Array) -> float:
+    return float(np.linalg.norm(signal.astype(float)))
+
+
+def _fading_memory(roles: Roles, gradients: dict[Node, Any]) -> Iterator[str]:
+    """A signal that is uneven from step to step, where `_uneven_signals` compares the layers."""
+    reported = set()
+    for steps in _over_time(roles, [x.a for x in roles.layers if x.a in gradients]):
+        # The first step is left out: with h₀ = 0, some of its gates get no signal at all.
+        if len(steps) < 3 or (layer := _layer_of(roles, steps[0])) in reported:
+            continue
+        early, late = _size(gradients[steps[1]]), _size(gradients[steps[-1]])
+        evidence = f"Its size is {early:.2g} at step 2, and {late:.2g} at step {len(steps)}."
+        if not np.isfinite(early) or early > _SPAN * late > 0:
+            reported.add(layer)
+            yield (
+                f"{layer}: the error signal is exploding on its way back through time. {evidence} "
+                'Give the optimizer clipnorm=1, or start from an "orthogonal" recurrent kernel.'
+            )
+        elif early < late / _SPAN:
+            reported.add(layer)
+            yield (
+                f"{layer}: the error signal is vanishing on its way back through time. {evidence} "
+                "If the early steps matter, use gates, as an LSTM does, with a larger bias in the "
+                "forget gate; or shorten the sequences."
+            )
+
+
 def _uneven_signals(roles: Roles, gradients: dict[Node, Any]) -> Iterator[str]:
     sizes = [
-        (layer.module.name, float(np.linalg.norm(gradients[layer.a].astype(float))))
-        for layer in roles.layers
-        if layer.a in gradients
+        (_layer_of(roles, steps[0]), max(_size(gradients[a]) for a in steps))
+        for steps in _over_time(roles, [x.a for x in roles.layers if x.a in gradients])
     ]
     if not sizes:
         return
