@@ -27,7 +27,9 @@ FINDINGS = {
         r"20 steps, test loss 0.1.*2000 steps, test loss 0.0[01].*loss 0.0[01]",
         1,
     ),
+    "transformer": (r"e_S = A ⊙ .*reverse: (99\d|1000) of 1000 unseen", 0),
     "universal_approximation": (r"3 units.* 0\.[1-9].*40 units.* 0\.000", 2),
+    "vanishing_gradients": (r"RNN.*e-(0[4-9]|1\d) .*LSTM.*e[-+]0[01] .*accuracy (9\d|100)%", 1),
     "xor": (r"not converged.*perceptron: [0-3] of 4.*hidden layer: 4 of 4", 1),
 }
 
