@@ -17,7 +17,7 @@ from autograd_lite.compiler.runner import Runner
 from autograd_lite.core.cuts import Cut, marked, reach_weights
 from autograd_lite.core.floats import as_floats, as_operand, holds_nodes
 from autograd_lite.core.mode import mode
-from autograd_lite.core.protocols import numpy_errors_explained
+from autograd_lite.core.numpy_errors import numpy_errors_explained
 from autograd_lite.core.state import Generators, state_of
 from autograd_lite.core.transforms import plain
 from autograd_lite.core.trees import flatten, parameter_names, unflatten
@@ -52,6 +52,9 @@ class Compiled:
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         call = Arguments(args, kwargs)
+        if call.has_nodes:  # an array of nodes becomes one Tensor, as one of numbers would
+            leaves = [as_operand(x) if holds_nodes(x) else x for x in call.leaves]
+            args, kwargs = unflatten(call.layout, leaves)
         if call.has_nodes or mode.nested or mode.tracing:
             return self._f(*args, **kwargs)  # someone else needs the graph
         if mode.origins is not None:  # only eager ops can name the first NaN

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from autograd_lite.core import anomaly
-from autograd_lite.core.floats import as_floats, filled, holds_nodes
+from autograd_lite.core.floats import as_floats, as_operand, filled, holds_nodes
 from autograd_lite.core.methods import Methods, extends
 from autograd_lite.core.mode import mode, refuse_while_tracing
 from autograd_lite.engine import Function, Node, Operand, Tensor, Value, raw, topological_order
-from autograd_lite.ops.shapes import cast, stack
+from autograd_lite.ops.shapes import cast
 
 unguarded_backward = Node.backward
 
@@ -62,6 +62,8 @@ def _in_place(sign: str, apply: Function) -> Function:
 @extends(Value)
 class NewValue:
     def __init__(self: Any, data: Any, label: str | None = None) -> None:
+        if type(data) is not float and holds_nodes(data):
+            data = as_operand(data)
         if isinstance(data, Node) and not np.shape(data.raw):
             _take_over(self, cast(data, dtype=float), label, True)
         else:
@@ -79,7 +81,7 @@ class NewTensor:
     ) -> None:
         """Nodes inside `data` stay in the graph."""
         if holds_nodes(data):
-            node = data if isinstance(data, Node) else stack(data)
+            node = as_operand(data)
             _take_over(
                 self, cast(node, dtype=as_floats(node.raw, dtype).dtype), label, requires_grad
             )
@@ -176,6 +178,10 @@ class Guarded(Methods, Node):
         )
 
     __int__ = __float__
+
+    def __index__(self) -> NoReturn:
+        refuse_while_tracing("Using a node as a count, an end of a slice or a place in a list")
+        raise TypeError("A node holds floats, so it cannot be a count or a place in a list.")
 
     def __format__(self, spec: str) -> str:
         return format(self.item(), spec) if spec else repr(self)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import sys
 from collections.abc import Callable, Iterator
 from decimal import Decimal
 from fractions import Fraction
@@ -144,8 +145,9 @@ class Methods:
     ravel, squeeze, swapaxes = map(_array_method, ["ravel", "squeeze", "swapaxes"])
     repeat, diagonal, trace, cumsum = map(_array_method, ["repeat", "diagonal", "trace", "cumsum"])
     argmax, argmin, argsort = map(_array_method, ["argmax", "argmin", "argsort"])
-    any, all = map(_array_method, ["any", "all"])
-    flatten, mT = ravel, property(_array_method("matrix_transpose"))
+    any, all, take, cumprod = map(_array_method, ["any", "all", "take", "cumprod"])
+    real, mT = (property(_array_method(name)) for name in ("real", "matrix_transpose"))
+    flatten = ravel
     # On an array of nodes, np.log2 and the like call each entry's method of the same name.
     exp2, log2, log10, fabs = map(_array_method, ["exp2", "log2", "log10", "fabs"])
     arcsinh, arccosh, arctanh = map(_array_method, ["arcsinh", "arccosh", "arctanh"])
@@ -172,7 +174,14 @@ class Methods:
     shape: Any = property(lambda self: () if type(self.raw) is float else self.raw.shape)
     ndim: Any = property(lambda self: len(self.shape))
     size: Any = property(lambda self: 1 if type(self.raw) is float else self.raw.size)
-    dtype: Any = property(lambda self: FLOAT64 if type(self.raw) is float else self.raw.dtype)
+
+    @property
+    def dtype(self) -> Any:
+        # On an array of nodes, NumPy's mean, var and std turn their total into a plain number if
+        # it has a dtype. So to them, a scalar node has none.
+        if not self.shape and sys._getframe(1).f_globals.get("__name__") == "numpy._core._methods":
+            raise AttributeError("dtype")
+        return FLOAT64 if type(self.raw) is float else self.raw.dtype
 
     # Nodes compare by value but hash by identity, so look for one in a set, never in a list.
     __hash__ = object.__hash__

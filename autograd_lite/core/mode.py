@@ -19,6 +19,7 @@ class _Mode(threading.local):
     tracing: Any = False  # the graph will be reused on other numbers, so none may be seen
     nested = False  # a transform is running, and may differentiate what an inner one returns
     origins: dict[Any, str] | None = None  # under detect_anomaly, the line that made each node
+    most_entries = 10_000  # of a Tensor that np.array takes apart, into one node an entry
     ordinary = True  # recording, with no anomaly check: one flag for the fast path to read
 
 

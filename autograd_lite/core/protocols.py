@@ -4,9 +4,6 @@ from __future__ import annotations
 
 import functools
 import inspect
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -14,19 +11,22 @@ import numpy as np
 from autograd_lite.core.floats import CUT_BY_ARRAY, Array, as_floats, as_operand, shape_of
 from autograd_lite.core.methods import extends, typed_as_numpy
 from autograd_lite.core.mode import mode, refuse_while_tracing
+from autograd_lite.core.numpy_errors import NOT_IN_PLACE
 from autograd_lite.engine import Function, Node
 from autograd_lite.ops.shapes import cast, reshape
 from autograd_lite.ops.twins import TWINS
 
-MOST_ENTRIES = 10_000  # of a Tensor that np.array takes apart, into one node an entry
-
 # Options that many of NumPy's functions share, with the values for which there is nothing to do.
 _IDLE: dict[str, tuple[Any, ...]] = {
-    "out": (None,), "dtype": (None,), "order": (None, "C"), "where": (True,), "initial": (),
+    "out": (None,), "dtype": (None,), "order": (None, *"CFAK"), "where": (True,), "initial": (),
     "mean": (), "subok": (True, False), "copy": (None, True, False),
-    "casting": ("safe", "same_kind", "unsafe"),
+    "casting": ("safe", "same_kind", "unsafe"), "overwrite_input": (True, False),
 }  # fmt: skip
 _OLD_AND_NEW_NAMES = {"newshape": "shape", "correction": "ddof"}
+_FOLDS: dict[tuple[Any, str], Function] = {
+    (np.add, "reduce"): np.sum, (np.multiply, "reduce"): np.prod, (np.add, "accumulate"): np.cumsum,
+    (np.maximum, "reduce"): np.max, (np.minimum, "reduce"): np.min,
+}  # fmt: skip
 # Before NumPy 2.4, functions that are written in C have no signature.
 _WRITTEN_IN_C: dict[Any, str] = {
     np.dot: "a b out", np.concatenate: "arrays axis out", np.where: "", np.inner: "", np.vdot: "",
@@ -63,9 +63,7 @@ def _call(function: Function, *args: Any, **kwargs: Any) -> Any:
             dtype = as_floats(0, value).dtype
             given = [cast(x, dtype=dtype) if isinstance(x, Node) else x for x in given]
         elif name == "out" and value is not None:
-            raise TypeError(
-                "An array of floats cannot hold a node. Write `a = a + x`, not `a += x` or out=."
-            )
+            raise TypeError(NOT_IN_PLACE)
         elif not any(type(value) is type(idle) and value == idle for idle in _IDLE[name]):
             raise TypeError(
                 f"NumPy's {function.__name__} does not take this {name}= on a node. Leave it out, "
@@ -90,6 +88,8 @@ class Protocols:
         if method == "outer":
             a, b = map(as_operand, args)
             return ufunc(reshape(a, shape_of(a) + (1,) * len(shape_of(b))), b, **kwargs)
+        if (ufunc, method) in _FOLDS:
+            return _FOLDS[ufunc, method](*args, **{"axis": 0} | kwargs)
         function = ufunc if method == "__call__" else getattr(ufunc, method)
         return self.__array_function__(function, (), args, kwargs)
 
@@ -109,40 +109,13 @@ class Protocols:
         if dtype is not None and np.dtype(dtype) != object:
             refuse_while_tracing("Turning a node into an array of numbers")
             raise TypeError(CUT_BY_ARRAY)
-        if self.size > MOST_ENTRIES:
+        if self.size > mode.most_entries:
             raise TypeError(
-                f"An array of nodes takes up to {MOST_ENTRIES:,} entries from a Tensor, and this "
-                f"has {self.size:,}. Use the Tensor itself, ag.stack to join several, or .data."
+                f"An array of nodes takes up to {mode.most_entries:,} entries from a Tensor, and "
+                f"this has {self.size:,}. Use the Tensor itself, with @ for a product, ag.stack to "
+                "join several, or .data."
             )
         entries = np.empty(self.shape, object)
         for place in np.ndindex(self.shape):
             entries[place] = self[place] if place else self
         return entries
-
-
-_ON_OBJECTS = re.compile(r"dtype\('O'\)|has no callable|not supported for the input types")
-
-
-@contextmanager
-def numpy_errors_explained() -> Iterator[None]:
-    """NumPy words two mistakes with nodes itself, without consulting us. Add the mend."""
-    try:
-        yield
-    except (TypeError, ValueError, AttributeError) as error:
-        if "with a sequence" in str(error) and isinstance(error.__cause__, TypeError):
-            raise type(error.__cause__)(CUT_BY_ARRAY) from error
-        if error.__cause__ is not None and "ag.stack" in str(error):
-            raise  # an inner call has explained it
-        if _ON_OBJECTS.search(str(error)) or _is_missing_ufunc(error):
-            raise TypeError(
-                "NumPy cannot do this on an array of nodes. Join them into one Tensor first, as in "
-                f"np.linalg.inv(ag.stack(matrix)) or np.sin(ag.stack(angles)). NumPy says: {error}"
-            ) from error
-        raise
-
-
-def _is_missing_ufunc(error: Exception) -> bool:
-    """On objects, `np.hypot(a, b)` calls `a.hypot(b)`, which a plain number lacks."""
-    if not isinstance(error, AttributeError) or not isinstance(error.obj, int | float):
-        return False
-    return isinstance(getattr(np, str(error.name), None), np.ufunc)

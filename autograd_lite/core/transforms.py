@@ -12,7 +12,7 @@ from autograd_lite.core.cuts import any_marked, marked, reach_weights
 from autograd_lite.core.floats import as_operand, filled, holds_nodes
 from autograd_lite.core.gradients import pull_back
 from autograd_lite.core.mode import mode, switch
-from autograd_lite.core.protocols import numpy_errors_explained
+from autograd_lite.core.numpy_errors import numpy_errors_explained
 from autograd_lite.core.trees import flatten, parts_like, unflatten
 from autograd_lite.engine import Function, Node, Operand, Tensor, Value, raw, serials
 from autograd_lite.ops.arithmetic import detach, identity

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -10,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from autograd_lite.engine import Function
 from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.equations import Equations
 from autograd_lite.formulas.expressions import Apply, Factor, Ones, Sum, Symbol, Term
@@ -20,19 +22,18 @@ from autograd_lite.formulas.text import Binding, Piece, Text
 from autograd_lite.ops.indexing import key_text
 from autograd_lite.ops.record import Primitive
 
-_HELPERS = {
-    "scatter": '''(values, shape, key):
+
+def _scatter(values: Any, shape: Any, key: Any) -> Any:
     """Add each value into zeros, at the place that indexing took it from."""
     result = np.zeros(shape)
     np.add.at(result, key, values)
     return result
-''',
-    "times": '''(*factors):
+
+
+def _times(*factors: Any) -> Any:
     """The chain rule's product, which is 0 if any factor is, even beside an infinity or a NaN."""
     factors = np.broadcast_arrays(*factors)
     return np.where(np.all(factors, axis=0), np.prod(factors, axis=0), 0.0)
-''',
-}
 
 
 class Python(Text):
@@ -116,7 +117,7 @@ class Python(Text):
         factors = [self(Term(1.0, (x,))) for x in term.factors]
         factors += [self(Term(1.0, (), (x,))) for x in term.divisors]
         factors[:0] = [self(Term(term.coefficient))] * (term.coefficient != 1)
-        return Piece(f"{self._helper('times')}({', '.join(factors)})")
+        return Piece(f"{self._helper('times', _times)}({', '.join(factors)})")
 
     def zeros(self, term: Term) -> Piece:
         return Piece(f"np.zeros([{', '.join(self.lengths(term.shape))}])" if term.shape else "0")
@@ -156,6 +157,8 @@ class Python(Text):
             lengths = self.lengths(call.shape)
             shape = f"({', '.join(lengths)}{',' * (len(lengths) == 1)})"
             return Piece(op.source(texts, dict(call.settings), shape))
+        if op.standalone:
+            return Piece(f"{self._helper(op.name, op.array)}({', '.join(texts)})")
         if not isinstance(op.array, np.ufunc):
             raise NotImplementedError(
                 f"The op {op.name!r} has no NumPy source, since its forward function is opaque. "
@@ -168,18 +171,21 @@ class Python(Text):
     def put_back(self, call: Apply, x: Term, like: Term, *arrays: Term) -> Piece:
         lengths = ", ".join(self.lengths(call.shape))
         key = key_text(call.setting("key"), map(self._indices, arrays))
-        return Piece(f"{self._helper('scatter')}({self(x)}, [{lengths}], np.s_[{key}])")
+        return Piece(f"{self._helper('scatter', _scatter)}({self(x)}, [{lengths}], np.s_[{key}])")
 
     def _indices(self, x: Term) -> str:
         """Those that are computed are floats, like all that is."""
         is_constant = isinstance(x.alone, Symbol) and x.name in self.equations.constants
         return self(x) if is_constant else f"np.int_({self(x)})"
 
-    def _helper(self, name: str) -> str:
-        if name not in self.functions:
-            self.functions[name] = self.identifiers.like(name)
-            self.preamble.append(f"def {self.functions[name]}{_HELPERS[name]}")
-        return self.functions[name]
+    def _helper(self, name: str, function: Function) -> str:
+        """Copy one of our functions into the module, without its type annotations."""
+        if function not in self.functions:
+            self.functions[function] = name = self.identifiers.like(name)
+            heading, _, body = inspect.getsource(function).partition(":\n")
+            parameters = ", ".join(re.findall(r"(\*?\w+):", heading))
+            self.preamble.append(f"def {name}({parameters}):\n{body}")
+        return str(self.functions[function])
 
     def name(self, name: Name) -> str:
         return name.code

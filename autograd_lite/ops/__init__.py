@@ -9,6 +9,7 @@ from autograd_lite.ops import (  # noqa: F401  (each adds its ops)
     matrices,
     normalization,
     ordering,
+    padding,
     pooling,
     probabilities,
     tiles,

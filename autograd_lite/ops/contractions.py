@@ -13,10 +13,18 @@ from autograd_lite.core.floats import as_operand, as_operands, shape_of
 from autograd_lite.engine import Operand
 from autograd_lite.ops.arithmetic import multiply, subtract
 from autograd_lite.ops.linalg import matmul
-from autograd_lite.ops.rearranging import along, moved, pad, ravel
+from autograd_lite.ops.rearranging import moved, one_axis, ravel
 from autograd_lite.ops.record import Primitive, structural
 from autograd_lite.ops.reductions import sum
-from autograd_lite.ops.shapes import axes_of, broadcast, concatenate, reshape, stack, transpose
+from autograd_lite.ops.shapes import (
+    along,
+    axes_of,
+    broadcast,
+    concatenate,
+    reshape,
+    stack,
+    transpose,
+)
 from autograd_lite.ops.twins import twin
 
 Labels = Sequence[Hashable]  # one for each axis
@@ -54,10 +62,12 @@ def _contract(operands: Sequence[Operand], labels: Sequence[Labels], result: Lab
         rows = [x for x in of_a if x not in of_b and x in needed]
         columns = [x for x in of_b if x not in of_a and x in needed]
         front = [lengths[x] for x in stacked]
-        a = _shaped(_arranged(a, of_a, stacked + rows + inner), [*front, size(rows), size(inner)])
+        # Outside a stack, an operand that has no rows or no columns stays a vector.
+        height, width = ([size(x)] if x or stacked else [] for x in (rows, columns))
+        a = _shaped(_arranged(a, of_a, stacked + rows + inner), [*front, *height, size(inner)])
         b = _arranged(b, of_b, stacked + inner + columns)
         of_a = stacked + rows + columns
-        a = matmul(a, _shaped(b, [*front, size(inner), size(columns)]))
+        a = matmul(a, _shaped(b, [*front, size(inner), *width]))
         a = _shaped(a, [lengths[x] for x in of_a])
     return _arranged(a, of_a, result)
 
@@ -143,8 +153,8 @@ def cross(
     a, b = (np.moveaxis(x, at, -1) for x, at in zip(as_operands((a, b)), axes))
     if not (lengths := {a.shape[-1], b.shape[-1]}) <= {2, 3}:
         raise ValueError(f"cross needs vectors of 2 or 3 entries, not {a.shape} and {b.shape}.")
-    a, b = (pad(x, [(0, 0)] * (x.ndim - 1) + [(0, 3 - x.shape[-1])]) for x in (a, b))
-    parts = [a[..., i] * b[..., j] - a[..., j] * b[..., i] for i, j in [(1, 2), (2, 0), (0, 1)]]
+    u, v = ([x[..., at] if at < x.shape[-1] else 0.0 for at in range(3)] for x in (a, b))
+    parts = [u[i] * v[j] - u[j] * v[i] for i, j in [(1, 2), (2, 0), (0, 1)]]
     return parts[2] if lengths == {2} else stack(parts, axes[2])
 
 
@@ -169,8 +179,8 @@ cumsum_op: Primitive = structural(
 
 @twin(np.cumsum)
 def cumsum(x: Operand, axis: int | None = None) -> Operand:
-    x = ravel(x) if axis is None or not x.shape else x
-    return cumsum_op(x, axis=axes_of("cumsum", x.shape, axis)[0])
+    x, axis = one_axis("cumsum", x, axis)
+    return cumsum_op(x, axis=axis)
 
 
 @twin(np.diff)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.core.floats import Array, as_floats, as_operand, common_dtype, shape_of
-from autograd_lite.core.mode import TraceError, switch
-from autograd_lite.engine import Function, Node, Operand, Tensor
+from autograd_lite.core.mode import TraceError, mode, switch
+from autograd_lite.engine import Function, Node, Operand, Tensor, new_node
 from autograd_lite.ops.record import USER_OPS, Primitive
 
 
@@ -58,10 +58,13 @@ def define_array_op(name: str, forward: Function, *pullbacks: Function | None) -
         )
     is_new = True
 
-    def kernel(*values: Any) -> Any:
+    def kernel(*values: Any, **options: Any) -> Any:
         nonlocal is_new
-        if len(values) != len(pullbacks):
-            raise TypeError(f"{name} takes {len(pullbacks)} operand(s), one for each pullback.")
+        if options or len(values) != len(pullbacks):
+            raise TypeError(
+                f"{name} takes {len(pullbacks)} operand(s), one for each pullback, and no options. "
+                "Let its functions close over a setting such as an axis."
+            )
         result = _run(name, forward, values)
         if is_new:  # only now do we know of shapes that it takes
             is_new, op.definition = False, _if_traceable(forward, values)
@@ -103,6 +106,8 @@ def _guarded(name: str, partial: Function) -> Function:
 def _guarded_pullback(name: str, pullback: Function, position: int) -> Function:
     def rule(*values: Operand) -> Operand:
         copies = [x.copy() if isinstance(x, np.ndarray) else x for x in values]
+        if mode.tracing and isinstance(copies[0], np.ndarray):
+            copies[0] = new_node(copies[0])  # so that a traced position can index g
         share = _ask(pullback, copies, f"A pullback(g, out, *operands) of the op {name}")
         if shape_of(share) != (expected := shape_of(values[2 + position])):
             raise ValueError(
@@ -117,7 +122,8 @@ def _guarded_pullback(name: str, pullback: Function, position: int) -> Function:
 def _if_traceable(forward: Function, values: Sequence[Any]) -> Function | None:
     """`forward`, if it works on nodes, and so can be printed and compiled."""
     try:
-        with switch(tracing=True, recording=True, origins=None):
+        # One that takes a Tensor apart, into a node an entry, is far quicker left opaque.
+        with switch(tracing=True, recording=True, origins=None, most_entries=1):
             return forward if isinstance(forward(*map(Tensor, values)), Node) else None
     except Exception:  # whatever stops it on nodes, it may still work on arrays
         return None

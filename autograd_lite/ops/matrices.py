@@ -13,12 +13,12 @@ from autograd_lite.ops.arithmetic import chain
 from autograd_lite.ops.elementary import log
 from autograd_lite.ops.indexing import getitem
 from autograd_lite.ops.linalg import chain_matmul, matmul
-from autograd_lite.ops.piecewise import abs
+from autograd_lite.ops.piecewise import abs, where
 from autograd_lite.ops.record import Primitive, structural
+from autograd_lite.ops.reductions import sum
 from autograd_lite.ops.shapes import transpose_op
-from autograd_lite.ops.twins import twin, twins
+from autograd_lite.ops.twins import TWINS, twin
 
-_MOST_FOR_MINORS = 8  # rows, above which the n² minors cost too much
 _SignAndLog = type(np.linalg.slogdet([[1.0]]))
 
 
@@ -82,65 +82,83 @@ det_sign = _lapack(
 )  # fmt: skip
 
 
-def _cofactors(y: Operand, a: Operand) -> Operand:
-    """det(A) A⁻ᵀ. Taken from the minors, it holds for a singular A too."""
-    n = a.shape[-1]
-    if not 0 < n <= _MOST_FOR_MINORS:
-        return chain(_spread(y), inv(a).mT)
-    others = np.array([np.delete(np.arange(n), at) for at in range(n)])
-    minors = getitem(a, (..., others[:, None, :, None], others[None, :, None, :]))
-    return det(minors) * ((-1) ** np.indices((n, n)).sum(0)).astype(a.dtype)
+def _cofactors(a: Array) -> Any:
+    """det(A) A⁻ᵀ, which has a limit where A is singular."""
+    if np.all(determinant := np.linalg.det(a)):
+        return determinant[..., None, None] * np.linalg.inv(a).mT
+    u, s, vt = np.linalg.svd(a)
+    others = np.prod(np.where(np.eye(a.shape[-1]), 1, s[..., None, :]), axis=-1)
+    return np.linalg.det(u @ vt)[..., None, None] * (u * others[..., None, :]) @ vt
 
 
+def _pull_cofactors(g: Operand, y: Operand, a: Operand) -> Operand:
+    """Cofactors are linear in each row of A but their own, so put in each row of g in turn."""
+    row = np.eye(a.shape[-1], dtype=bool)[..., None]
+    changed = where(row, g[..., None, :, :], a[..., None, :, :])
+    return sum(where(row, 0.0, cofactors(changed)), -3)
+
+
+cofactors: Primitive = structural(
+    "cofactors", _cofactors, _pull_cofactors,
+    standalone=True, textbook=lambda a: _spread(det(a)) * inv(a).mT,
+)  # fmt: skip
 det: Primitive = _lapack(
-    "det", np.linalg.det, "det({0})", lambda g, y, a: chain(_spread(g), _cofactors(y, a)),
+    "det", np.linalg.det, "det({0})", lambda g, y, a: chain(_spread(g), cofactors(a)),
     axes=_one_a_matrix,
 )  # fmt: skip
 
 
+def _lower_half(a: Array) -> Array:
+    """The lower triangle, with half of the diagonal."""
+    return np.tril(a) - np.triu(np.tril(a)) / 2
+
+
+lower_half: Primitive = structural(
+    "lower_half", _lower_half, lambda g, y, a: lower_half(g),
+    standalone=True, linear=True, legend=lambda name: f"{name}(M) = tril(M) − diag(diag(M)) / 2",
+)  # fmt: skip
+
+
 def _pull_cholesky(g: Operand, factor: Operand, a: Operand) -> Operand:
-    """Φ(S + Sᵀ), where S = L⁻ᵀ Φ(Lᵀ g) L⁻¹, and Φ takes the lower triangle with half the diagonal.
+    """Φ(S + Sᵀ), where S = L⁻ᵀ Φ(Lᵀ g) L⁻¹, and Φ is `lower_half`.
 
     The last Φ is there because NumPy reads only the lower triangle of A.
     """
-    n = a.shape[-1]
-    lower = (np.tri(n) - np.eye(n) / 2).astype(a.dtype)
-    s = solve_op(factor.mT, solve_op(factor.mT, chain(lower, chain_matmul(factor.mT, g))).mT)
-    return chain(lower, s + s.mT)
+    s = solve_op(factor.mT, solve_op(factor.mT, lower_half(chain_matmul(factor.mT, g))).mT)
+    return lower_half(s + s.mT)
 
 
 cholesky_op = _lapack("cholesky", np.linalg.cholesky, "cholesky({0})", _pull_cholesky)
 
 
-def _applied(op: Primitive, *operands: Operand) -> Operand:
-    """Programs catch `LinAlgError`, as to add jitter, so it must keep its type."""
-    try:
-        return op(*operands)
-    except ValueError as error:
-        if isinstance(error.__cause__, np.linalg.LinAlgError):
-            raise np.linalg.LinAlgError(*error.args) from None
-        raise
-
-
-@twins(np.linalg.inv, np.linalg.det)
-def _of_one_matrix(function: Function, a: Operand) -> Operand:
-    return _applied(inv if function is np.linalg.inv else det, a)
+TWINS.update({np.linalg.inv: inv, np.linalg.det: det})
 
 
 @twin(np.linalg.solve)
 def solve(a: Any, b: Any) -> Operand:
     a, b = as_operands((a, b))
     if np.ndim(a) > 2 and np.ndim(b) == 1:
-        return _applied(solve_op, a, b[:, None])[..., 0]
-    return _applied(solve_op, a, b)
+        return solve_op(a, b[:, None])[..., 0]
+    return solve_op(a, b)
 
 
 @twin(np.linalg.slogdet)
 def slogdet(a: Operand) -> Any:
-    logarithm = _applied(log_abs_det, a)
+    logarithm = log_abs_det(a)
     return _SignAndLog(det_sign(a if mode.tracing else a.raw), logarithm)
 
 
 @twin(np.linalg.cholesky)
 def cholesky(a: Operand, upper: bool = False) -> Operand:
-    return _applied(cholesky_op, a.mT).mT if upper else _applied(cholesky_op, a)
+    return cholesky_op(a.mT).mT if upper else cholesky_op(a)
+
+
+@twin(np.linalg.matrix_power)
+def matrix_power(a: Operand, n: int) -> Operand:
+    unit = np.linalg.matrix_power(a.raw, 0 * n)  # NumPy checks the shape, and that n is whole
+    if n < 0:
+        return matrix_power(inv(a), -n)
+    if n < 2:
+        return a if n else unit
+    squared = matrix_power(matmul(a, a), n // 2)
+    return matmul(squared, a) if n % 2 else squared

@@ -15,10 +15,10 @@ from autograd_lite.core.floats import Shape, as_operand
 from autograd_lite.core.mode import mode
 from autograd_lite.engine import Function, Operand, raw
 from autograd_lite.ops.piecewise import abs, equal, greater, less, less_equal, not_equal, where
-from autograd_lite.ops.rearranging import ravel
+from autograd_lite.ops.rearranging import one_axis
 from autograd_lite.ops.record import Primitive, structural
-from autograd_lite.ops.reductions import reduced_axes, sum
-from autograd_lite.ops.shapes import axes_of
+from autograd_lite.ops.reductions import mean, reduced_axes, sum
+from autograd_lite.ops.shapes import along, axes_of, reshape, transpose
 from autograd_lite.ops.twins import twin, twins
 
 
@@ -51,20 +51,26 @@ permute: Primitive = structural(
 )
 
 
-def _one_axis(name: str, x: Operand, axis: int | None) -> tuple[Operand, int]:
-    x = ravel(x) if axis is None or not x.shape else x
-    return x, axes_of(name, x.shape, axis)[0]
-
-
 @twin(np.sort)
 def sort(x: Operand, axis: int | None = -1, kind: Any = None, stable: Any = None) -> Operand:
-    x, axis = _one_axis("sort", x, axis)
+    x, axis = one_axis("sort", x, axis)
     return permute(x, argsort_op(x, axis=axis), axis=axis)
+
+
+@twin(np.median)
+def median(x: Operand, axis: Any = None, keepdims: bool = False) -> Operand:
+    axes = axes_of("median", x.shape, axis)
+    others = [at for at in range(x.ndim) if at not in axes]
+    rows = sort(reshape(transpose(x, [*others, *axes]), [*(x.shape[at] for at in others), -1]))
+    count, last = rows.shape[-1], rows[..., -1]
+    middle = mean(along(rows, -1, slice((count - 1) // 2, count // 2 + 1)), -1)
+    middle = where(equal(last, last), middle, last)  # a NaN sorts last, and must not be lost
+    return np.expand_dims(middle, axes) if keepdims else middle
 
 
 @twin(np.argsort)
 def argsort(x: Operand, axis: int | None = -1, kind: Any = None, stable: Any = None) -> Any:
-    x, axis = _one_axis("argsort", x, axis)
+    x, axis = one_axis("argsort", x, axis)
     return argsort_op(x, axis=axis) if mode.tracing else _argsort(x.raw, axis)
 
 
@@ -73,7 +79,7 @@ def _extreme(function: Any, x: Operand, axis: int | None = None, keepdims: bool 
     answer = function(x.raw, axis, keepdims=keepdims)
     if not mode.tracing:
         return answer
-    x, axis = _one_axis(function.__name__, x, axis)
+    x, axis = one_axis(function.__name__, x, axis)
     found = _EXTREMES[function](x, axis=axis, keepdims=bool(keepdims))
     return found if found.shape == answer.shape else found.reshape(answer.shape)
 

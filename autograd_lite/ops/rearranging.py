@@ -6,8 +6,10 @@ every entry came from, and that is where its gradient goes.
 
 from __future__ import annotations
 
+import functools
+import inspect
 import operator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,91 +18,99 @@ from autograd_lite.engine import Function, Node, Operand, raw
 from autograd_lite.ops.indexing import getitem
 from autograd_lite.ops.piecewise import where
 from autograd_lite.ops.record import Primitive, structural
-from autograd_lite.ops.shapes import broadcast, concatenate, reshape, transpose
+from autograd_lite.ops.shapes import along, axes_of, broadcast, concatenate, reshape, transpose
 from autograd_lite.ops.twins import twin, twins
-
-
-class Move(NamedTuple):
-    """A call of a NumPy function, less the array."""
-
-    name: str
-    args: tuple[Any, ...]
-    options: tuple[tuple[str, Any], ...]
-
-    def __call__(self, x: Any) -> Any:
-        return getattr(np, self.name)(x, *self.args, **dict(self.options))
-
-    def source(self, x: str) -> str:
-        options = [f"{name}={value!r}" for name, value in self.options]
-        return f"np.{self.name}({', '.join([x, *map(repr, self.args), *options])})"
-
-    def __str__(self) -> str:
-        return self.source("·")
 
 
 def _positions(shape: Shape) -> Array:
     return np.arange(np.prod(shape, dtype=int)).reshape(shape)
 
 
-def _move_back(x: Array, like: Array, by: Move) -> Array:
-    totals = np.bincount(np.ravel(by(_positions(np.shape(like)))), np.ravel(x), np.size(like))
-    return totals.reshape(np.shape(like)).astype(np.result_type(like))
+def _move_and_back(function: Function) -> tuple[Primitive, Primitive]:
+    """The op for a NumPy function, and the op that adds each entry back where it came from."""
+    name = function.__name__
+
+    def add_back(x: Array, like: Array, **settings: Any) -> Array:
+        origins = function(_positions(np.shape(like)), **settings)
+        totals = np.bincount(np.ravel(origins), np.ravel(x), np.size(like))
+        return totals.reshape(np.shape(like)).astype(np.result_type(like))
+
+    def axes(result: Shape, shapes: list[Shape], **settings: Any) -> list[list[int | None]]:
+        pairs = zip(np.indices(shapes[0]), shapes[0])
+        return [[_kept_axis(function(places, **settings), length) for places, length in pairs]]
+
+    def python(x: str, lengths: str, **settings: Any) -> str:
+        return f"np.{name}({', '.join([x, *(f'{key}={v!r}' for key, v in settings.items())])})"
+
+    def python_back(x: str, like: str, lengths: str, **settings: Any) -> str:
+        origins = python(f"np.arange(np.size({like})).reshape({lengths})", lengths, **settings)
+        totals = f"np.bincount(np.ravel({origins}), np.ravel({x}), np.size({like}))"
+        return f"{totals}.reshape({lengths}).astype(np.result_type({like}, 1.0))"
+
+    def in_c(c: Any, result: Any, x: Any, **settings: Any) -> None:
+        first = x.at(x.offset)
+        distances = c.place(np.asarray(function(x.positions, **settings), np.intp) - x.offset)
+        c.each("{0} = (&{1})[{2}];", result, first, distances, whole=(first,))
+
+    def back_in_c(c: Any, result: Any, x: Any, like: Any, **settings: Any) -> None:
+        c.each("{0} = 0;", result)
+        origins = c.place(np.asarray(function(result.positions, **settings), np.intp))
+        c.each("(&{0})[{2}] += {1};", result.at(0), x, origins, in_order=True)
+
+    move: Primitive = structural(
+        name, function, lambda g, y, x, **settings: back(g, x, **settings),
+        moves=True, axes=axes, python=python, c_loops=in_c,
+    )  # fmt: skip
+    back = structural(
+        f"{name}_back", add_back, lambda g, y, x, like, **settings: move(g, **settings), None,
+        like=1, reverses=move, python=python_back, c_loops=back_in_c,
+    )  # fmt: skip
+    return move, back
 
 
-def _move_back_source(x: str, like: str, by: Move, lengths: str) -> str:
-    size = f"np.size({like})"
-    positions = by.source(f"np.arange({size}).reshape({lengths})")
-    totals = f"np.bincount(np.ravel({positions}), np.ravel({x}), {size})"
-    return f"{totals}.reshape({lengths}).astype(np.result_type({like}, 1.0))"
+def _kept_axis(places: Array, length: int) -> int | None:
+    """Given where each entry was along an old axis, the new axis along which it is there still."""
+    along_each: tuple[Array, ...] = np.indices(places.shape, sparse=True)
+    for axis, new in enumerate(along_each):
+        if new.size == length and (new == places).all():
+            return axis
+    return None
 
 
-def _axes(result: Shape, shapes: list[Shape], by: Move) -> list[list[int | None]]:
-    """An axis stays itself if every entry keeps its place along it."""
-    places = np.indices(result, sparse=True)
-
-    def fate(old: Array, length: int) -> int | None:
-        kept = (at for at, new in enumerate(places) if result[at] == length and (old == new).all())
-        return next(kept, None)
-
-    return [[fate(by(old), length) for old, length in zip(np.indices(shapes[0]), shapes[0])]]
+MOVES: dict[Any, tuple[Primitive, Primitive]] = {
+    function: _move_and_back(function)
+    for function in (np.roll, np.flip, np.rot90, np.repeat, np.tile, np.diagonal, np.delete, np.pad)
+}
 
 
-def _move_in_c(c: Any, result: Any, x: Any, by: Move) -> None:
-    """A table says how far each entry lies from the first."""
-    first, table = x.at(x.offset), c.place(np.asarray(by(x.positions), np.intp) - x.offset)
-    c.each("{0} = (&{1})[{2}];", result, first, table, whole=(first,))
-
-
-def _move_back_in_c(c: Any, result: Any, x: Any, like: Any, by: Move) -> None:
-    c.each("{0} = 0;", result)
-    table = c.place(np.asarray(by(result.positions), np.intp))
-    c.each("(&{0})[{2}] += {1};", result.at(0), x, table, in_order=True)
-
-
-move: Primitive = structural(
-    "move", lambda x, by: by(x), lambda g, y, x, by: move_back(g, x, by=by),
-    moves=True, axes=_axes, python=lambda x, by, **_: by.source(x), c_loops=_move_in_c,
-)  # fmt: skip
-move_back: Primitive = structural(
-    "move_back", _move_back, lambda g, y, x, like, by: move(g, by=by), None,
-    like=1, reverses=move, python=_move_back_source, c_loops=_move_back_in_c,
-)  # fmt: skip
-
-
-@twins(np.roll, np.flip, np.fliplr, np.flipud, np.rot90, np.repeat, np.tile, np.diagonal, np.delete)
+@twins(np.roll, np.flip, np.rot90, np.repeat, np.tile, np.diagonal)
 def moved(function: Function, x: Operand, *args: Any, **options: Any) -> Operand:
-    named = tuple((name, _fixed(value)) for name, value in options.items())
-    return move(x, by=Move(function.__name__, _fixed(args), named))
+    parameters = _parameters(function)
+    given = dict(zip(list(parameters)[1:], args), **options)
+    settings = {name: whole_numbers(value) for name, value in given.items()}
+    unusual = [name for name in settings if settings[name] != parameters.get(name, ...)]
+    return MOVES[function][0](x, **{name: settings[name] for name in unusual})
 
 
-def _fixed(setting: Any) -> Any:
-    """As a value that can be hashed, and that is safe to write into source."""
+@functools.cache
+def _parameters(function: Function) -> dict[str, Any]:
+    """With their defaults, which a formula need not show."""
+    return {name: x.default for name, x in inspect.signature(function).parameters.items()}
+
+
+@twins(np.flipud, np.fliplr)
+def _flipped(function: Function, x: Operand) -> Operand:
+    return moved(np.flip, x, int(function is np.fliplr))
+
+
+def whole_numbers(setting: Any) -> Any:
+    """A count, a shift or an axis, as a value that can be hashed and written into source."""
     if isinstance(setting, Node):
         raise TypeError("A node cannot be a count, a shift or an axis. Use whole numbers.")
     if isinstance(setting, np.ndarray | np.generic):
-        return _fixed(setting.tolist())
+        return whole_numbers(setting.tolist())
     if isinstance(setting, list | tuple | range):
-        return tuple(map(_fixed, setting))
+        return tuple(map(whole_numbers, setting))
     return setting if type(setting) in (str, bool, type(None)) else operator.index(setting)
 
 
@@ -147,14 +157,10 @@ def hstack(arrays: Any) -> Operand:
     return concatenate(parts, 0 if parts[0].ndim == 1 else 1)
 
 
-@twin(np.vstack)
-def vstack(arrays: Any) -> Operand:
-    return concatenate([at_least(np.atleast_2d, x) for x in as_operands(tuple(arrays))], 0)
-
-
-@twin(np.dstack)
-def dstack(arrays: Any) -> Operand:
-    return concatenate([at_least(np.atleast_3d, x) for x in as_operands(tuple(arrays))], 2)
+@twins(np.vstack, np.dstack)
+def _stacked(function: Function, arrays: Any) -> Operand:
+    widened, axis = (np.atleast_2d, 0) if function is np.vstack else (np.atleast_3d, 2)
+    return concatenate([at_least(widened, x) for x in as_operands(tuple(arrays))], axis)
 
 
 @twin(np.column_stack)
@@ -171,8 +177,33 @@ def append(x: Any, values: Any, axis: int | None = None) -> Operand:
     return concatenate([x, values], axis)
 
 
-def along(x: Operand, axis: int, part: Any) -> Operand:
-    return getitem(x, (*[slice(None)] * (axis % x.ndim), part))
+def one_axis(name: str, x: Operand, axis: int | None) -> tuple[Operand, int]:
+    """For functions to which `axis=None` means the flattened array."""
+    x = ravel(x) if axis is None or not x.shape else x
+    return x, axes_of(name, x.shape, axis)[0]
+
+
+@twin(np.take)
+def take(x: Operand, indices: Any, axis: int | None = None, mode: Any = "raise") -> Operand:
+    x, axis = one_axis("take", x, axis)
+    places = indices if mode == "raise" else np.take(range(x.shape[axis]), indices, mode=mode)
+    return along(x, axis, places)
+
+
+@twin(np.take_along_axis)
+def take_along_axis(x: Any, indices: Any, axis: int | None = -1) -> Operand:
+    x, axis = one_axis("take_along_axis", as_operand(x), axis)
+    if np.ndim(indices) != x.ndim:
+        raise ValueError(f"take_along_axis needs indices with {x.ndim} axes, as the array has.")
+    places = np.indices(x.shape, sparse=True)
+    return getitem(x, (*places[:axis], indices, *places[axis + 1 :]))
+
+
+@twin(np.delete)
+def delete(x: Operand, which: Any, axis: int | None = None) -> Operand:
+    if isinstance(which, slice):
+        which = range(np.size(x, axis))[which]
+    return moved(np.delete, x, which, axis)
 
 
 @twins(np.split, np.array_split, np.hsplit, np.vsplit, np.dsplit)
@@ -185,24 +216,6 @@ def _split(function: Function, x: Operand, sections: Any, axis: int | None = Non
     return [along(x, axis, slice(*ends)) for ends in zip([None, *cuts], [*cuts, None])]
 
 
-@twin(np.pad)
-def pad(x: Any, widths: Any, mode: Any = "constant", **options: Any) -> Operand:
-    if mode in ("edge", "reflect", "symmetric", "wrap") and not options:
-        return moved(np.pad, x, widths, mode)
-    if mode != "constant" or set(options) - {"constant_values"}:
-        raise TypeError(
-            'On a node, pad takes the modes "constant", "edge", "reflect", "symmetric" and "wrap", '
-            "and no option but constant_values. For others, use ag.define_array_op."
-        )
-    x, fills = as_operand(x), as_operand(options.get("constant_values", 0.0))
-    fills = broadcast(fills, np.zeros((x.ndim, 2), x.dtype))
-    for axis, sides in enumerate(np.broadcast_to(_fixed(widths), (x.ndim, 2))):
-        shapes = [(*x.shape[:axis], width, *x.shape[axis + 1 :]) for width in sides]
-        before, after = map(broadcast, fills[axis], [np.zeros(s, x.dtype) for s in shapes])
-        x = concatenate([before, x, after], axis) if any(sides) else x
-    return x
-
-
 @twins(np.triu, np.tril)
 def triangle(function: Function, x: Operand, k: int = 0) -> Operand:
     return where(function(np.ones(x.shape[-2:], bool), k), x, 0.0)
@@ -210,8 +223,8 @@ def triangle(function: Function, x: Operand, k: int = 0) -> Operand:
 
 @twin(np.diag)
 def diag(x: Operand, k: int = 0) -> Operand:
-    if x.ndim != 1:
-        return moved(np.diag, x, k)
+    if x.ndim == 2:
+        return moved(np.diagonal, x, k)
     # To lay a vector along a diagonal is to put back what `diagonal` would take.
-    square = np.zeros((len(x) + abs(k),) * 2, x.dtype)
-    return move_back(x, square, by=Move("diagonal", _fixed([k]), ()))
+    _, put_back = MOVES[np.diagonal]
+    return put_back(x, np.diag(x.raw, k), **({"offset": whole_numbers(k)} if k else {}))

@@ -76,6 +76,7 @@ class Primitive(Op):
     symbol: str = ""  # if it does not print by its name
     python: Any = ""  # NumPy source: a pattern, or a function that takes what the pattern would
     python_float: str = ""  # the same for floats, where that differs
+    standalone: bool = False  # its kernel needs only NumPy, so printed code can copy it
     c: str = ""  # C source; {f} is the suffix of libm's float functions
     # (CSource, result's place, *operands' places) adds its loops. Compiled code then runs those, or
     # its kernel, in place of its definition.
@@ -119,7 +120,9 @@ class Primitive(Op):
             result = _NO_WARNINGS.copy().run(self.array, *values, **settings)
         except ValueError as error:
             shapes = " and ".join(str(np.shape(value)) for value in values[:8])
-            raise ValueError(f"{self.name} failed on shape {shapes}: {error}") from error
+            # Programs catch LinAlgError, as to add jitter to a matrix.
+            kind = type(error) if isinstance(error, np.linalg.LinAlgError) else ValueError
+            raise kind(f"{self.name} failed on shape {shapes}: {error}") from error
         return float(result) if on_floats and not np.ndim(result) else result
 
     def has_rule(self, position: int) -> bool:

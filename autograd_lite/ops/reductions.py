@@ -14,6 +14,7 @@ from autograd_lite.ops.indexing import getitem
 from autograd_lite.ops.piecewise import abs, equal, maximum, minimum, sign
 from autograd_lite.ops.record import Primitive, register, structural
 from autograd_lite.ops.shapes import axes_of, broadcast, concatenate, reshape, transpose
+from autograd_lite.ops.singular import svd_s
 
 
 def with_axes_kept(reduced: Operand, x: Operand, axis: tuple[int, ...], keepdims: bool) -> Operand:
@@ -150,10 +151,10 @@ def _kept(shape: tuple[int, ...], axes: tuple[int, ...]) -> list[int]:
 
 @register
 def norm(x: Operand, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Operand:
-    """`np.linalg.norm`, less the matrix norms that need singular values."""
+    """`np.linalg.norm`."""
     x = as_operand(x)
     axes = axes_of("norm", shape_of(x), axis)
-    if ord is None or (ord, len(axes)) in [(2, 1), ("fro", 2)]:
+    if ord is None or (ord, len(axes)) in [(2, 1), ("fro", 2), ("f", 2)]:
         return sqrt(sum(square(x), axes, keepdims))
     if len(axes) == 1 and not isinstance(ord, str):
         if math.isinf(ord):
@@ -164,7 +165,11 @@ def norm(x: Operand, ord: Any = None, axis: Any = None, keepdims: bool = False) 
     if len(axes) == 2 and ord in (1, -1, math.inf, -math.inf):
         totals = sum(abs(x), axes[math.isinf(ord)], keepdims=True)
         return (max if ord > 0 else min)(totals, axes, keepdims)
+    if len(axes) == 2 and ord in (2, -2, "nuc"):
+        values = svd_s(transpose(x, [*(at for at in range(x.ndim) if at not in axes), *axes]))
+        result = sum(values, -1) if ord == "nuc" else (max if ord > 0 else min)(values, -1)
+        return reshape(result, _kept(x.shape, axes)) if keepdims else result
     raise ValueError(
         f"norm has no ord={ord!r} over {len(axes)} axes of shape {shape_of(x)}. It takes any "
-        "number for a vector, and 'fro', ±1 or ±inf for a matrix."
+        "number for a vector, and 'fro', 'nuc', ±1, ±2 or ±inf for a matrix."
     )

@@ -129,17 +129,18 @@ transpose_op: Primitive = structural(
 )
 
 
-def _along(axis: int, x: Operand, part: Any) -> Operand:
-    return getitem(x, (*[slice(None)] * axis, part))
+def along(x: Operand, axis: int, part: Any) -> Operand:
+    """`x` indexed along one axis."""
+    return getitem(x, (*[slice(None)] * (axis % x.ndim), part))
 
 
 def _unstack(g: Operand, y: Operand, *parts: Operand, axis: int) -> list[Operand]:
-    return [_along(axis, g, at) for at in range(len(parts))]
+    return [along(g, axis, at) for at in range(len(parts))]
 
 
 def _split(g: Operand, y: Operand, *parts: Operand, axis: int) -> list[Operand]:
     ends = list(itertools.accumulate(part.shape[axis] for part in parts))
-    return [_along(axis, g, slice(start, end)) for start, end in zip([0, *ends], ends)]
+    return [along(g, axis, slice(start, end)) for start, end in zip([0, *ends], ends)]
 
 
 def _stack(*parts: Operand, axis: int) -> Array:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.core.cuts import heeded
-from autograd_lite.engine import Function, raw
+from autograd_lite.engine import Function, Node, raw
 from autograd_lite.ops import linalg, reductions  # noqa: F401  (they fill FUNCTIONS)
 from autograd_lite.ops.record import FUNCTIONS, F
 
@@ -62,8 +62,15 @@ def _heeding(ours: Function) -> Function:
     return call
 
 
-@twins(np.shape, np.ndim, np.size, np.zeros_like, np.ones_like, np.empty_like)
+@twins(np.shape, np.ndim, np.size, np.iscomplexobj, np.zeros_like, np.ones_like, np.empty_like)
 def _from_the_shape(
     function: Function, x: Any, *args: Any, dtype: Any = None, **options: Any
 ) -> Any:
     return function(raw(x), *args, **options, **({} if dtype is None else {"dtype": dtype}))
+
+
+@twin(np.full_like)
+def full_like(x: Any, fill: Any, dtype: Any = None, **options: Any) -> Any:
+    if isinstance(fill, Node):
+        return np.zeros_like(raw(x), dtype, **options) + fill
+    return np.full_like(raw(x), fill, dtype, **options)

@@ -34,7 +34,7 @@ def store(x):
         (math.exp, r"ag\.exp"),
         (lambda x: np.asarray(x, float), r"\.data"),
         (store, r"ag\.stack"),
-        (np.median, "define_array_op"),
+        (np.fft.fft, "define_array_op"),
         (np.floor, "define_op"),
         (lambda x: np.array([x, x], dtype=float), r"ag\.stack"),
         (lambda x: np.ones(1).__iadd__(x), r"a = a \+ x"),

@@ -5,7 +5,6 @@ import numpy as np
 import autograd_lite as ag
 from autograd_lite.engine import OPS
 from autograd_lite.ops.indexing import ARRAY
-from autograd_lite.ops.rearranging import diag, moved
 
 
 def op(name, **settings):
@@ -14,6 +13,16 @@ def op(name, **settings):
 
 def definite(name):
     return lambda a, *others: OPS[name](a + 7 * np.eye(2), *others)
+
+
+def squared_factor(name):
+    """Its singular values lie apart, and the square hides the signs that LAPACK chooses."""
+    return lambda a: OPS[name](a / 4 + np.eye(*a.shape) * [[9], [4], [0]][: len(a)]) ** 2
+
+
+def moved_back(name, settings):
+    like = np.ones((2, 2))
+    return lambda x: op(f"{name}_back", **settings)(x, like), [OPS[name](like, **settings).shape]
 
 
 def over_axes(function):
@@ -25,6 +34,12 @@ def over_axes(function):
 
 
 MATMULS = [[(2, 3), (3, 2)], [(3,), (3,)], [(2,), (2, 3)], [(3, 2), (2,)], [(2, 1, 2), (2, 2)]]
+MOVES = {
+    "roll": {"shift": 1}, "flip": {"axis": 1}, "rot90": {}, "repeat": {"repeats": (2, 0, 1, 1)},
+    "tile": {"reps": 2}, "diagonal": {}, "delete": {"obj": 1},
+    "pad": {"pad_width": ((1, 0), (0, 0)), "mode": "edge"},
+}  # fmt: skip
+SVD = ["svd_u", "svd_s", "svd_vt"]
 PICKS = np.array([2, 0, 2])
 SLIDING = {"strides": (2,), "padding": ((1, 0),)}
 DILATED, POOLED = {**SLIDING, "dilation": (2,)}, {**SLIDING, "size": (3,)}
@@ -47,8 +62,8 @@ STRUCTURAL = {
     "spread": [(lambda s: OPS["spread"](s, SIGNAL, **POOLED), [(1, 2, 1)])],
     "cast": [(op("cast", dtype=np.dtype(float)), [()]), (op("cast", dtype=float), [()])],
     "integers": [(op("integers"), [(2,)])],
-    "move": [(lambda x: moved(np.tile, x, (2, 1)), [(2,)])],
-    "move_back": [(lambda x: diag(x, 1), [(2,)])],
+    **{name: [(op(name, **settings), [(2, 2)])] for name, settings in MOVES.items()},
+    **{f"{name}_back": [moved_back(name, settings)] for name, settings in MOVES.items()},
     "cumsum": [(op("cumsum", axis=1), [(2, 3)])],
     "argsort": [(op("argsort", axis=0), [(3,)])],
     "argmax": [(op("argmax", axis=0, keepdims=False), [(3,)])],
@@ -56,6 +71,9 @@ STRUCTURAL = {
     "permute": [(lambda x: op("permute", axis=0)(x, np.array([1.0, 2.0, 0.0])), [(3,)])],
     "solve": [(definite("solve"), [(2, 2), (2,)]), (definite("solve"), [(2, 2), (2, 2, 1)])],
     **{x: [(definite(x), [(2, 2)])] for x in ("inv", "det", "slogdet", "det_sign", "cholesky")},
+    "cofactors": [(op("cofactors"), [(3, 3)]), (lambda u: OPS["cofactors"](u * u.T), [(2, 1)])],
+    "lower_half": [(op("lower_half"), [(2, 2)])],
+    **{x: [(squared_factor(x), [shape]) for shape in [(2, 3), (3, 2)]] for x in SVD},
     "broadcast": [(lambda x: op("broadcast")(x, np.ones((2, 3))), [(3,)])],
     "unbroadcast": [(lambda x: op("unbroadcast")(x, np.ones((2, 1))), [(2, 2, 2)])],
     "reshape": [(lambda x: ag.reshape(x, (3, -1)), [(2, 3)])],
@@ -84,7 +102,7 @@ STRUCTURAL = {
 }
 NOT_IN_C = {
     "argsort", "argmax", "argmin", "permute",
-    "solve", "inv", "det", "slogdet", "det_sign", "cholesky",
+    "solve", "inv", "det", "slogdet", "det_sign", "cholesky", "cofactors", "lower_half", *SVD,
 }  # fmt: skip
 
 

@@ -81,3 +81,12 @@ def test_mistakes_in_an_array_op_are_named():
         ag.grad(ag.define_array_op("flat", np.sum, lambda g, y, x: g))(x)
     with pytest.raises(ag.GradientError, match="op halved"):
         ag.gradcheck(ag.define_array_op("halved", lambda x: x @ x, lambda g, y, x: g * x), x)
+
+
+def test_an_array_ops_pullback_may_index_the_gradient_by_a_traced_order():
+    ranks = ag.define_array_op("sorted", np.sort, lambda g, out, x: g[np.argsort(np.argsort(x))])
+    compiled = ag.jit(ag.jacobian(ranks))
+    for x in np.array([3.0, 1.0, 2.0]), np.array([1.0, 3.0, 2.0]):
+        assert np.array_equal(compiled(x), np.eye(3)[np.argsort(x)])
+    with pytest.raises(TypeError, match="no options"):
+        ranks(x, axis=0)

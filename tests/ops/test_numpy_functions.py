@@ -65,6 +65,24 @@ def test_value_and_two_derivatives_eager_and_compiled(text, shapes):
 
 @pytest.mark.parametrize("shapes", dict.fromkeys(shapes for _, shapes in CALLS), ids=str)
 @np.errstate(divide="ignore")
+def test_each_prints_and_draws_and_its_printed_code_gives_its_gradient(shapes):
+    for text in [text for text, own in CALLS if own == shapes]:
+        xs, (scalar, *_) = point(0, shapes), with_derivatives(function(text))
+        leaves = [(ag.Tensor if np.ndim(x) else ag.Value)(x, name) for x, name in zip(xs, "ab")]
+        root = scalar(*leaves) + ag.sum(leaves[0]) + ag.sum(leaves[1])
+        root.backward()
+        rules = ag.derive(root)
+        assert "∂L/∂a = " in str(rules) and r"\partial a" in rules.latex(), text
+        assert "sum" in ag.draw(root).graph.source, text
+        exec(rules.python(), module := {})
+        value, gradients = module["backprop"](a=xs[0], b=xs[1])
+        assert value == pytest.approx(root.item()), text
+        for leaf in leaves:
+            assert_allclose(gradients[leaf.label], leaf.grad, atol=1e-10, err_msg=text)
+
+
+@pytest.mark.parametrize("shapes", dict.fromkeys(shapes for _, shapes in CALLS), ids=str)
+@np.errstate(divide="ignore")
 def test_c_agrees_or_refuses_by_name(shapes, c_compiler):
     emitted = []
     for text in [text for text, own in CALLS if own == shapes]:
@@ -74,7 +92,7 @@ def test_c_agrees_or_refuses_by_name(shapes, c_compiler):
             emitted.append(both)
         except NotImplementedError as error:
             name = re.search(r"The op '(\w+)' has no C form", str(error))[1]
-            assert name in NOT_IN_C and re.search("sort|arg|linalg", text)
+            assert name in NOT_IN_C and re.search("sort|arg|linalg|median", text)
     for start in range(0, len(emitted), 20):
         some = emitted[start : start + 20]
         compiled = ag.jit(lambda *xs, some=some: [f(*xs) for f in some], "c")
@@ -122,7 +140,8 @@ def rotation(angle):
         lambda m: ag.Tensor(np.ones(3)) @ m,
         lambda m: m @ ag.Tensor(np.ones(3)),
         lambda m: np.linalg.solve(m, ag.Tensor(np.ones(3))),
-        lambda m: ag.jit(ag.sin)(m),
+        lambda m: ag.Value(np.array(m[0, 1])),
+        ag.jit(np.linalg.inv),
         ag.grad(lambda m: ag.sum(m**3)),
         ag.jacobian(ag.sin),
         lambda m: ag.vjp(ag.sin, np.ones((3, 3)), m)[1],
@@ -147,8 +166,12 @@ def test_an_array_of_nodes_can_be_added_to_in_place():
     assert_allclose(ag.jacobian(f)(0.0), [[1, 0, 0], [0, 1, 0], [0, 0, 0]])
 
 
-def test_det_has_its_gradient_at_a_singular_matrix():
+def test_det_has_its_derivatives_at_a_singular_matrix():
     assert_allclose(ag.grad(np.linalg.det)(np.array([[1.0, 2], [2, 4]])), [[4, -2], [-2, 1]])
+    for slopes in ag.grad(np.linalg.det), ag.jit(ag.grad(np.linalg.det)):
+        assert_allclose(slopes(np.diag([0.0, *[2] * 11])), np.diag([2048, *[0] * 11]))
+    curvature = ag.hessian(np.linalg.det)(np.zeros((2, 2))).reshape(4, 4)
+    assert_allclose(curvature, np.fliplr(np.diag([1, -1, -1, 1])))
 
 
 @pytest.mark.parametrize("f", [np.linalg.inv, np.linalg.cholesky])
@@ -167,7 +190,8 @@ def test_a_singular_matrix_raises_numpys_error_and_spoils_no_later_call(f):
         (lambda x: np.array([x, x], dtype=float), r"ag\.stack"),
         (lambda x: np.linalg.eigh(x), "eigh.*define_array_op"),
         (lambda x: x * 1j, "complex.*real and imaginary"),
-        (lambda x: np.pad(x, 1, "mean"), "modes"),
+        (lambda x: np.pad(x, 1, "mirror"), "'mirror' is not supported"),
+        (lambda x: range(x[0, 0]), "cannot be a count"),
         (lambda x: x.sort(), r"np\.sort"),
         (lambda x: np.roll(x, x[0, 0]), "whole numbers"),
         (lambda x: np.einsum("ij,ij", x, x.T), r"\(2, 3\) and \(3, 2\)"),
@@ -179,6 +203,46 @@ def test_a_singular_matrix_raises_numpys_error_and_spoils_no_later_call(f):
 def test_bad_input_is_named(f, words):
     with pytest.raises((TypeError, ValueError), match=words):
         f(ag.Tensor(np.ones((2, 3))))
+
+
+def written_into_floats(x):
+    np.zeros(2)[0] = x[0]
+
+
+def added_into_floats(x):
+    total = np.zeros((3, 3))
+    total += rotation(x[0])
+
+
+@pytest.mark.parametrize("transform", [ag.grad, ag.jit])
+@pytest.mark.parametrize(
+    "f, words",
+    [
+        (written_into_floats, "dtype=object"),
+        (added_into_floats, r"a = a \+ x"),
+        (lambda x: np.linalg.inv(rotation(x[0])), r"ag\.stack.*'inv'"),
+        (lambda x: np.sin(rotation(x[0])), r"ag\.stack"),
+        (lambda x: np.hypot(rotation(x[0]), 1), r"ag\.stack"),
+    ],
+)
+def test_where_numpy_words_the_error_a_transform_adds_the_mend(transform, f, words):
+    with pytest.raises(TypeError, match=words):
+        transform(f)(np.ones(2))
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda x: x[: np.argmax(x)],
+        lambda x: [1.0, 2.0][np.argmax(x)],
+        lambda x: np.eye(2)[np.argsort(x)],
+        lambda x: np.sort([x[0], x[1]]),
+        lambda x: np.max(np.array([x[0], x[1]])),
+    ],
+)
+def test_jit_refuses_an_order_that_it_cannot_find_anew(f):
+    with pytest.raises(ag.TraceError):
+        ag.jit(f)(np.array([1.0, 2.0]))
 
 
 def test_solve_and_slogdet_print_as_in_a_matrix_cookbook():
