@@ -32,6 +32,13 @@ STEPS = """
     {0}[..., 1]; {0}[..., [2, 0, 2]]; {0}[[1, 1, 0]]; {0}[1:, :2]; {0}[4]
     {0}[:4] * {1}[-4:]; {0} * p[np.argmax(p[:, 0])]
     ag.tanh({0} @ w); {0} * b; {0} + w[0, 1]; np.linalg.solve(w @ w.T + np.eye(3), {0}.T)
+    np.pad({0}, 1, 'reflect'); np.pad({0}, (2, 0), 'mean'); np.vstack([{1}, {0}, b]); np.trace({0})
+    np.median({0}, 0); np.kron({0}, b); np.diag({0}); np.diff({0}, axis=0, prepend=0); {0} % 0.713
+    np.array_split({0}, [2])[1]; np.tensordot({0}, {1}, (0, 0)) / 4; np.einsum('...i,i', {0}, b)
+    np.broadcast_to({0}, {1}.shape); np.isfinite({0}) * {1}; ({0} > 0.137).sum(0) / 4
+    np.linalg.cholesky({0} @ {0}.T + 2 * np.diag(ag.cos({0}[:, 0]) ** 2 + 1))
+    {0}.ravel('F'); np.linalg.det(w + {0}); np.delete({0}, 1, 0); np.rot90({0})
+    np.linalg.slogdet({0}.T @ {0} + np.eye(3))[1]; np.linalg.norm({0} + b, 1); np.append({0}, {1})
     ag.grad(lambda u: ag.sum(ag.sin(u * {1})))({0}); ag.grad(lambda u: ag.mean(ag.tanh(u @ w)))({0})
     ag.jvp(lambda u: ag.sin(u) * b, {0}, {1})[1]; ag.vjp(lambda u: u + u, {0}, {1})[1]
     ag.hessian(lambda u: ag.mean(ag.sin({0} * u)))(b); ag.jit(lambda u: ag.cos(u) * {1})({0})
@@ -109,18 +116,26 @@ def assert_agree(found, expected, way):
         assert_allclose(one, other, rtol=1e-7, atol=1e-9, equal_nan=False, err_msg=way)
 
 
+def printed(derivation):
+    note(source := derivation.python())
+    exec(source, module := {})
+    return module["backprop"]
+
+
 def check(program, seed, with_c):
     """Compares every way of running it with the eager one, and returns those that refused."""
     x, y, w, b = numbers(seed, ROWS[seed % 2])
     held, refused = ag.Tensor(np.zeros(3)), []
 
     def loss(w, shift, x, y):  # the bias is closed over
-        return program.loss(ag.Tensor(y), x @ w + held + shift, w, held + shift)
+        return program.loss(ag.Tensor(y, "y"), x @ w + held + shift, w, held + shift)
 
     both, zero = ag.value_and_grad(loss, (0, 1)), np.zeros(3)
     compiled = {way: ag.jit(both, way) for way in ["numpy"] + ["c"] * with_c}
     for way, f in list(compiled.items()):
         try:
+            if way == "numpy":  # C would take too long to compile twice
+                f(w, b, *numbers(seed, ROWS[1 - seed % 2])[:2])
             f(w.T + 0.1, b, y, x)  # so that it is traced on other numbers
         except NotImplementedError as error:
             assert way == "c" and "no C form" in str(error)
@@ -142,17 +157,16 @@ def check(program, seed, with_c):
 
     model = nn.Sequential([nn.Input(3), layer := nn.Dense(3, dtype="float64")])
     try:
-        source = nn.derive(
-            model, lambda y, p: program.loss(y, p, layer.kernel, layer.bias)
-        ).python()
-    except (ValueError, NotImplementedError) as error:
-        if not any(x in str(error) for x in ("No formula can be printed", "has no NumPy source")):
+        rules = nn.derive(model, lambda y, p: program.loss(y, p, layer.kernel, layer.bias))
+    except ValueError as error:
+        if "No formula can be printed" not in str(error):
             raise
-        return [*refused, "python"]
-    note(source)
-    exec(source, module := {})
-    with np.errstate(all="ignore"):
-        assert_agree(module["backprop"](x, y, [w, b]), expected, "python")
+        refused.append("a formula for n rows")
+        held.label = "b"
+        value, found = printed(ag.derive(loss(ag.Tensor(w, "w"), zero, x, y)))(w=w, b=b, y=y)
+        assert_agree((value, [found["w"], found["b"]]), expected, "python for these rows")
+    else:
+        assert_agree(printed(rules)(x, y, [w, b]), expected, "python")
     return refused
 
 
