@@ -74,7 +74,11 @@ class Derivation:
         """
         latex = Latex(self._language)
         rows: list[str] = []
+        above = 0
         for depth, entry in self._entries():
+            if above == 2 and depth == 1 and isinstance(entry, Line):
+                rows.append(f"& {latex.any(say('then'))}")  # no indent shows where a loop ends
+            above = depth
             if isinstance(entry, Words):
                 rows.append(
                     r"\rule{0pt}{1.8em}" * bool(rows and not depth) + f"& {latex.any(entry)}"

@@ -25,6 +25,7 @@ _IN_MATHEMATICS = {
     "−": "-", "′": "'", "∂": r"\partial ", "←": r"\leftarrow ", "≤": r"\le ", "≥": r"\ge ",
     "≠": r"\ne ", "×": r"\times ", "⋆": r"\star ", "∗": r"\ast ", "…": r"\dots ", "·": r"\cdot ",
     "∇": r"\nabla ", "ℓ": r"\ell ", "∞": r"\infty ", "→": r"\to ", "√": r"\surd ", "²": "^2",
+    "?": "{?}",
 }  # fmt: skip
 _IN_TEXT = str.maketrans(
     {
@@ -66,7 +67,7 @@ class Latex(Text):
             return (r"\sum" if word == "Σ" else self.verbatim(word)) + f"_{{{self._token(below)}}} "
         if token[0] in "₀₁₂₃₄₅₆₇₈₉ᵀ":
             return r"^\top " if token == "ᵀ" else f"_{{{unicodedata.normalize('NFKC', token)}}}"
-        is_plain = re.fullmatch(r"[A-Za-z0-9+=,()\[\] /<>?]", token)
+        is_plain = re.fullmatch(r"[A-Za-z0-9+=,()\[\] /<>]", token)
         return token if is_plain else _IN_MATHEMATICS.get(token) or self.verbatim(token)
 
     def scripted(self, name: Name, digits: str, below: str) -> str:

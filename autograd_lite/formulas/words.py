@@ -39,6 +39,7 @@ _TABLE = {
     "else 0": (", else 0", ", si no 0"),
     "each step": ("at each step in turn", "en cada paso, por orden"),
     "range": ("for {0} = {1}, …, {2}", "para {0} = {1}, …, {2}"),
+    "then": ("and then", "y después"),
     "pair": ("for {0} = {1}, {2}", "para {0} = {1}, {2}"),
     "with": ("{0}, with {1}", "{0}, con {1}"),
     "one path": ("{0} reaches {1} through {2}", "{0} llega a {1} a través de {2}"),

@@ -87,3 +87,8 @@ def test_the_latex_compiles_and_breaks_across_pages(tmp_path):
         )
         assert done.returncode == 0, done.stdout[-1500:]
         assert at or re.search(r"\([2-9] pages", done.stdout)
+
+
+def test_latex_says_where_a_loop_ends():
+    rows = nn.derive(NETS["recurrent"](6)).latex().splitlines()
+    assert rows[rows.index(r"& \text{and then} \\") + 1].startswith("a_{2} &= h_{T}")
