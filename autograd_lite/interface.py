@@ -34,8 +34,8 @@ from autograd_lite.formulas.respelling import respelled
 from autograd_lite.formulas.rolling import Index, Roller, step_of
 from autograd_lite.formulas.rules import with_gradients
 from autograd_lite.formulas.steps import Steps
-from autograd_lite.formulas.text import Text, lowered, raised
-from autograd_lite.formulas.words import Words, say
+from autograd_lite.formulas.text import Text, lowered, raised, with_gaps
+from autograd_lite.formulas.words import Words, listed, say
 from autograd_lite.graph.axes import AnyRows, early_leaf
 from autograd_lite.graph.repeats import repeats
 from autograd_lite.graph.tracing import Trace, drawn
@@ -50,20 +50,21 @@ from autograd_lite.ops.record import Primitive
 from autograd_lite.ops.shapes import unbroadcast
 from autograd_lite.testing.checker import Vector, joined, rounding_noise
 from autograd_lite.testing.comparison import TOLERANCE, Comparison, Report, report
-from autograd_lite.viz.animation import ALL, Animation, Step
+from autograd_lite.viz.animation import Animation, Step, pages_of
 from autograd_lite.viz.drawing import (
+    BACKWARD,
     FAINT,
+    HEADINGS,
     INK,
     NEGATIVE,
     POSITIVE,
+    WHITE,
     Drawing,
-    label,
-    largest,
-    new_graph,
-    shade,
+    Scale,
     shortened,
     summary,
 )
+from autograd_lite.viz.figure import Box, Cell, Figure, Point
 from autograd_lite.viz.folding import ends, nearest
 
 __all__ = [
@@ -83,11 +84,13 @@ __all__ = [
     # The printer
     "Derivation", "Equations", "Exercise", "Index", "Line", "Marks", "Moment", "Name", "Names",
     "Notation", "Python", "ROWS", "Roller", "Section", "Side", "Source", "Steps", "Term", "Text",
-    "Words", "derivative", "expressions", "factors_in", "lowered", "raised", "renamed", "respelled",
-    "say", "step_of", "with_factors", "with_gradients", "with_meanings", "worked",
+    "Words", "derivative", "expressions", "factors_in", "listed", "lowered", "raised", "renamed",
+    "respelled", "say", "step_of", "with_factors", "with_gaps", "with_gradients", "with_meanings",
+    "worked",
     # Pictures
-    "ALL", "Animation", "Drawing", "FAINT", "INK", "NEGATIVE", "POSITIVE", "Step", "ends", "label",
-    "largest", "nearest", "new_graph", "shade", "shortened", "summary",
+    "Animation", "BACKWARD", "Box", "Cell", "Drawing", "FAINT", "Figure", "HEADINGS", "INK",
+    "NEGATIVE", "POSITIVE", "Point", "Scale", "Step", "WHITE", "ends", "nearest", "pages_of",
+    "shortened", "summary",
     # The checker
     "Comparison", "Report", "TOLERANCE", "Vector", "joined", "report", "rounding_noise",
 ]  # fmt: skip

@@ -5,7 +5,15 @@ import platform
 import sys
 from importlib import metadata
 
-from benchmarks import architectures, cold_start, scalar_net, scaling, simulation, training
+from benchmarks import (
+    architectures,
+    cold_start,
+    pictures,
+    scalar_net,
+    scaling,
+    simulation,
+    training,
+)
 
 BENCHMARKS = {
     "scalars": scalar_net.main,
@@ -16,6 +24,7 @@ BENCHMARKS = {
     "simulation": simulation.main,
     "cold": cold_start.main,
     "scaling": scaling.main,
+    "pictures": pictures.main,
 }
 PACKAGES = ["numpy", "torch", "jax", "keras", "micrograd", "casadi", "autograd"]
 

@@ -39,9 +39,8 @@ from nn.teaching import plot
 from nn.teaching.checking import check_backprop
 from nn.teaching.derivation import derive
 from nn.teaching.diagnosis import diagnose
-from nn.teaching.diagram import draw
 from nn.teaching.explanation import explain
-from nn.teaching.lesson import animate
+from nn.teaching.pictures import animate, draw
 from nn.training import callbacks, losses, metrics, models, optimizers
 from nn.training.models import Model, Sequential, load_model
 from nn.training.perceptron import Perceptron

@@ -15,6 +15,7 @@ FINDINGS = {
     "check_my_gradient": (r"layer 1.*kernel, entry \[1, 0\].*layer 1.*bias.*Corrected:\nok", 0),
     "data_parallel": (r"at most \d\.\de-0[6-9]", 0),
     "deeper_rules": (r"s = δ w⁽²⁾₁.*z2ᵀ s3 \+ z1ᵀ s2.*e1 \+ s2 W2ᵀ", 1),
+    "exercise_sheet": (r"follows from the mistake.*arrastra el error", 4),
     "gaussian_process": (r"length scale 1\.\d+, signal \d\.\d+, noise 0\.(09|1[01])", 0),
     "gradient_descent": (r"x = -1.301.*x = 1.131", 1),
     "keras_program": (r"2 of 4 right.*outputs are dead.*4 of 4 right\nNo problem", 1),

@@ -12,7 +12,7 @@ import numpy as np
 from autograd_lite.core.floats import rounded
 from autograd_lite.formulas.expressions import Term
 from autograd_lite.formulas.names import Name, printable, scripts
-from autograd_lite.formulas.text import Binding, Piece, Text
+from autograd_lite.formulas.text import Binding, Piece, Text, with_gaps
 
 _SHOWN = 6  # rows or columns of a matrix
 _GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
@@ -84,9 +84,13 @@ class Latex(Text):
     def value(self, value: Any, decimals: int | None = None) -> str:
         if np.size(value) == 1:
             return _with_power_of_ten(rounded(np.ravel(value)[0], decimals=decimals))
+        table = np.reshape(value, (-1, np.shape(value)[-1] or 1))
+        down, across = (with_gaps(n, _SHOWN) for n in table.shape)
         rows = [
-            " & ".join(self.value(x, decimals) if x is not None else r"\cdots" for x in row)
-            for row in corners(value, _SHOWN)
+            " & ".join(
+                r"\cdots" if None in (i, j) else self.value(table[i, j], decimals) for j in across
+            )
+            for i in down
         ]
         return r"\begin{bmatrix} " + r" \\ ".join(rows) + r" \end{bmatrix}"
 
@@ -110,13 +114,6 @@ class Latex(Text):
     def sigma(self, over: str, under: str) -> str:
         limits = [f"{mark}{{{self.index(x)}}}" for mark, x in zip("_^", (under, over)) if x]
         return rf"\sum{''.join(limits)} "
-
-
-def corners(value: Any, most: int) -> list[list[Any]]:
-    """An array as a table of at most so many rows and columns, with None for what is left out."""
-    table = np.reshape(value, (-1, np.shape(value)[-1] or 1))
-    rows, columns = ([*range(n)] if n <= most else [0, 1, None, n - 1] for n in table.shape)
-    return [[None if None in (i, j) else table[i, j] for j in columns] for i in rows]
 
 
 def _with_power_of_ten(number: str) -> str:

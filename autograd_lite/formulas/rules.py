@@ -28,7 +28,7 @@ from autograd_lite.formulas.equations import Equations, Moment, Source
 from autograd_lite.formulas.expressions import Apply, Term
 from autograd_lite.formulas.lines import Line
 from autograd_lite.formulas.names import Name, Names, derivative
-from autograd_lite.graph.axes import AnyRows, Axes, early_leaf
+from autograd_lite.graph.axes import AnyRows, Axes
 from autograd_lite.graph.tracing import Trace, record
 from autograd_lite.ops.arithmetic import chain, identity
 from autograd_lite.ops.record import Primitive
@@ -177,20 +177,3 @@ def _define(call: Apply, for_code: bool) -> Definition:
     )
     *steps, last = equations.forward
     return Definition(replace(call, arguments=arguments), steps, last.right, equations.constants)
-
-
-def pullback(node: Node, position: int, labels: Sequence[str]) -> Term | None:
-    """One operand's share of a node's gradient, if a line can say it.
-
-    `labels` name the gradient, the node, and each operand.
-    """
-    names = Names()
-    gradient, *given = map(names.new, labels)
-    leaves = [early_leaf(value) for value in node.seen[1:]]
-    result = record(node.op, tuple(leaves), node.settings, node.seen[0])
-    result.requires_grad = True
-    source = Source({x: [name] for x, name in zip([result, *leaves], given)}, result)
-    signals = {leaves[position]: names.new("share")}
-    source = with_gradients(source, signals, e.symbol(gradient, node.shape))
-    lines = Equations(source, names, textbook=False).backward
-    return lines[0].right if len(lines) == 1 else None

@@ -407,6 +407,15 @@ def quoted(label: str) -> str:
     return label if re.fullmatch(r"…|\?|(?!\d)[\w.′\u0300-\u036f⁽⁾⁺⁻₊₋]+", label) else f"“{label}”"
 
 
+def with_gaps(count: int, most: int, wanted: int | None = None) -> list[int | None]:
+    """Which of so many places to show, `wanted` among them, with None for each gap."""
+    if count <= most:
+        return [*range(count)]
+    kept = {*range(max(1, min(most - 3, 3) - (wanted is not None))), wanted or 0, count - 1}
+    places = (at if at in kept else None for at in sorted(kept | {at + 1 for at in kept})[:-1])
+    return list(places)
+
+
 def with_minus_signs(numbers: str) -> str:
     return numbers.replace("-", "−").replace("e−", "e-")
 

@@ -71,6 +71,80 @@ _TABLE = {
         "{0} arrastra el error de {1}: debería ser {2}",
     ),
     "plain descent": ("by plain gradient descent", "por descenso de gradiente simple"),
+    # The page's controls
+    "page": ("Backpropagation, step by step", "Retropropagación, paso a paso"),
+    "back": ("Back", "Anterior"),
+    "play": ("Play", "Reproducir"),
+    "pause": ("Pause", "Pausa"),
+    "next": ("Next", "Siguiente"),
+    "step": ("Step", "Paso"),
+    "speed": ("Speed", "Velocidad"),
+    "theme": ("Light or dark", "Claro u oscuro"),
+    "picture": ("The diagram, with this step highlighted", "El diagrama, con este paso resaltado"),
+    "zoom": ("Tap the picture to see it whole.", "Toca el dibujo para verlo entero."),
+    # Its steps
+    "start": ("Start from these values", "Se parte de estos valores"),
+    "example": ("Start from the example", "Se parte del ejemplo"),
+    "first example": (
+        "Pick an example: the first of {0}",
+        "Se elige un ejemplo: el primero de {0}",
+    ),
+    "after": ("After the update: forward again", "Tras la actualización: otra vez hacia delante"),
+    "was": ("it was {0}", "antes era {0}"),
+    "more steps": ("{0} steps are left out here", "Aquí se omiten {0} pasos"),
+    "paths meet": (", where paths meet and add up", ", donde se juntan y se suman varios caminos"),
+    "share": ("the share from {0}", "la parte que viene de {0}"),
+    "other paths": ("the other paths", "los demás caminos"),
+    "folded paths": ("the sum over the folded paths", "la suma de los caminos plegados"),
+    "axis": ("along axis {0}", "a lo largo del eje {0}"),
+    "shape": ("of shape {0}", "de forma {0}"),
+    # Pictures
+    "value": ("value", "valor"),
+    "values": ("{0} values", "{0} valores"),
+    "input": ("input", "entrada"),
+    "parameter": ("parameter", "parámetro"),
+    "result": ("result", "resultado"),
+    "target": ("target", "objetivo"),
+    "loss": ("loss", "pérdida"),
+    "linear": ("linear", "lineal"),
+    "again": ("{0} again", "{0} otra vez"),
+    "summed": (", summed", ", sumado"),
+    "folded in": ("{0} folded in", "{0} plegados"),
+    "more layers": ("{0} more", "{0} más"),
+    "layers": ("layers", "capas"),
+    "folded": (
+        "Folded: {0} of {1} nodes are left out. A dashed edge stands for paths through them.",
+        "Plegado: se omiten {0} de {1} nodos. Una línea discontinua resume los caminos por ellos.",
+    ),
+    "of the sum": (
+        "Gradients are of {0}, the sum of the entries of {1}.",
+        "Los gradientes son de {0}, la suma de los elementos de {1}.",
+    ),
+    "way back": (
+        "Red arrows show what is done to the gradient{0} on its way back; thicker is larger.",
+        "Las flechas rojas muestran qué se hace al gradiente{0} al volver; más gruesa es mayor.",
+    ),
+    "signs": (
+        "Orange is positive and blue negative; thicker is larger.",
+        "El naranja es positivo y el azul negativo; más grueso es mayor.",
+    ),
+    "signals back": (
+        "Red arrows carry the error back.",
+        "Las flechas rojas llevan el error hacia atrás.",
+    ),
+    "one scale": (
+        "One colour scale serves all layers.",
+        "Una escala de color sirve a todas las capas.",
+    ),
+    "more units": ("⋮ marks units that are left out.", "⋮ marca las unidades que se omiten."),
+    "too many weights": (
+        "Weights too many to fit have no numbers.",
+        "Los pesos que no caben no llevan número.",
+    ),
+    "shapes": (
+        "An arrow shows the shape of what it carries, for n examples.",
+        "Cada flecha muestra la forma de lo que lleva, para n ejemplos.",
+    ),
 }
 
 

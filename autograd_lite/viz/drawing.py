@@ -5,7 +5,7 @@ from __future__ import annotations
 import html
 import math
 import os
-import threading
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +13,16 @@ import numpy as np
 
 from autograd_lite.core.floats import abridged
 from autograd_lite.formulas.text import with_minus_signs
+from autograd_lite.viz.rendering import rendered
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
 POSITIVE, NEGATIVE, NOT_FINITE = "#e69f00", "#56b4e9", "#cc79a7"
-INK, FAINT = "#222222", "#666666"
+BACKWARD, FOCUS = "#b84a00", "#0b5fb0"
+INK, FAINT, WHITE = "#222222", "#666666", "#ffffff"
+HEADINGS = {"parameter": "#cdebdc", "input": "#fbf6c3", "result": "#e9e9e9"}
 LONGEST_TEXT = 60
 
 _FORMATS = (".svg", ".png", ".pdf", ".dot")
-_graphviz_lock = threading.Lock()  # its C library keeps global state
 
 
 class Drawing:
@@ -34,7 +36,7 @@ class Drawing:
         suffix = Path(path).suffix.lower()
         if suffix not in _FORMATS:
             raise ValueError(f"Cannot save a picture as {path}. End it in {', '.join(_FORMATS)}.")
-        Path(path).write_bytes(self._rendered(suffix[1:]))
+        Path(path).expanduser().write_bytes(self._rendered(suffix[1:]))
 
     def _repr_svg_(self) -> str:
         text = self._rendered("svg").decode()
@@ -46,24 +48,7 @@ class Drawing:
         graph = self.graph.copy()
         if kind == "png":  # sharp on a slide, but within about 6,000 by 2,000 pixels
             graph.graph_attr.update({"dpi": "144", "size": "40,14", **graph.graph_attr})
-        try:
-            import pygraphviz
-        except ImportError:
-            return bytes(graph.pipe(format=kind))  # its error says how to install Graphviz
-        with _graphviz_lock:
-            engine = graph.graph_attr.get("layout", graph.engine)
-            return bytes(pygraphviz.AGraph(string=graph.source).draw(format=kind, prog=engine))
-
-
-def new_graph(**attributes: str) -> Any:
-    import graphviz
-
-    font = {"fontname": "Helvetica", "fontcolor": INK}
-    return graphviz.Digraph(
-        graph_attr={**font, "fontsize": "10", "pad": "0.15", **attributes},
-        node_attr={**font, "fontsize": "11", "shape": "plain"},
-        edge_attr={**font, "fontsize": "10", "color": FAINT, "arrowsize": "0.6"},
-    )
+        return rendered(graph, kind)
 
 
 def shortened(text: object, most: int = LONGEST_TEXT) -> str:
@@ -80,11 +65,12 @@ def label(*lines: str) -> str:
     return f"<{'<br/>'.join(map(escaped, lines))}>"
 
 
-def summary(value: Any, most: int = 4) -> str:
+def summary(value: Any, most: int = 4, decimals: int | None = None) -> str:
     """A number, a few numbers, or the range of many."""
     array = np.asarray(value)
     if array.size <= most:
-        return with_minus_signs(abridged(array.ravel() if array.ndim else array, 4))
+        flat = array.ravel()
+        return with_minus_signs(abridged(flat[0] if flat.size == 1 else flat, 4, decimals))
     finite = array[np.isfinite(array)]
     extremes = dict.fromkeys(abridged(end(finite), 3) for end in (np.min, np.max) if finite.size)
     parts = ["all " * (len(extremes) == 1) + " to ".join(extremes)] if extremes else []
@@ -98,17 +84,24 @@ def peak(value: Any) -> float:
     return float(flat[np.abs(flat).argmax()]) if flat.size else 0.0
 
 
-def largest(values: Any) -> float:
-    return max([abs(x) for x in map(peak, values) if math.isfinite(x)], default=0.0)
+class Scale:
+    """One scale of colour and thickness for all of some values, so that they can be compared."""
 
+    def __init__(self, values: Iterable[Any]) -> None:
+        sizes = [abs(x) for x in map(peak, values) if math.isfinite(x) and x] or [1.0]
+        self.largest = max(sizes)
+        self.decades = min(max(math.log10(self.largest) - math.log10(min(sizes)), 2), 10)
 
-def shade(value: Any, scale: float) -> str:
-    """Orange if positive and blue if negative, fading over the two decades below `scale`."""
-    number = peak(value)
-    if not math.isfinite(number):
-        return NOT_FINITE
-    if number == 0:
-        return "#ffffff"
-    strength = max(0.12, 1 + (math.log10(abs(number)) - math.log10(scale)) / 2)
-    full = bytes.fromhex((POSITIVE if number > 0 else NEGATIVE)[1:])
-    return "#" + bytes(round(255 + strength * (channel - 255)) for channel in full).hex()
+    def colour(self, value: Any) -> str:
+        """Orange if positive and blue if negative, and paler with each decade below the largest."""
+        number = peak(value)
+        if not math.isfinite(number) or number == 0:
+            return NOT_FINITE if number else WHITE
+        below = math.log10(self.largest) - math.log10(abs(number))
+        strength = min(max(0.08, 1 - below / self.decades), 1)
+        full = bytes.fromhex((POSITIVE if number > 0 else NEGATIVE)[1:])
+        return "#" + bytes(round(255 + strength * (channel - 255)) for channel in full).hex()
+
+    def thickness(self, value: Any) -> str:
+        size = abs(peak(value)) / self.largest
+        return f"{0.5 + 3 * (min(size, 1) if math.isfinite(size) else 0):.2f}"

@@ -27,13 +27,13 @@ class Folding:
     absorbed: Counter[Node]  # how many hidden nodes lead first to each
 
 
-def fold(order: list[Node], must_show: Sequence[Node], scrolls: bool) -> Folding:
-    """`order` is topological, and ends in the root. A picture that `scrolls` may be wide."""
+def fold(order: list[Node], must_show: Sequence[Node], pans: bool) -> Folding:
+    """`order` is topological, and ends in the root. A picture that `pans` may be wide."""
     constants = sum(len(x.operands) - len(nodes_among(x.operands)) for x in order[:_MOST_WHOLE])
     if len(order) + constants <= _MOST_WHOLE:
         sources = {node: nodes_among(node.operands) for node in order}
         has_layers = any(x.label is not None and x.op and x.shape for x in order[:-1])
-        is_too_wide = has_layers and not scrolls and max(_columns(sources).values()) > _MOST_COLUMNS
+        is_too_wide = has_layers and not pans and max(_columns(sources).values()) > _MOST_COLUMNS
         if _span(sources) <= _MOST_SPAN and not is_too_wide:
             return Folding(order, set(order), sources, Counter())
     room = FOLDED

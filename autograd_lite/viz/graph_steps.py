@@ -3,93 +3,136 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from autograd_lite.engine import Node
-from autograd_lite.formulas.text import Text
-from autograd_lite.viz.animation import ALL, Animation, Step
-from autograd_lite.viz.picture import picture
-from autograd_lite.viz.scene import Edge, Scene, value_of
+from autograd_lite.formulas import expressions as e
+from autograd_lite.formulas.derivation import worked
+from autograd_lite.formulas.expressions import Numbers, Sum, Term
+from autograd_lite.formulas.lines import Line, Side
+from autograd_lite.formulas.names import Name, derivative
+from autograd_lite.formulas.rules import definitions
+from autograd_lite.formulas.words import Words, say
+from autograd_lite.viz.animation import Animation, Step, pages_of
+from autograd_lite.viz.picture import Picture
+from autograd_lite.viz.scene import Scene, value_of
 
-_MOST_PATHS = 12  # written out in one sum
+_MOST_PATHS = 6  # written out in one sum
 
 
-def animate(root: Node) -> Animation:
+def animate(root: Node, *, language: str = "en") -> Animation:
     """A page that steps through the forward pass to `root`, and then the backward pass."""
-    scene = Scene(root, scrolls=True)
-    covered = {**dict.fromkeys(scene.ids.values(), 1), **{edge.id: 0 for edge in scene.edges}}
-    return Animation(picture(scene), covered, [*_forward(scene), *_backward(scene)])
+    story = _Story(Picture(Scene(root, pans=True), language))
+    with np.errstate(all="ignore"):
+        return Animation([*story.forward(), *story.backward()], digits=4)
 
 
-def _forward(scene: Scene) -> Iterator[Step]:
-    leaves = [node for node in scene.shown if node.op is None]
-    lines = [f"{scene.names[node]} = {_number(node.raw)}" for node in leaves]
-    yield Step("Start from these values", lines, {scene.ids[node]: 2 for node in leaves})
-    for node in scene.shown:
-        if node.op is not None:
-            numbers = scene.formula(node, [_factor(x) for x in node.seen[1:]])
-            sides = [scene.formula(node), numbers, _number(value_of(node))]
-            edges = {edge.id: 0 for edge in scene.edges if edge.target is node}
-            name = scene.names[node]
-            yield Step(f"Forward: {name}", _equation(name, sides), {scene.ids[node]: 2, **edges})
+class _Story:
+    def __init__(self, picture: Picture) -> None:
+        self.picture, self.figure, self.scene = picture, picture.figure, picture.scene
+        self.names = self.scene.names
+        self.values = {name.code: value_of(node) for node, name in self.names.items()}
 
+    def forward(self) -> Iterator[Step]:
+        scene, picture, figure = self.scene, self.picture, self.figure
+        leaves = {
+            Line(self._symbol(x), _numbers(x.raw), remarks=_facts(x)): x
+            for x in scene.shown
+            if x.op is None
+        }
+        for lines in pages_of(list(leaves)):
+            nodes = [leaves[line] for line in lines]
+            lit, values = ([ids[x] for x in nodes] for ids in (picture.boxes, picture.values))
+            yield Step(figure, figure.words("start"), lines, lit, values)
+        for node in (x for x in scene.shown if x.op):
+            line = Line(self._symbol(node), _numbers(value_of(node)))
+            if node in scene.folding.direct:
+                line = self._worked(replace(line, right=scene.links.forward(node)))
+            lit = [x for edge, x in picture.arrows.items() if edge.target is node]
+            title = f"{figure.words('forward')}: {scene.name(node)}"
+            lines = [replace(line, remarks=_facts(node))]
+            yield Step(figure, title, lines, [picture.boxes[node], *lit], [picture.values[node]])
 
-def _backward(scene: Scene) -> Iterator[Step]:
-    top = scene.names[scene.root]
-    if scene.root.size != 1:
-        top = "L" if scene.is_seeded else f"Σ{top}"
-    for node in reversed(scene.shown):
-        if node not in scene.gradients:
-            continue
-        name, gradient = scene.names[node], scene.gradients[node]
+    def backward(self) -> Iterator[Step]:
+        scene, picture, figure = self.scene, self.picture, self.figure
+        for node in (x for x in reversed(scene.shown) if x in scene.gradients):
+            terms, slopes = self._paths(node)
+            line = Line(self._gradient(node), _numbers(scene.gradients[node]))
+            if terms:
+                right = e.term(Sum(tuple(terms), node.shape)) if len(terms) > 1 else terms[0]
+                line = self._worked(replace(line, right=right, remarks=tuple(slopes)))
+            if len(terms) > 1 and node.size <= 4:
+                shares = Sum(tuple(_numbers(e.evaluate(x, self.values)) for x in terms))
+                line = replace(line, after=(*line.after[:-1], Side(e.term(shares)), line.after[-1]))
+            title = f"{figure.words('backward')}: {scene.name(node)}"
+            title += figure.words("paths meet") * (len(terms) > 1)
+            arrows = [x for edge, x in picture.returns.items() if edge.source is node]
+            lit, uncovered = [picture.boxes[node], *arrows], [picture.gradients[node], *arrows]
+            yield Step(figure, title, [line, *_where([line, *slopes])], lit, uncovered)
+
+    def _paths(self, node: Node) -> tuple[list[Term], list[Line]]:
+        """A term for each node that uses this one, and the local slopes that the terms name."""
+        scene, terms, slopes = self.scene, [], []
         leaving = [edge for edge in scene.edges if edge.source is node]
-        paths = [edge for edge in leaving if edge.share is not None][:_MOST_PATHS]
-        terms = [_terms(scene, edge, top) for edge in paths]
-        if paths and any(
-            x.position is None or x.share is not None for x in leaving if x not in paths
-        ):
-            with np.errstate(all="ignore"):
-                rest = _factor(gradient - sum(edge.share for edge in paths))
-            terms.append(("the other paths", rest, rest))
-        sides = [" + ".join(column) for column in zip(*terms)][: 2 + (len(terms) > 1)]
-        if not paths and leaving:
-            sides = ["the sum over the folded paths"]
-        title = f"Backward: {name}" + ", where paths meet and add up" * (len(terms) > 1)
-        lines = _equation(f"∂{top}/∂{name}", [*sides, _number(gradient)])
-        yield Step(title, lines, {scene.ids[node]: ALL, **{edge.id: ALL for edge in leaving}})
+        told = [edge for edge in leaving if edge.share is not None][:_MOST_PATHS]
+        for edge in told:
+            user = edge.target
+            is_root = user is scene.root and not user.shape  # ∂L/∂x on both sides would be a circle
+            upstream = Term() if is_root else self._gradient(user)
+            if user.shape or is_root or edge.partial is None:
+                rule = scene.links.backward(user, node, upstream)
+                terms.append(rule or self._given("share", edge.share, self.names[user]))
+                continue
+            of = replace(self.names[user], is_direct=scene.has_detour(node, user))
+            slope = self._known(derivative(of, self.names[node]), edge.partial)
+            terms.append(Term(1.0, (*upstream.factors, *slope.factors)))
+            rule = scene.links.backward(user, node, Term())
+            value = _numbers(self.values[slope.name.code])
+            slopes.append(Line(slope, rule or value, after=(Side(value),)))
+        if any(not x.is_direct or x.share is not None for x in leaving if x not in told):
+            rest = scene.gradients[node] - sum(edge.share for edge in told)
+            terms.append(self._given("other paths" if terms else "folded paths", rest))
+        return terms, slopes
+
+    def _symbol(self, node: Node) -> Term:
+        return e.symbol(self.names[node], node.shape)
+
+    def _gradient(self, node: Node) -> Term:
+        return self._known(derivative(self.scene.top, self.names[node]), self.scene.gradients[node])
+
+    def _given(self, key: str, value: Any, user: Name | None = None) -> Term:
+        """A term that has only words for a formula."""
+        return self._known(Name(self.figure.words(key, user)), value)
+
+    def _known(self, name: Name, value: Any) -> Term:
+        name = replace(name, code=f"∂{len(self.values)}")
+        self.values[name.code] = value
+        return e.symbol(name, np.shape(value))
+
+    def _worked(self, line: Line) -> Line:
+        self.values |= {name.code: x for name, x in self.scene.links.constants.items()}
+        return worked(line, self.values)
 
 
-def _terms(scene: Scene, edge: Edge, top: str) -> tuple[str, str, str]:
-    """One path's part of the chain rule: in symbols, with its numbers put in, and worked out."""
-    target, source = scene.names[edge.target], scene.names[edge.source]
-    upstream, share = f"∂{top}/∂{target}", _factor(edge.share)
-    if edge.partial is None:
-        rule = scene.pullback(edge, "g")
-        return (
-            f"{rule}, for g = {upstream}".join("[]") if rule else f"[from {target}]",
-            share,
-            share,
-        )
-    gradient = scene.gradients[edge.target]
-    start = "Σ " * (np.shape(gradient) != np.shape(edge.share))  # over what was broadcast
-    times = " ⊙ " if np.shape(gradient) and np.shape(edge.partial) else " · "
-    symbols = f"{start}{upstream}{times}∂{target}/∂{source}"
-    if target == top:  # ∂L/∂x on both sides would read as a circle
-        symbols = f"{upstream}{times}(the slope of {scene.formula(edge.target)} by {source})"
-    return symbols, f"{start}{_factor(gradient)}{times}{_factor(edge.partial)}", share
+def _numbers(value: Any) -> Term:
+    return e.term(Numbers(value, np.shape(value)))
 
 
-def _equation(left: str, sides: list[str]) -> list[str]:
-    first, *rest = dict.fromkeys(sides)
-    return [f"{left} = {first}", *(f"= {side}" for side in rest)]
+def _where(lines: list[Line]) -> list[Words]:
+    """What a user's own function in these lines is, if one line can say it."""
+    try:
+        meanings = definitions([line.right for line in lines], for_code=False)
+    except TypeError:  # its rule calls a function that takes only numbers
+        return []
+    return [say("where", Line(e.term(x.call), x.result)) for x in meanings if not x.steps][:1]
 
 
-def _number(value: Any) -> str:
-    return Text().value(value)
-
-
-def _factor(value: Any) -> str:
-    text = _number(value)
-    return f"({text})" if text.startswith("−") else text
+def _facts(node: Node) -> tuple[Words, ...]:
+    """What a formula does not show."""
+    axis = node.settings.get("axis") if node.op else None
+    along = "" if axis is None else ", ".join(map(str, np.ravel(axis)))
+    axes = [say("axis", along)] * bool(along)
+    return (*axes, *[say("shape", str(node.shape))] * bool(node.shape))

@@ -9,92 +9,109 @@ import numpy as np
 
 from autograd_lite.engine import Node
 from autograd_lite.viz.drawing import (
+    BACKWARD,
     FAINT,
+    HEADINGS,
     NEGATIVE,
     NOT_FINITE,
     POSITIVE,
+    WHITE,
     Drawing,
-    escaped,
-    label,
-    largest,
-    new_graph,
+    Scale,
     peak,
-    shade,
     shortened,
     summary,
 )
+from autograd_lite.viz.figure import Box, Cell, Figure
 from autograd_lite.viz.scene import Edge, Scene, value_of
 
-_HEADINGS = {"parameter": "#cdebdc", "input": "#fbf6c3", "result": "#e9e9e9"}
 
-
-def draw(root: Node) -> Drawing:
+def draw(root: Node, *, gradients: bool = True) -> Drawing:
     """A picture of the graph under `root`, with each node's value and `root`'s gradient by it.
 
     There is no need to call `backward` first, and no `.grad` changes. A large graph is folded.
+    Without `gradients` it is the forward circuit, for a student to fill in.
     """
-    return picture(Scene(root))
+    return Picture(Scene(root, gradients=gradients)).figure.drawing()
 
 
-def picture(scene: Scene) -> Drawing:
-    graph = new_graph(rankdir="LR", nodesep="0.22", ranksep="0.3", label=_legend(scene))
-    scale = largest(scene.gradients.get(node, 0.0) for node in scene.shown)
-    for node, name in scene.ids.items():
-        graph.node(name, _box(scene, node, scale), id=name)
-    for edge in scene.edges:
-        source = scene.ids.get(edge.source) if isinstance(edge.source, Node) else None
-        if source is None:
-            source = f"c{edge.id}"
-            graph.node(source, label(f" {summary(edge.source)} "), fontcolor=FAINT)
-        style: dict[str, Any] = {"style": "dashed"} if edge.position is None else {}
-        if text := _edge_text(scene, edge):
-            style["label"] = label(f" {text} ")
-        graph.edge(source, scene.ids[edge.target], id=edge.id, **style)
-    return Drawing(graph)
+class Picture:
+    """The figure of a scene, with the ids of its parts."""
+
+    def __init__(self, scene: Scene, language: str = "en") -> None:
+        self.scene = scene
+        self.figure = figure = Figure(language, rankdir="LR", nodesep="0.16", ranksep="0.25")
+        self.values = {node: figure.new_id() for node in scene.shown}
+        self.gradients = {node: figure.new_id() for node in scene.shown if node in scene.gradients}
+        self._scale = Scale(scene.gradients[node] for node in self.gradients)
+        self.boxes = {node: figure.node(self._box(node)) for node in scene.shown}
+        self.arrows: dict[Edge, str] = {}  # forward
+        self.returns: dict[Edge, str] = {}  # the gradient's way back
+        shares = Scale(edge.share for edge in scene.edges if edge.share is not None)
+        for edge in scene.edges:
+            self._add_edge(edge, shares)
+        self._add_legend()
+
+    def _box(self, node: Node) -> Box:
+        scene, words = self.scene, self.figure.words
+        heading = scene.name(node) + (f" = {scene.formula(node)}" if node.op else "")
+        if hidden := scene.folding.absorbed[node]:
+            heading += f"  [{words('folded in', f'{hidden:,}')}]"
+        value = value_of(node)
+        shape = f" {node.shape}:" * ((node.size > 4 or node.ndim > 1) and not _is_a_table(value))
+        colour = WHITE if math.isfinite(peak(value)) else NOT_FINITE
+        cells = [
+            Cell(heading, HEADINGS[_kind(node)], is_bold=True),
+            Cell(f"{words('value')}{shape}{_entries(value)}", colour, self.values[node]),
+        ]
+        if node in self.gradients:
+            gradient = scene.gradients[node]
+            text = f"grad{_entries(gradient)}"
+            cells.append(Cell(text, self._scale.colour(gradient), self.gradients[node]))
+        border = 3 if any(cell.colour == NOT_FINITE for cell in cells) else 1
+        return Box([[cell] for cell in cells], border)
+
+    def _add_edge(self, edge: Edge, shares: Scale) -> None:
+        figure, target = self.figure, self.boxes[edge.target]
+        if isinstance(edge.source, Node):
+            source = self.boxes[edge.source]
+        else:
+            source = figure.node([f" {summary(edge.source)} "], fontcolor=FAINT)
+        style: dict[str, Any] = {} if edge.is_direct else {"style": "dashed"}
+        self.arrows[edge] = figure.edge(source, target, **style)
+        if edge.share is None:
+            return
+        if edge.partial is None:
+            text = shortened(self.scene.pullback(edge), 36)
+        else:
+            text = f"× {summary(edge.partial, 2)}"
+            text += figure.words("summed") * (np.shape(edge.share) != edge.target.shape)
+        look = {"color": BACKWARD, "fontcolor": BACKWARD, "penwidth": shares.thickness(edge.share)}
+        self.returns[edge] = figure.edge(source, target, dir="back", label=[f" {text} "], **look)
+
+    def _add_legend(self) -> None:
+        scene, figure = self.scene, self.figure
+        figure.keys = {figure.words(kind): HEADINGS[kind] for kind in map(_kind, scene.shown)}
+        figure.keys |= {"grad > 0": POSITIVE, "grad < 0": NEGATIVE} if self.gradients else {}
+        if hidden := scene.size - len(scene.shown):
+            figure.notes.append(figure.words("folded", f"{hidden:,}", f"{scene.size:,}"))
+        if self.gradients and scene.root.size != 1 and not scene.is_seeded:
+            figure.notes.append(figure.words("of the sum", scene.top, scene.names[scene.root]))
+        if self.returns:
+            has_rules = any(edge.partial is None for edge in self.returns)
+            figure.notes.append(figure.words("way back", " g" * has_rules))
 
 
 def _kind(node: Node) -> str:
     return "result" if node.op else "parameter" if node.requires_grad else "input"
 
 
-def _box(scene: Scene, node: Node, scale: float) -> str:
-    """The player uncovers these lines in turn: the heading, then the value, then the gradient."""
-    heading = scene.names[node] + (f" = {scene.formula(node)}" if node.op else "")
-    if hidden := scene.folding.absorbed[node]:
-        heading += f"  [{hidden:,} folded in]"
-    value = value_of(node)
-    shape = f"{node.shape}: " * (node.size > 4 or node.ndim > 1)
-    is_finite = math.isfinite(peak(value))
-    rows = [
-        (_HEADINGS[_kind(node)], f"<b>{escaped(heading)}</b>"),
-        ("#ffffff" if is_finite else NOT_FINITE, f"value {shape}{summary(value)}"),
-    ]
-    if node in scene.gradients:
-        gradient = scene.gradients[node]
-        rows.append((shade(gradient, scale), f"grad {summary(gradient)}"))
-    cells = "".join(f'<tr><td bgcolor="{colour}">{text}</td></tr>' for colour, text in rows)
-    border = 3 if any(colour == NOT_FINITE for colour, _ in rows) else 1
-    return (
-        f'<<table border="{border}" color="{FAINT}" cellborder="0" cellspacing="0" '
-        f'cellpadding="3">{cells}</table>>'
-    )
+def _is_a_table(value: Any) -> bool:
+    return np.ndim(value) == 2 and 1 < len(value) <= 3 and 0 < value.shape[1] <= 3
 
 
-def _edge_text(scene: Scene, edge: Edge) -> str | None:
-    if edge.partial is not None:
-        is_broadcast = np.shape(edge.share) != edge.target.shape
-        return f"× {summary(edge.partial, 2)}{', summed' if is_broadcast else ''}"
-    text = scene.pullback(edge, "g")
-    return text and shortened(text, 36)
-
-
-def _legend(scene: Scene) -> str:
-    keys = {kind: _HEADINGS[kind] for kind in map(_kind, scene.shown)}
-    keys |= {"grad &gt; 0": POSITIVE, "grad &lt; 0": NEGATIVE}
-    cells = "".join(f'<td bgcolor="{colour}">{text}</td>' for text, colour in keys.items())
-    notes = scene.notes()
-    if any(edge.share is not None for edge in scene.edges):
-        has_rules = any(x.partial is None and x.share is not None for x in scene.edges)
-        notes.append(f"Edges show what is done to the gradient{' g' * has_rules} on its way back.")
-    rows = "".join(f'<tr><td colspan="{len(keys)}">{escaped(note)}</td></tr>' for note in notes)
-    return f'<<table border="0" cellspacing="3"><tr><td> </td></tr><tr>{cells}</tr>{rows}</table>>'
+def _entries(value: Any) -> str:
+    """A small matrix gets a line for each row."""
+    if not _is_a_table(value):
+        return f" {summary(value)}"
+    return "".join(f"\n[{'  '.join(map(summary, row))}]" for row in value)

@@ -12,24 +12,27 @@ import numpy as np
 from autograd_lite.core.floats import filled
 from autograd_lite.core.mode import refuse_while_tracing
 from autograd_lite.engine import Backward, Node, Operand, raw, topological_order
-from autograd_lite.formulas.rules import pullback
+from autograd_lite.formulas import expressions as e
+from autograd_lite.formulas.names import Name, Names
 from autograd_lite.formulas.text import Text
 from autograd_lite.viz.drawing import peak, shortened, summary
 from autograd_lite.viz.folding import fold
+from autograd_lite.viz.links import Links
 
 
 @dataclass(eq=False)
 class Edge:
-    id: str
+    """One edge stands for all the uses that an op makes of a node, as in h × h."""
+
     source: Operand  # a shown node, or a constant
     target: Node
-    position: int | None  # among the target's operands; None if it stands for folded paths
+    is_direct: bool  # or else it stands for folded paths
     partial: Any = None  # the local derivative, where that is a number for each entry
     share: Any = None  # what flows back along it
 
 
 class Scene(Backward):
-    def __init__(self, root: Node, scrolls: bool = False) -> None:
+    def __init__(self, root: Node, pans: bool = False, gradients: bool = True) -> None:
         if not isinstance(root, Node):
             raise TypeError(
                 f"This takes a Value or a Tensor, not a {type(root).__name__}. For a model, use "
@@ -39,72 +42,79 @@ class Scene(Backward):
         order = topological_order([root])
         self.root, self.size = root, len(order)
         first_bad = next((node for node in order if not _is_finite(value_of(node))), None)
-        self.folding = fold(order, [] if first_bad is None else [first_bad], scrolls)
+        self.folding = fold(order, [] if first_bad is None else [first_bad], pans)
         self.shown = self.folding.shown
-        self.ids = {node: f"n{at}" for at, node in enumerate(self.shown)}
-        self.names = _names(self.shown)
+        namer = Names()
+        self.names = _names(self.shown, namer)
+        self.links = Links(self.names, namer)
+        # What the gradients are of
+        self.top = self.names[root] if root.size == 1 else namer.new("L")
 
         self.edges: list[Edge] = []
         for node in self.shown:
-            incoming: Any = enumerate(node.operands)
-            if node not in self.folding.direct:
-                incoming = [(None, x) for x in self.folding.sources[node]]
-            for position, source in incoming:
-                self.edges.append(Edge(f"e{len(self.edges)}", source, node, position))
+            is_direct = node in self.folding.direct
+            sources = node.operands if is_direct else self.folding.sources[node]
+            distinct = {id(x) if isinstance(x, Node) else ~at: x for at, x in enumerate(sources)}
+            self.edges += [Edge(x, node, is_direct) for x in distinct.values()]
 
         # An array has no gradient of its own, so go on from the one that it was last given.
         self.is_seeded = root.size != 1 and root.op is not None and bool(np.any(root.raw_grad))
         seeds = {root: filled(root, root.raw_grad if self.is_seeded else 1.0)}
-        super().__init__([node for node in order if node.requires_grad])
-        self.gradients = self.run(seeds if self.order else {})
+        super().__init__([node for node in order if node.requires_grad and gradients])
+        with np.errstate(all="ignore"):
+            self.gradients = self.run(seeds if self.order else {})
 
     def shares(self, node: Node, gradient: Operand) -> Iterable[tuple[Node, Operand]]:
         found = list(super().shares(node, gradient))
         if node in self.folding.direct:
-            used = {operand for operand, _ in found}
-            edges = [x for x in self.edges if x.target is node and node.op.has_rule(x.position)]
-            edges = [x for x in edges if isinstance(x.source, Node) and x.source in used]
-            for edge, (_, share) in zip(edges, found):
-                edge.share = share
+            for edge in (x for x in self.edges if x.target is node):
+                if not (shares := [share for x, share in found if x is edge.source]):
+                    continue
+                edge.share = sum(shares)
                 if node.op.elementwise:
-                    (edge.partial,) = node.op.shares(1.0, node.seen, {}, [edge.position])
+                    uses = [at for at, x in enumerate(node.operands) if x is edge.source]
+                    uses = list(filter(node.op.has_rule, uses))
+                    edge.partial = sum(node.op.shares(1.0, node.seen, {}, uses))
         return found
 
-    def notes(self) -> list[str]:
-        notes = []
-        if hidden := self.size - len(self.shown):
-            notes.append(
-                f"Folded: {hidden:,} of {self.size:,} nodes are left out. "
-                "A dashed edge stands for paths through them."
-            )
-        if self.root.size != 1 and not self.is_seeded:
-            notes.append(f"Gradients are of the sum of the entries of {self.names[self.root]}.")
-        return notes
+    def has_detour(self, node: Node, user: Node) -> bool:
+        """Whether `user` depends on `node` through other nodes as well."""
+        reached = {node}
+        for x in self.shown:
+            if any(source in reached for source in self.folding.sources[x]):
+                reached.add(x)
+        return any(x in reached and x is not node for x in self.folding.sources[user])
 
-    def formula(self, node: Node, texts: list[str] | None = None) -> str:
-        """How an inner node is made: from its operands' names, or from other `texts` for them."""
+    def formula(self, node: Node) -> str:
+        """How an inner node is made from its operands, much as it was typed."""
         if node not in self.folding.direct:
             return f"{shortened(node.op.name)}(…)"
-        texts = texts or [self.name(x) for x in node.operands]
+        if node.op.picks:
+            return shortened(Text()(self.links.forward(node)))
+        texts = [shortened(self.name(x), 20) for x in node.operands]
         if len(texts) > 4:
             texts = [*texts[:2], "…", texts[-1]]
         symbol = node.op.symbol
-        if symbol and not symbol.isalpha():
+        if symbol and not symbol.isalpha() and len(texts) <= 2:
             return f" {symbol} ".join(texts) if len(texts) == 2 else symbol + texts[0]
+        for key, value in node.settings.items() if node.shape else ():
+            if key in ("axis", "axes", "shape"):
+                texts.append(
+                    f"{key}={value[0] if key == 'axis' and np.shape(value) == (1,) else value}"
+                )
         return f"{shortened(node.op.name)}({', '.join(texts)})"
 
     def name(self, x: Operand) -> str:
         if isinstance(x, Node):
-            return shortened(self.names[x], 20)
+            return self.names[x].stem + str(self.names[x].number or "")
         return "constant" if np.shape(x) else summary(x)
 
-    def pullback(self, edge: Edge, gradient: str) -> str | None:
-        """A structural op's rule along this edge, as a formula of its result's `gradient`."""
-        if edge.position is None or edge.share is None or len(edge.target.operands) > 4:
-            return None
-        names = [gradient, *map(self.name, [edge.target, *edge.target.operands])]
-        rule = pullback(edge.target, edge.position, names)
-        return None if rule is None else Text()(rule)
+    def pullback(self, edge: Edge) -> str:
+        """A structural op's rule along this edge, as a formula of its result's gradient g."""
+        assert isinstance(edge.source, Node)
+        gradient = e.symbol(Name("g"), edge.target.shape)
+        rule = self.links.backward(edge.target, edge.source, gradient)
+        return "" if rule is None else Text()(rule)
 
 
 def value_of(x: Operand) -> Any:
@@ -116,8 +126,11 @@ def _is_finite(value: Any) -> bool:
     return math.isfinite(value if type(value) is float else peak(value))
 
 
-def _names(shown: list[Node]) -> dict[Node, str]:
-    labels = {node: shortened(node.label) for node in shown if node.label not in (None, "")}
-    taken = set(labels.values())
-    spare = (name for at in range(1, 2 * len(shown) + 1) if (name := f"t{at}") not in taken)
-    return {node: labels.get(node) or next(spare) for node in shown}
+def _names(shown: list[Node], namer: Names) -> dict[Node, Name]:
+    """Each is different, though users' labels need not be."""
+    labels = {
+        node: namer.new(shortened(node.label)) for node in shown if node.label not in (None, "")
+    }
+    if shown[-1] not in labels and shown[-1].op and not shown[-1].shape:
+        labels[shown[-1]] = namer.new("L")
+    return {node: labels.get(node) or namer.numbered("t") for node in shown}

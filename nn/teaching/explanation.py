@@ -30,7 +30,6 @@ from nn.teaching.subjects import as_model, chosen_notation
 from nn.teaching.updates import update_by
 from nn.training.forward import chosen_loss, prepare_exercise
 from nn.training.optimizers import SGD
-from nn.training.perceptron import Perceptron
 from nn.utils import to_categorical
 
 
@@ -52,7 +51,7 @@ def explain(
     The learning rate defaults to the compiled optimizer's, else SGD's. `decimals` rounds only what
     is shown. The other options are those of `derive`.
     """
-    model = as_model(model, np.shape(x)[-1] if isinstance(model, Perceptron) and np.ndim(x) else 1)
+    model = as_model(model, x)
     optimizer = getattr(model, "optimizer", None) or SGD()
     if learning_rate is None:
         learning_rate = float(optimizer.learning_rates(1)[0])
@@ -95,12 +94,16 @@ class Explanation(Derivation):
         equations, slopes = rules.equations()
         parts = rules.sections(equations, slopes)
         parts["update"] = replace(parts["update"], notes=notes)
-        lines, loss = equations.forward + equations.backward, rules.named.loss.code
-        values = _worked_out([*lines, *parts["gradients"].lines], given | equations.constants)
-        if not np.isfinite(values[loss]):
-            # Where ŷ rounds to 0 or 1, the textbook's log ŷ is infinite though the loss is not.
-            stable, _ = rules.equations(for_code=True)
-            values[loss] = _worked_out(stable.forward, given | stable.constants)[loss]
+        lines = equations.forward + equations.backward
+        self._rules, self._decimals, self._forward = rules, decimals, equations.forward
+        self._given = given | equations.constants
+        values = self._with_loss(_worked_out([*lines, *parts["gradients"].lines], self._given))
+        self._known = values  # all of them, by code
+        self._subjects = {
+            signal.code: equations.forward_names[node][-1].code
+            for signal, node in equations.subjects.items()
+            if node in equations.forward_names
+        }
         updated = {line.name: e.evaluate(line.right, values) for line in parts["update"].lines}
 
         self.values: dict[str, Array] = {x.name.code: np.array(values[x.name.code]) for x in lines}
@@ -127,10 +130,23 @@ class Explanation(Derivation):
             for section in rules.rolled_over_time(parts.values())
         ]
         super().__init__(rules.finished([Section("given", shown), *sections], equations), language)
-        self._rules, self._decimals = rules, decimals
         self._exercise = Exercise(
             [x for part in parts.values() for x in part.lines], values, decimals
         )
+
+    def _with_loss(self, values: dict[str, Any]) -> dict[str, Any]:
+        """Where ŷ rounds to 0 or 1, the textbook's log ŷ is infinite though the loss is not."""
+        loss = self._rules.named.loss.code
+        if np.isfinite(values[loss]):
+            return values
+        stable, _ = self._rules.equations(for_code=True)
+        given = {name: values[name.code] for name in self._given} | stable.constants
+        return values | {loss: _worked_out(stable.forward, given)[loss]}
+
+    def _after_the_update(self) -> dict[str, Any]:
+        """The values of the forward pass with the new weights, by code."""
+        weights = dict(zip(self._rules.weights.values(), self.updated_weights))
+        return self._with_loss(_worked_out(self._forward, self._given | weights))
 
     def question(self) -> Derivation:
         """The exercise without its answers: what is given, the net's formulas, and what to find."""

@@ -1,4 +1,4 @@
-"""Four plots. Each takes `ax=` and returns the axes. They need matplotlib, the `plot` extra."""
+"""Plots. Each takes `ax=` and returns the axes. They need matplotlib, the `plot` extra."""
 
 from __future__ import annotations
 
@@ -9,14 +9,25 @@ from typing import Any
 import numpy as np
 
 import autograd_lite as ag
-from autograd_lite.interface import INK, NEGATIVE, POSITIVE, Array, Vector, as_floats, joined, raw
+from autograd_lite.interface import (
+    INK,
+    NEGATIVE,
+    POSITIVE,
+    Array,
+    Vector,
+    as_floats,
+    joined,
+    pull_back,
+    raw,
+)
 from nn.layers import activations as known
 from nn.layers.module import Module
+from nn.teaching.subjects import as_model
 from nn.training.data import as_examples
-from nn.training.forward import chosen_loss, prepare, run_forward
+from nn.training.forward import chosen_loss, prepare, prepare_exercise, run_forward
 from nn.training.perceptron import Perceptron
 
-__all__ = ["history", "decision_boundary", "loss_landscape", "activations"]
+__all__ = ["history", "decision_boundary", "loss_landscape", "activations", "gradient_flow"]
 
 _COLOURS = ["#0072b2", POSITIVE, "#009e73", "#cc79a7", NEGATIVE, "#d55e00", "#f0e442", "#000000"]
 _MARKERS = "os^vDP*X<>"
@@ -144,6 +155,36 @@ def activations(names: Any = ("step", "sigmoid", "tanh", "relu"), *, ax: Any = N
     ax.set(xlabel="a")
     ax.grid(alpha=0.3)
     ax.legend()
+    return ax
+
+
+def gradient_flow(model: Any, x: Any, y: Any, ax: Any = None) -> Any:
+    """The norm of the loss's gradient for each layer's weights, on one logarithmic scale."""
+    model = as_model(model, x)
+    loss = chosen_loss(model)
+    root = run_forward(model, *prepare_exercise(model, x, y, loss), loss).loss
+    weights = [w for w in model.parameters() if w.requires_grad]
+    gradients = dict(zip(weights, pull_back(weights, [root], [1.0], symbolic=False)))
+    names, sizes = [], []
+    for layer in model.modules():
+        if own := [gradients[w] for w in layer.own_weights() if w in gradients]:
+            names.append(layer.name.replace("$", r"\$"))  # or matplotlib reads it as mathematics
+            sizes.append(float(np.linalg.norm(joined(own))))
+    if not names:
+        raise ValueError(f"{model.name} has no weights, so it has no gradient to plot.")
+
+    ax = _axes(ax)
+    ax.plot([size if 0 < size < np.inf else np.nan for size in sizes], "o-", label=model.name)
+    for at, size in enumerate(sizes):
+        if not 0 < size < np.inf:  # a logarithmic scale has no place for it
+            ax.annotate(f"{size:g}", (at, 0.02), xycoords=ax.get_xaxis_transform(), ha="center")
+    if not any(0 < size < np.inf for size in sizes):
+        ax.set_ylim(0.1, 1)
+    every = -(-len(names) // 30)
+    ax.set_xticks(range(0, len(names), every), names[::every], rotation=45, ha="right")
+    ax.set(yscale="log", xlabel="layer, from the input on", ylabel="norm of the gradient")
+    ax.update_datalim([(0, 1), (len(names) - 1, 1)], updatey=False)
+    ax.grid(alpha=0.3)
     return ax
 
 

@@ -20,12 +20,12 @@ from nn.training.optimizers import SGD
 from nn.training.perceptron import Perceptron
 
 
-def as_model(subject: Any, inputs: int = 2) -> Module:
-    """A perceptron is one dense unit. With no weights yet, it has zeros for so many `inputs`."""
+def as_model(subject: Any, x: Any = (0, 0)) -> Module:
+    """A perceptron is one dense unit. With no weights yet, it has a zero for each input in `x`."""
     if not isinstance(subject, Perceptron):
         require_model(subject)
         return subject  # type: ignore[no-any-return]
-    w = np.zeros(inputs + 1) if subject.w is None else subject.w
+    w = np.zeros((np.shape(x) or [1])[-1] + 1) if subject.w is None else subject.w
     model = Sequential([Input(len(w) - 1), _Unit(w, subject.activation)], name="perceptron")
     is_step = getattr(subject.activation, "flat", "") == "everywhere"
     model.compile(SGD(subject.learning_rate), _criterion if is_step else "half_squared_error")

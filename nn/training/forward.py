@@ -152,7 +152,8 @@ def prepare(model: Module, x: Any, y: Any, loss: Loss, kind: str = "") -> tuple[
 
 def prepare_exercise(model: Module, x: Any, y: Any, loss: Loss) -> tuple[Array, Array]:
     """The same, but one example may come bare, as an exercise gives it."""
-    is_one_row = np.ndim(x) == 1 and len(x) > 1 and model.example_shape == (len(x),)
-    if is_one_row or not np.ndim(y):
+    shape = np.shape(x)
+    could_be_rows = (shape == (1,) or len(shape) > 1) and np.shape(y)[:1] == shape[:1]
+    if not np.ndim(y) or (shape == model.example_shape and not could_be_rows):
         x, y = [x], [y]
     return prepare(model, x, y, loss)

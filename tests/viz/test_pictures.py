@@ -1,6 +1,12 @@
+import itertools
+import os
+import re
+import runpy
 import shutil
+import subprocess
 import sys
 import xml.etree.ElementTree as ET
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +15,10 @@ import scipy.special
 import autograd_lite as ag
 import nn
 from autograd_lite.viz.drawing import NEGATIVE, NOT_FINITE, POSITIVE
+from nn.teaching.pictures.placing import clear_spots
 
+ROOT = Path(__file__).parents[2]
+NETS = runpy.run_path(ROOT / "tests" / "nn" / "teaching" / "complex_nets.py")["NETS"]
 HARD_LABELS = ["<in> to <out>", "dir\\", "net::w", "a|b{c}", "</script>", "señal δ"]
 HARD_LABELS += ['a"; import os #', "\\N \\G \\n", "&amp; ]]>", "$style"]
 
@@ -17,6 +26,15 @@ HARD_LABELS += ['a"; import os #', "\\N \\G \\n", "&amp; ]]>", "$style"]
 def texts(drawing):
     root = ET.fromstring(drawing._repr_svg_())
     return [x.text.strip() for x in root.iter("{http://www.w3.org/2000/svg}text")]
+
+
+def weight_lines(drawing):
+    return [x for x in drawing.graph.body if "dir=none" in x and "penwidth" in x]
+
+
+def dense(*widths):
+    nn.utils.set_random_seed(0)
+    return nn.Sequential([nn.Input(widths[0]), *(nn.Dense(n, "sigmoid") for n in widths[1:])])
 
 
 def test_nodes_show_label_op_value_and_gradient_and_edges_the_local_derivative():
@@ -179,7 +197,114 @@ def test_parallel_layers_get_their_weights_and_only_true_wiring_is_drawn():
             return self.join(self.a(x), self.b(x))
 
     straight, crossed = (
-        nn.draw(Gated(join)) for join in (np.multiply, lambda a, b: a * b[:, ::-1])
+        nn.draw(Gated(join), view="units") for join in (np.multiply, lambda a, b: a * b[:, ::-1])
     )
-    assert "x again" in texts(straight) and straight.graph.source.count("penwidth") == 12
-    assert [x.graph.source.count("dashed") for x in (straight, crossed)] == [3, 2]
+    assert "x again" in texts(straight) and len(weight_lines(straight)) == 12
+    # Unit to unit where that is true, and else through a box. One more dash brings the other layer.
+    assert [x.graph.source.count("dashed") for x in (straight, crossed)] == [2 + 1, 4 + 1]
+
+
+def test_without_gradients_only_the_forward_circuit_is_drawn():
+    root = ag.tanh(ag.Value(0.5, "x") * 3)
+    assert "dir=back" in ag.draw(root).graph.source
+    drawing = ag.draw(root, gradients=False)
+    assert "value 1.5" in texts(drawing) and "dir=back" not in drawing.graph.source
+    assert not any("grad" in text for text in texts(drawing))
+
+
+def test_nodes_with_one_label_are_told_apart():
+    (formula,) = [x for x in texts(ag.draw(ag.Value(1, "w") * ag.Value(2, "w"))) if "=" in x]
+    first, second = formula.removeprefix("L = ").split(" × ")
+    assert first != second and first[0] == second[0] == "w"
+
+
+def test_weights_are_numbers_symbols_or_left_out():
+    model = dense(2, 1, 1)
+    model.set_weights([[[0.25], [-0.5]], [0.75], [[2.5]], [1.5]])
+    numbers = {"0.25", "−0.5", "0.75", "2.5", "1.5"}
+    assert numbers | {"y", "L"} <= set(texts(nn.draw(model)))
+    symbols = set(texts(nn.draw(model, weights="symbols", notation="lecture")))
+    assert {"w⁽¹⁾₀", "w⁽¹⁾₁", "w⁽¹⁾₂", "w⁽²⁾₀", "w⁽²⁾₁"} <= symbols
+    assert not numbers & (symbols | set(texts(nn.draw(model, weights=None))))
+    for wrong in {"weights": "letters"}, {"view": "circles"}:
+        with pytest.raises(ValueError, match=r"symbols|blocks"):
+            nn.draw(model, **wrong)
+
+
+def test_many_weights_go_into_a_table_or_get_a_word_on_why_not():
+    model = dense(4, 3)
+    model.set_weights([np.arange(101, 113).reshape(4, 3), [201, 202, 203]])
+    assert {str(x) for x in [*range(101, 113), 201, 202, 203]} <= set(texts(nn.draw(model)))
+    assert any("too many" in text for text in texts(nn.draw(dense(30, 3))))
+
+
+def test_labels_keep_off_crossings_and_off_each_other():
+    segments = [[(0, a), (300, b)] for a in (-50, 50) for b in (-50, 50)]
+    spots = np.array(clear_spots(segments, (42, 14)))
+    for first, second in itertools.combinations(spots, 2):
+        assert np.any(np.abs(first - second) > (42, 14))
+    assert all(np.any(np.abs(spot - (150, 0)) > (21, 7)) for spot in spots)
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("convolutional", {"n×10×10×1", "n×8×8×2", "n×3×3×3", "n×27"}),
+        ("lstm", {"n×6×2", "n×3", "t = 1, …, 6"}),
+        ("gru", {"n×6×2", "n×3", "t = 1, …, 6"}),
+        ("transformer", {"n×6", "n×6×4", "n×6×5", "+"}),
+    ],
+)
+def test_blocks_have_shapes_on_their_arrows_and_a_loop_for_recurrence(name, expected):
+    assert expected <= set(texts(nn.draw(NETS[name](6))))
+
+
+def test_there_is_a_frame_for_each_step_with_what_is_known_by_then():
+    x = ag.Value(3.0, "x")
+    frames = ag.animate(x * x).frames
+    assert len(frames) == 4 and len(frames[1:3]) == 2
+    is_hidden = ['"transparent">grad 6' in frame.graph.source for frame in frames]
+    assert is_hidden == [True, True, True, False]
+    assert "Backward: x" in texts(frames[-1])
+
+
+def test_one_colour_scale_shows_a_vanishing_gradient():
+    source = nn.animate(dense(1, 1, 1, 1, 1, 1), [1.0], 1).frames[-2].graph.source
+    colours = re.findall(r'bgcolor="#(\w+)">(?:s\d|δ) =', source)
+    paleness = [min(bytes.fromhex(colour)) for colour in colours]
+    assert len(paleness) == 5 and paleness[0] > paleness[2] > paleness[4]
+
+
+def test_a_bare_example_may_have_one_input_and_two_targets_or_be_an_image():
+    model = dense(1, 2)
+    pages = [nn.animate(model, *xy)._repr_html_() for xy in [([1.0], [0, 1]), ([[1.0]], [[0, 1]])]]
+    assert pages[0] == pages[1]
+    model, image = NETS["convolutional"](2), np.ones((6, 6, 1))
+    assert str(nn.explain(model, image, [0, 1])) == str(nn.explain(model, [image], [[0, 1]]))
+
+
+def test_a_perceptron_is_drawn_and_animated():
+    perceptron = nn.Perceptron()
+    perceptron.w = [-1.5, 0.25, 0.75]
+    assert {"−1.5", "0.25", "0.75", "1 × step"} <= set(texts(nn.draw(perceptron)))
+    assert "Update" in nn.animate(perceptron, [1, 1], 1)._repr_html_()
+
+
+def test_a_path_may_start_in_the_home_folder(tmp_path, monkeypatch):
+    for name in "HOME", "USERPROFILE":
+        monkeypatch.setenv(name, str(tmp_path))
+    ag.draw(ag.Value(1)).save("~/a.dot")
+    ag.animate(ag.Value(1)).save("~/a.html")
+    assert sorted(x.name for x in tmp_path.iterdir()) == ["a.dot", "a.html"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Fontconfig finds the fonts only on Linux")
+def test_a_png_without_fonts_gets_a_word_on_fonts(tmp_path):
+    pytest.importorskip("pygraphviz")
+    (settings := tmp_path / "none.conf").write_text(
+        "<fontconfig><cachedir>.</cachedir></fontconfig>"
+    )
+    program = [sys.executable, "-c", "from autograd_lite import *; draw(Value(1)).save('a.png')"]
+    environment = {**os.environ, "PYTHONPATH": str(ROOT), "FONTCONFIG_FILE": str(settings)}
+    ended = subprocess.run(program, cwd=tmp_path, env=environment, capture_output=True, check=True)
+    assert b"No font is installed" in ended.stderr

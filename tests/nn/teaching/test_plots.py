@@ -56,3 +56,13 @@ def test_a_landscape_of_a_function(ax):
 def test_activations_come_with_the_engines_derivatives(ax):
     curve, slope = nn.plot.activations("tanh", ax=ax).lines
     np.testing.assert_allclose(slope.get_ydata(), 1 - curve.get_ydata() ** 2)
+
+
+def test_gradient_flow_has_each_layers_norm_on_one_logarithmic_scale(ax):
+    model = nn.Sequential([nn.Input(2), *(nn.Dense(n, "sigmoid") for n in (3, 3, 3, 1))])
+    model.compile("sgd", "mse")
+    (line,) = nn.plot.gradient_flow(model, X, AND, ax=ax).lines
+    sizes = np.reshape([np.linalg.norm(g) for g in model.gradients(X, AND)], (4, 2))
+    np.testing.assert_allclose(line.get_ydata(), np.hypot(*sizes.T), rtol=1e-5)
+    assert ax.get_yscale() == "log"
+    assert [x.get_text() for x in ax.get_xticklabels()] == [x.name for x in model.layers]

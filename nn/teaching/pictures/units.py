@@ -1,0 +1,285 @@
+"""The view of units, as the lecture draws a net: a circle a unit, and a line for each weight."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from autograd_lite.interface import (
+    BACKWARD,
+    FAINT,
+    HEADINGS,
+    WHITE,
+    Box,
+    Cell,
+    Notation,
+    Point,
+    Scale,
+    Text,
+    lowered,
+    shortened,
+    with_gaps,
+)
+from nn.teaching.pictures.net import Block, Net
+from nn.teaching.pictures.placing import clear_spots
+from nn.teaching.pictures.view import Readings, View
+
+_MOST_ON_LINES = 9  # weights of one layer
+
+
+class Sizes(NamedTuple):
+    units: int  # the most in a column
+    columns: tuple[int, int]  # the most, and how many are kept of more
+    half_width: float  # of a unit that is a box; lines run to the centre of a circle
+    height: float  # of all the units in a column, at most
+    width: float
+
+
+_ALONE, _ON_A_PAGE = Sizes(10, (10, 10), 0, 560, 2400), Sizes(6, (7, 5), 58, 258, 960)
+
+
+class Unit(NamedTuple):
+    id: str
+    x: float
+    y: float
+    reach: float = 0  # from its centre to where lines end
+
+
+class Units(View):
+    """`weights` says what is written by each: "numbers", "symbols" or None."""
+
+    def __init__(self, net: Net, readings: Readings, weights: str | None = "numbers") -> None:
+        self.sizes = sizes = _ON_A_PAGE if readings.values else _ALONE
+        super().__init__(net, readings, *sizes.columns)
+        self.weights, self.notes = weights, {"signs": weights != "symbols", "signals back": True}
+        self.colours = self.scale(self.value_of(block.signal) for block in self.blocks)
+        self.symbols = net.in_notation(_for_symbols(net.notation))
+        columns = self._columns()
+        self.slots = {block: self._slots(block) for block in columns}
+        tallest = max(map(len, self.slots.values()))
+        self.pitch = min(104, sizes.height / tallest)
+        self.bottom = -(tallest - 1) / 2 * self.pitch - 42
+        self.gap = min(
+            max(sizes.width / max(len(columns) - 1, 1), 150), 360 if readings.values else 250
+        )
+
+        self.x: dict[Block, float] = {}
+        self.units: dict[Block, dict[int, Unit]] = {}
+        for before, block in zip([None, *columns], columns):
+            self.x[block] = (
+                0 if before is None else self.x[before] + self._gap_between(before, block)
+            )
+            self._add_units(block)
+            if before is not None:
+                self._connect(before, block)
+        self._add_loss(columns[-1])
+        self.figure.notes[:0] = [
+            self.figure.words(key) for key, is_due in self.notes.items() if is_due
+        ]
+
+    def _is_dense(self, block: Block) -> bool:
+        return bool(block.layer) and len(block.sources) == 1 and not self.stands_for_more(block)
+
+    def _columns(self) -> list[Block]:
+        """A dense layer stands beside its input, which is drawn again if it has to be."""
+        columns = self.blocks[:1]
+        for block in self.blocks[1:]:
+            if self._is_dense(block) and (source := self.sources(block)[0]) is not columns[-1]:
+                again = self.figure.words("again", self._name(source))
+                columns.append(Block(source.node, again, name=source.name))
+            columns.append(block)
+        return columns
+
+    def _slots(self, block: Block) -> list[int | None]:
+        wanted = self.readings.target if block is self.blocks[-1] else None
+        slots = with_gaps(block.width, self.sizes.units, wanted)
+        self.notes["more units"] = self.notes.get("more units") or None in slots
+        return slots
+
+    def _name(self, block: Block) -> str:
+        return self.net.text(block.name) if block.name else "·"
+
+    def _gap_between(self, before: Block, block: Block) -> float:
+        """Wide enough for a table of the weights, or for the box of what is not dense."""
+        if not self._is_dense(block):
+            return max(self.gap, 220)
+        is_whole = None not in self.slots[before] + self.slots[block]
+        has_table = is_whole and self.weights and not self.readings.values
+        return max(self.gap, 70 + 66 * block.width) if has_table else self.gap
+
+    def _add_units(self, block: Block) -> None:
+        slots, self.units[block] = self.slots[block], {}
+        for at, unit in enumerate(slots):
+            point = self.x[block], ((len(slots) - 1) / 2 - at) * self.pitch
+            if unit is None:
+                self.figure.node(["⋮"], point)
+            else:
+                name = self._name(block) + lowered(str(unit + 1)) * (block.width > 1)
+                self.units[block][unit] = self._add_unit(block, name, point, unit)
+        self.figure.node(self._caption(block), (self.x[block], self.bottom))
+
+    def _add_unit(self, block: Block, name: str, point: Point, unit: int = 0) -> Unit:
+        colour = WHITE if block.node.op else HEADINGS["input"]
+        if (values := self.value_of(block.name)) is None:
+            return self._add_circle(name, point, colour, 44)
+        value = self.reading(block, "forward", self.number(np.ravel(values)[unit]), colour)
+        rows = [[Cell(name, colour, is_bold=True), value]]
+        if (signals := self.value_of(block.signal)) is not None:
+            signal = np.ravel(signals)[unit]
+            text = f"{self.net.text(block.signal)} = {self.number(signal)}"
+            rows.append([self.reading(block, "backward", text, self.colours.colour(signal))])
+        box = self.figure.node(Box(rows, width=2 * self.sizes.half_width), point)
+        return Unit(self.light(box, block), *point, self.sizes.half_width)
+
+    def _add_circle(self, name: str, point: Point, colour: str, diameter: float) -> Unit:
+        look = {"shape": "circle", "style": "filled", "fixedsize": "shape", "color": FAINT}
+        circle = self.figure.node(
+            [name], point, fillcolor=colour, width=f"{diameter / 72:.2f}", **look
+        )
+        return Unit(circle, *point)
+
+    def _caption(self, block: Block) -> list[str]:
+        words = self.figure.words
+        if not self._is_dense(block):
+            title = "" if self.stands_for_more(block) else block.title or words("input")
+            return [
+                shortened(title, 24),
+                words("values", f"{block.width:,}") if block.width > 1 else f"1 {words('value')}",
+            ]
+        ops = [x.op.name for x in block.nodes if x.op and x.serial > block.layer.a.serial]
+        activation = "g" if len(ops) > 1 else ops[0] if ops else words("linear")
+        return [shortened(block.title, 24), f"{block.width:,} × {shortened(activation, 18)}"]
+
+    def _connect(self, before: Block, block: Block) -> None:
+        if (before.layer.a if before.layer else before.node) in self.net.reached:
+            self._add_way_back(self.x[block], before)
+        if self._is_dense(block):
+            self._add_weights(before, block)
+            return
+        sources, left, right = self.sources(block), self.units[before], self.units[block]
+        if before in sources and block.is_entrywise and left.keys() == right.keys():
+            for unit in left:
+                self._add_line(left[unit], right[unit], style="dashed")
+        elif before in sources:  # each unit may depend on any: all wires meet in a box
+            title = (
+                self.more_layers() if self.stands_for_more(block) else [shortened(block.title, 12)]
+            )
+            point = (self.x[before] + self.x[block]) / 2, 0.0
+            hub = Unit(self.figure.node(Box([[Cell(text)] for text in title]), point), *point)
+            self.light(hub.id, block)
+            for start, end in [
+                *itertools.product(left.values(), [hub]),
+                *itertools.product([hub], right.values()),
+            ]:
+                self._add_line(start, end, style="dashed")
+        for source in (x for x in sources if x is not before and x in self.x and x is not block):
+            x0, x1, y = self.x[source], self.x[block], self.bottom - 20
+            path = [(x0, y), (x0, y - 50), (x1, y - 50), (x1, y)]
+            self.figure.curve(self.units[source][0].id, right[0].id, path, style="dashed")
+
+    def _add_line(self, start: Unit, end: Unit, **style: Any) -> str:
+        return self.figure.curve(start.id, end.id, _ends(start, end), dir="none", **style)
+
+    def _add_weights(self, before: Block, block: Block) -> None:
+        kernel, bias = block.layer.kernels[0], block.layer.bias
+        starts: list[Any] = [(x, kernel, (row,)) for row, x in self.units[before].items()]
+        if bias is not None and bias.shape[-1:] == (block.width,):
+            top = max(x.y for column in (before, block) for x in self.units[column].values())
+            point = self.x[before] + self.sizes.half_width + 24, top + min(0.8 * self.pitch, 70)
+            starts.append((self._add_circle("1", point, HEADINGS["result"], 24), bias, ()))
+        values = {
+            w: np.reshape(self.readings.weights.get(w, w.raw), (-1, block.width))
+            for _, w, _ in starts
+        }
+        scale, segments, texts = Scale(values.values()), [], []
+        for (start, weight, row), (unit, end) in itertools.product(
+            starts, self.units[block].items()
+        ):
+            value = values[weight][(*(row or [0]), unit)]
+            colour = Scale([value]).colour(value) if value else "#bbbbbb"
+            look = {"color": colour, "penwidth": scale.thickness(value)}
+            line = self._add_line(start, end, **look if self.notes["signs"] else {})
+            self.light(line, block, "forward", "update")
+            self.lit[before, "backward"] += [line] * bool(row)
+            segments.append(_ends(start, end))
+            is_symbol = self.weights == "symbols"
+            texts.append(
+                self._symbol(block, weight, row, unit) if is_symbol else self.number(value)
+            )
+        if self.weights:
+            self._write_weights(before, block, segments, texts)
+
+    def _write_weights(self, before: Block, block: Block, segments: Any, texts: list[str]) -> None:
+        """On their lines if each has a clear spot, else in a table if they are all drawn."""
+        size = 7.0 * max(map(len, texts)), 14.0
+        spots = clear_spots(segments, size) if len(texts) <= _MOST_ON_LINES else None
+        if spots is not None:
+            for spot, text in zip(spots, texts):
+                self.figure.node([text], spot, style="filled", fillcolor=WHITE, fontsize="12")
+        elif self.readings.values or None in self.slots[before] + self.slots[block]:
+            self.notes["too many weights"] = True
+        else:
+            rows = np.reshape(texts, (-1, block.width)).tolist()
+            sources = [self._name(before) + lowered(str(at + 1)) for at in range(before.width)]
+            table = [
+                [Cell(f"{x} →", HEADINGS["result"]), *(Cell(f" {text} ") for text in row)]
+                for x, row in zip([*sources, "1"], rows)
+            ]
+            top = self.bottom - (34 if self.net.is_a_dense_chain else 70)  # below any arcs
+            point = (self.x[before] + self.x[block]) / 2, top - 10 * len(rows)
+            self.figure.node(Box(table), point, fontsize="12")
+
+    def _symbol(self, block: Block, weight: Any, row: tuple[int, ...], unit: int) -> str:
+        """As the index form writes it."""
+        notation, names = self.net.notation, self.net.named.names
+        is_in_kernel = bool(row) or notation.bias_in_weights
+        name = self.symbols[names[block.layer.kernels[0] if is_in_kernel else weight][0].code]
+        indices = [str(row[0] + 1 if row else 0)] * is_in_kernel + [str(unit + 1)] * (
+            block.width > 1
+        )
+        stem = name.stem.lower() if name.stem == Notation.weight else name.stem
+        below = tuple(indices[::-1] if notation.unit_first else indices)
+        return Text().name(dataclasses.replace(name, stem=stem, below=below))
+
+    def _add_way_back(self, start: float, block: Block) -> None:
+        """An arrow beside the captions, to the layer whose signal it brings."""
+        x0, x1, y = start - 52, self.x[block] + 52, self.bottom - 8
+        signal = self.value_of(block.signal)
+        width = "1.5" if signal is None else self.colours.thickness(signal)
+        name = self.net.text(block.signal) if block.signal else " "
+        text = self.figure.node([name], ((x0 + x1) / 2, y + 13), fontcolor=BACKWARD)
+        arrow = self.figure.curve(text, text, [(x0, y), (x1, y)], color=BACKWARD, penwidth=width)
+        self.uncovered[block, "backward"] += [text, self.light(arrow, block, "backward")]
+
+    def _add_loss(self, last: Block) -> None:
+        net, x, figure = self.net, self.x[last] + 160, self.figure
+        loss = self._add_unit(net.loss, self._name(net.loss), (x, 0.0))
+        y, target = self.value_of(net.named.y), self.readings.target
+        name, point = net.text(net.named.y), (x, 80.0)
+        if y is None:
+            given = self._add_circle(name, point, HEADINGS["input"], 44).id
+        else:
+            name += "" if target is None else lowered(str(target + 1))
+            value = self.number(y if target is None else y.flat[target])
+            cells = [Cell(name, HEADINGS["input"], is_bold=True), Cell(value, HEADINGS["input"])]
+            given = self.light(figure.node(Box([cells], width=70), point), net.loss, "forward")
+        radius = 10 if loss.reach else 22
+        arrow = figure.curve(given, loss.id, [(x, 80 - radius), (x, radius)])
+        lines = [self._add_line(unit, loss) for unit in self.units[last].values()]
+        self.lit[net.loss, "forward"] += [arrow, *lines]
+        self.lit[last, "backward"] += lines
+        figure.node([figure.words("loss"), " "], (x, self.bottom))
+        self._add_way_back(x + 26, last)
+
+
+def _ends(start: Unit, end: Unit) -> list[Point]:
+    return [(start.x + start.reach, start.y), (end.x - end.reach, end.y)]
+
+
+def _for_symbols(notation: Notation) -> Notation:
+    """Numbers in the place of index letters cannot tell two layers apart."""
+    layers = "after" if notation.layers == "by letter" else notation.layers
+    return Notation(notation, form="index", layers=layers)
