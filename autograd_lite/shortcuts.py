@@ -5,6 +5,7 @@ Each shortcut checks for its case, and otherwise calls what it stands in front o
 
 from __future__ import annotations
 
+import functools
 import itertools
 import operator
 from collections.abc import Iterable
@@ -18,13 +19,18 @@ from autograd_lite.core.floats import FLOATS, filled, form, nodes_among
 from autograd_lite.core.mode import mode
 from autograd_lite.engine import OPS, Backward, Function, Node, Operand, Tensor, Value, serials
 from autograd_lite.ops.arithmetic import chain
-from autograd_lite.ops.record import Primitive
+from autograd_lite.ops.linalg import matmul_op
+from autograd_lite.ops.record import _NO_WARNINGS, Primitive
 from autograd_lite.ops.shapes import unbroadcast
+from autograd_lite.ops.twins import TWINS
 
 _general_call, _general_backward = Primitive.__call__, guards.unguarded_backward
-_general_shares = Backward.shares
+_general_shares, _general_ufunc = Backward.shares, vars(Node)["__array_ufunc__"]
+_general_product = vars(Node)["__matmul__"]
+_PLAIN = (Tensor, np.ndarray, float)
 _new: Any = object.__new__
 _NO_SETTINGS: dict[str, Any] = {}
+_LARGEST_FLOAT32 = float(np.finfo("float32").max)
 _MANY = 100  # nodes, below which a backward pass is over in no time anyway
 
 
@@ -74,14 +80,16 @@ class _ThatRequireGrad:
         return node.requires_grad
 
 
-@np.errstate(all="ignore")
 def _backward(root: Any, seed: Any) -> None:
-    """`Node.backward` for a large graph of floats, in one pass: a heap gives the latest node."""
-    reached = [root]
+    reached = [root] if type(root) is Value else []
     for node in itertools.islice(reached, _MANY):
         reached += nodes_among(node.operands)
-    if len(reached) < _MANY or type(root) is not Value:
-        return _general_backward(root, seed)
+    (_general_backward if len(reached) < _MANY else _backward_on_floats)(root, seed)
+
+
+@np.errstate(all="ignore")
+def _backward_on_floats(root: Any, seed: Any) -> None:
+    """`Node.backward` for a large graph of floats, in one pass: a heap gives the latest node."""
     heap, waiting, general = [-root.serial], {-root.serial: [root, seed]}, Backward([])
     general.wanted = _ThatRequireGrad()  # type: ignore[assignment]
     leaves: dict[Any, Any] = {}
@@ -128,21 +136,33 @@ def _backward(root: Any, seed: Any) -> None:
 
 def _shares(backward: Backward, node: Node, gradient: Operand) -> Iterable[tuple[Node, Operand]]:
     """`Backward.shares` on numbers, with the calls that it makes at each edge written out."""
-    op, seen, found = node.op, node.seen, []
+    op, rules, seen, found, at = node.op, node.op.rules, node.seen, [], -1
     if type(backward) is not Backward or op.variadic:
         return _general_shares(backward, node, gradient)
     try:
-        for x, rule, value in zip(node.operands, op.rules, seen[1:]):
-            if rule is None or not isinstance(x, Node) or x not in backward.wanted:
+        for x in node.operands:
+            at += 1
+            if not isinstance(x, Node) or x not in backward.wanted:
                 continue
+            if at >= len(rules) or (rule := rules[at]) is None:
+                continue
+            value = seen[at + 1]
             if not op.elementwise:
                 share = rule(gradient, *seen, **node.settings)
-            elif type(slope := rule(*seen)) is type(gradient) is float:
+            elif type(slope := rule(*seen)) is not float:
+                share = chain.array(gradient, slope)
+            elif type(gradient) is float:
                 share = chain.scalar(gradient, slope)  # type: ignore[misc]
+            elif 0.0 < abs(slope) < _LARGEST_FLOAT32:  # so the product needs no guard
+                share = gradient if slope == 1.0 else gradient * slope
             else:
-                is_one = type(slope) is float and slope == 1.0
-                share = gradient if is_one else chain.array(gradient, slope)
-            found.append((x, share if form(share) == form(value) else unbroadcast(share, value)))
+                share = chain.array(gradient, slope)
+            if type(share) is type(value) is np.ndarray:
+                if share.shape != value.shape or share.dtype is not value.dtype:
+                    share = unbroadcast.array(share, value)
+            elif form(share) != form(value):
+                share = unbroadcast(share, value)
+            found.append((x, share))
     except ArithmeticError:
         return _general_shares(backward, node, gradient)
     return found
@@ -152,42 +172,95 @@ def _call(op: Primitive, *operands: Operand, **settings: Any) -> Operand:
     """`Op.__call__` in one loop, for operands that need no converting."""
     if op.elementwise and (settings or len(operands) != len(op.rules)):
         return _general_call(op, *operands, **settings)
-    has_nodes = has_arrays = False
+    has_nodes = has_constants = has_arrays = wanted = False
+    values: list[Any] = []
     for x in operands:
         if type(x) is Tensor or type(x) is Value:
             has_nodes = True
+            wanted = wanted or (x.requires_grad and op.has_rule(len(values)))
+            if type(x := x.raw) is not float:
+                has_arrays = True
+                x = x.copy() if x.flags.writeable and mode.ordinary else x
         elif type(x) is np.ndarray and x.dtype in FLOATS:
-            has_arrays = True
+            has_arrays = has_constants = True
         elif type(x) is not float:
             return _general_call(op, *operands, **settings)
-    if not has_nodes:
-        return op.forward(*operands, **settings)
-    if not mode.ordinary:
-        return op.apply(operands, settings)
-    if has_arrays:
-        operands = tuple([x.copy() if type(x) is np.ndarray else x for x in operands])
-    values: list[Any] = []
-    wanted = False
-    for x in operands:
-        if isinstance(x, Node):
-            wanted = wanted or (x.requires_grad and op.has_rule(len(values)))
-            x = x.raw if type(x.raw) is float or not x.raw.flags.writeable else x.raw.copy()
         values.append(x)
-    result = op.forward(*values, **settings)
+    if has_nodes and not mode.ordinary:
+        return op.apply(operands, settings)
+    if has_nodes and has_constants:
+        kept = list(operands)
+        for at, x in enumerate(operands):
+            if type(x) is np.ndarray:
+                kept[at] = values[at] = x.copy()
+        operands = tuple(kept)
+    if not has_arrays:
+        result = op.forward(*values, **settings)
+    else:
+        try:
+            result = _NO_WARNINGS.copy().run(op.array, *values, **settings)
+        except ValueError as error:
+            raise op.failure(error, values) from error
+    if not has_nodes:
+        return result
     new: Node = _new(Value if type(result) is float else Tensor)
     if type(result) is not float:
         result = np.asarray(result)
-        result.setflags(write=False)
+        result.setflags(False)  # type: ignore[call-arg]  # write=False, in half the time
     new.raw, new.seen, new.op, new.operands = result, (result, *values), op, operands
     new.settings, new.requires_grad, new.serial = settings, wanted, next(serials)
     new.label = new.raw_grad = None
     return new
 
 
+def _on_a_tensor(general: Function, op: Primitive) -> Function:
+    """An operator of `Tensor`, with no look-ups on the way to its op."""
+
+    def method(left: Any, right: Any) -> Any:
+        is_plain = type(right) in _PLAIN and not mode.tracing
+        return _call(op, left, right) if is_plain else general(left, right)
+
+    return method
+
+
+def _over_everything(general: Function, reduction: Function) -> Function:
+    """`loss.sum()` and `loss.mean()` have no arguments to read as NumPy reads them."""
+
+    @functools.wraps(general)
+    def method(x: Any, *args: Any, **options: Any) -> Any:
+        return general(x, *args, **options) if args or options or mode.tracing else reduction(x)
+
+    return method
+
+
+def _is_matrix(x: Any) -> bool:
+    return type(x) is Tensor and x.raw.ndim == 2
+
+
+def _matrix_product(left: Any, right: Any) -> Any:
+    is_plain = _is_matrix(right) and not mode.tracing
+    return _call(matmul_op, left, right) if is_plain else _general_product(left, right)
+
+
+def _ufunc(node: Any, ufunc: Any, method: str, *args: Any, **options: Any) -> Any:
+    """NumPy sends `array @ tensor` and `np.exp(tensor)` here, with no options to read."""
+    if options or method != "__call__" or mode.tracing or ufunc not in TWINS:
+        return _general_ufunc(node, ufunc, method, *args, **options)
+    if ufunc is np.matmul and _is_matrix(args[1]):
+        return _call(matmul_op, *args)
+    return TWINS[ufunc](*args)
+
+
 for _name, _kernel in ("add", operator.add), ("subtract", operator.sub), ("multiply", operator.mul):
     for _method, _reflected in (f"__{_name[:3]}__", False), (f"__r{_name[:3]}__", True):
         _quick = _on_two_floats(getattr(Node, _method), OPS[_name], _kernel, _reflected)
         setattr(Value, _method, _quick)
+for _method, _name in ("__add__", "add"), ("__sub__", "subtract"), ("__mul__", "multiply"):
+    setattr(Tensor, _method, _on_a_tensor(getattr(Node, _method), OPS[_name]))
+for _name in "sum", "mean":
+    setattr(Tensor, _name, _over_everything(getattr(Node, _name), TWINS[getattr(np, _name)]))
+Tensor.__matmul__ = _matrix_product  # type: ignore[operator]
+Node.__array_ufunc__ = _ufunc  # type: ignore[attr-defined]
 Value.operands = _when_asked("operands", lambda x: (x._left, x._right))  # type: ignore[assignment, misc]
 Value.seen = _when_asked("seen", lambda x: (x.op.scalar(x._a, x._b), x._a, x._b))  # type: ignore[assignment, misc]
 Primitive.__call__ = _call  # type: ignore[method-assign, assignment]

@@ -186,6 +186,16 @@ def test_a_large_graph_of_floats_gets_the_gradients_of_the_general_loop():
     assert [x.grad / 2 for x in xs] == ag.grad(f)(point)
 
 
+@pytest.mark.parametrize(
+    ("slope", "seed", "expected"),
+    [(0.0, math.inf, 0), (math.inf, 0, 0), (1e50, 0, 0), (-2.0, 3, -6)],
+)
+def test_zero_times_infinity_is_zero_where_a_slope_is_a_float(slope, seed, expected):
+    x = ag.Tensor(np.ones(2, "float32"))
+    (x * slope).backward([seed, seed])
+    assert x.grad.tolist() == [expected, expected]
+
+
 @pytest.mark.parametrize("update", [operator.isub, operator.iadd, operator.imul, operator.itruediv])
 def test_an_update_in_place_that_would_be_lost_gets_a_word(Node, update):
     w, total = Node(3.0), Node(0.0)

@@ -119,11 +119,15 @@ class Primitive(Op):
         try:
             result = _NO_WARNINGS.copy().run(self.array, *values, **settings)
         except ValueError as error:
-            shapes = " and ".join(str(np.shape(value)) for value in values[:8])
-            # Programs catch LinAlgError, as to add jitter to a matrix.
-            kind = type(error) if isinstance(error, np.linalg.LinAlgError) else ValueError
-            raise kind(f"{self.name} failed on shape {shapes}: {error}") from error
+            raise self.failure(error, values) from error
         return float(result) if on_floats and not np.ndim(result) else result
+
+    def failure(self, error: ValueError, values: Sequence[Any]) -> ValueError:
+        """The kernel's error, with the op's name and the shapes that it was given."""
+        shapes = " and ".join(str(np.shape(value)) for value in values[:8])
+        # Programs catch LinAlgError, as to add jitter to a matrix.
+        kind = type(error) if isinstance(error, np.linalg.LinAlgError) else ValueError
+        return kind(f"{self.name} failed on shape {shapes}: {error}")
 
     def has_rule(self, position: int) -> bool:
         return self.variadic or (position < len(self.rules) and self.rules[position] is not None)
