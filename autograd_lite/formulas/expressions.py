@@ -74,7 +74,7 @@ class Term:
     def parts(self) -> tuple[Factor, ...]:
         return self.factors + self.divisors
 
-    @property
+    @functools.cached_property
     def shape(self) -> Lengths:
         return _joint_shape(self.parts)
 
@@ -108,6 +108,10 @@ class Term:
         symbol = self.alone
         assert isinstance(symbol, Symbol)
         return symbol.name
+
+    def scaled_to(self, coefficient: float) -> Term:
+        is_same = coefficient == self.coefficient
+        return self if is_same else Term(coefficient, self.factors, self.divisors)
 
     def count(self, axes: Iterable[int]) -> Term:
         """The number of entries along these axes."""
@@ -186,17 +190,16 @@ def rewritten(expression: Term, change: Callable[[Factor], Factor]) -> Term:
     """The same structure, with `change` made to each factor, from the innermost out."""
 
     def visit(part: Factor) -> Factor:
-        inner = tuple(rewritten(x, change) for x in children(part))
-        if isinstance(part, Sum | Apply):
+        if inner := tuple(rewritten(x, change) for x in children(part)):
             part = (
-                replace(part, terms=inner)
-                if isinstance(part, Sum)
-                else replace(part, arguments=inner)
+                Apply(part.op, inner, part.settings, part.shape, part.symbol)
+                if isinstance(part, Apply)
+                else Sum(inner, part.shape)
             )
         return change(part)
 
-    factors, divisors = (tuple(map(visit, x)) for x in (expression.factors, expression.divisors))
-    return Term(expression.coefficient, factors, divisors)
+    factors, divisors = map(visit, expression.factors), map(visit, expression.divisors)
+    return Term(expression.coefficient, tuple(factors), tuple(divisors))
 
 
 def walk(expression: Term) -> Iterator[Factor]:
@@ -239,25 +242,23 @@ def total(*terms: Term) -> Term:
     """The sum, with like terms gathered and the positive ones first."""
     flat: list[Term] = []
     for x in terms:
-        inner = replace(x, coefficient=abs(x.coefficient)).alone
+        inner = x.scaled_to(abs(x.coefficient)).alone
         if isinstance(inner, Sum):
             flat += [y if x.coefficient > 0 else -y for y in inner.terms]
         else:
             flat.append(x)
     gathered: dict[Term, float] = {}
     for x in flat:
-        key = replace(x, coefficient=1.0)
+        key = x.scaled_to(1.0)
         gathered[key] = gathered.get(key, 0.0) + x.coefficient
     shape = _joint_shape(gathered)
-    kept = [replace(x, coefficient=c) for x, c in gathered.items() if c != 0]
+    kept = [x.scaled_to(c) for x, c in gathered.items() if c != 0]
     if _joint_shape(kept) != shape:  # a zero stays where it gives the sum its shape
-        kept = [replace(x, coefficient=c) for x, c in gathered.items()]
+        kept = [x.scaled_to(c) for x, c in gathered.items()]
     if len(kept) < 2:
         return product(*kept) if kept else Term(0.0)
     if all(x.coefficient < 0 for x in kept):
-        return Term(
-            -1.0, (Sum(tuple(replace(x, coefficient=-x.coefficient) for x in kept), shape),)
-        )
+        return Term(-1.0, (Sum(tuple(x.scaled_to(-x.coefficient) for x in kept), shape),))
     return term(Sum(tuple(sorted(kept, key=lambda x: x.coefficient < 0)), shape))
 
 
@@ -304,6 +305,9 @@ def evaluate(expression: Term, values: Mapping[str, Any]) -> Any:
 
 def _joint_shape(parts: Any) -> Lengths:
     """What the parts broadcast to, with the names of their axes."""
-    columns = itertools.zip_longest(*(part.shape[::-1] for part in parts), fillvalue=1)
+    shapes = [part.shape for part in parts]
+    if len(shapes) == 1:
+        return shapes[0]  # type: ignore[no-any-return]
+    columns = itertools.zip_longest(*map(reversed, shapes), fillvalue=1)
     joint = [max(axes, key=lambda n: (getattr(n, "per_row", 0), n != 1)) for axes in columns]
     return tuple(joint[::-1])

@@ -152,6 +152,8 @@ class Roller:
             is_join = isinstance(part, Apply) and part.op.variadic
             if self.field != "time" or not (is_join or isinstance(part, Sum)):
                 return part
+            if len({x.outline for x in items}) == len(items):  # no two are alike
+                return part
             for run in reversed(self._repeats(items)):
                 first, second = (
                     items[at : at + run.period] for at in (run.start, run.start + run.period)

@@ -125,6 +125,8 @@ class Text:
     def with_roots(self, term: Term) -> Term:
         """1/√3 reads better than 0.5773502692."""
         size = abs(term.coefficient)
+        if size % 1 == 0:
+            return term
         for number, under in (1.0, ()), (math.pi, (Symbol(Name("π")),)):
             exact = size**2 * number if 1e-3 < size < 1e3 else 0
             top, bottom = Fraction(exact).limit_denominator(100_000).as_integer_ratio()

@@ -7,6 +7,7 @@ import json
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -14,8 +15,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograd_lite.formulas.expressions import Numbers
-from autograd_lite.formulas.lines import Line, factors_in
+from autograd_lite.formulas.expressions import Factor, Numbers
+from autograd_lite.formulas.lines import Line, factors_in, with_factors
 from autograd_lite.formulas.mathml import MOST_ROWS, MathML
 from autograd_lite.formulas.words import Words, say
 from autograd_lite.viz.drawing import Drawing, shortened
@@ -99,11 +100,19 @@ class Frames(Sequence[Drawing]):
         for line in step.lines:
             if isinstance(line, Line):
                 line = Line(line.left, line.right, line.relation, after=line.after[-1:])
+                line = with_factors(line, _without_an_axis_of_one)
             caption.append(shortened(step.figure.text.any(line), 110))
         hidden = {x for later in self._steps[at + 1 :] for x in later.uncovers}
         hidden -= {x for earlier in self._steps[: at + 1] for x in earlier.uncovers}
         caption = [" ", step.title, *(caption + [" "] * 3)[:3]]  # every slide is equally high
         return step.figure.drawing(hidden, set(step.focus), caption)
+
+
+def _without_an_axis_of_one(part: Factor) -> Factor:
+    """So that one example's row needs only one pair of brackets."""
+    if isinstance(part, Numbers) and np.shape(part.value)[:-1] == (1,):
+        return replace(part, value=part.value[0])
+    return part
 
 
 def pages_of(lines: Sequence[Line]) -> Iterator[list[Line]]:

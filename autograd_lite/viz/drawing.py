@@ -46,8 +46,8 @@ class Drawing:
         if kind == "dot":
             return str(self.graph.source).encode()
         graph = self.graph.copy()
-        if kind == "png":  # sharp on a slide, but within about 6,000 by 2,000 pixels
-            graph.graph_attr.update({"dpi": "144", "size": "40,14", **graph.graph_attr})
+        if kind == "png":  # sharp on a slide, but within about 4,600 by 1,700 pixels
+            graph.graph_attr.update({"dpi": "144", "size": "32,12", **graph.graph_attr})
         return rendered(graph, kind)
 
 

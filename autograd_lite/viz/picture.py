@@ -25,6 +25,9 @@ from autograd_lite.viz.drawing import (
 from autograd_lite.viz.figure import Box, Cell, Figure
 from autograd_lite.viz.scene import Edge, Scene, value_of
 
+# Without the limit, Graphviz spends seconds on straightening a tangle's edges.
+_LAYOUT: dict[str, Any] = {"rankdir": "LR", "nodesep": "0.16", "ranksep": "0.25", "nslimit": "3"}
+
 
 def draw(root: Node, *, gradients: bool = True) -> Drawing:
     """A picture of the graph under `root`, with each node's value and `root`'s gradient by it.
@@ -40,7 +43,7 @@ class Picture:
 
     def __init__(self, scene: Scene, language: str = "en") -> None:
         self.scene = scene
-        self.figure = figure = Figure(language, rankdir="LR", nodesep="0.16", ranksep="0.25")
+        self.figure = figure = Figure(language, **_LAYOUT)
         self.values = {node: figure.new_id() for node in scene.shown}
         self.gradients = {node: figure.new_id() for node in scene.shown if node in scene.gradients}
         self._scale = Scale(scene.gradients[node] for node in self.gradients)

@@ -80,7 +80,7 @@ class Blocks(View):
         x, y = np.dot([1, 3, 3, 1], path) / 8  # the middle of the curve
         is_level, is_arch = path[0][1] == path[3][1], path[1][1] > max(path[0][1], path[3][1])
         if block.steps and source.node.serial >= block.node.serial:
-            figure.node([f"t = 1, …, {block.steps}"], (x, y + 10) if is_arch else (x - 64, y))
+            figure.node([f"t = 1, …, {block.steps}"], (x, y + 10) if is_arch else (x + 48, y))
         elif source is not self.target:
             text = self._shape(source.node)
             figure.node([text], (x, y + 11) if is_level or is_arch else (x + 8 + 4 * len(text), y))
@@ -96,7 +96,9 @@ class Blocks(View):
         if y0 != y1:
             down = np.sign(y0 - y1)
             y0, y1 = y0 - down * self.half[source], y1 + down * self.half[block]
-            x0, x1, middle = x0 + 30 * sign - aside, x1 - 30 * sign - aside, (y0 + y1) / 2
+            shift = 58 - aside if is_loop else -aside  # a loop returns beside the way that it came
+            inset = 0 if is_loop else 30 * sign
+            x0, x1, middle = x0 + inset + shift, x1 - inset + shift, (y0 + y1) / 2
             return [(x0, y0), (x0, middle - aside * sign), (x1, middle - aside * sign), (x1, y1)]
         if abs(x1 - x0) == _PITCH and not is_loop:
             start, end = x0 + sign * _WIDTH / 2, x1 - sign * _WIDTH / 2

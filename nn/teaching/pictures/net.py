@@ -72,10 +72,10 @@ class Net:
         self.homes: dict[str, Block] = {}
         for node in sorted(owners, key=lambda x: x.serial):
             owners[node].nodes.append(node)
-        for node, names in named.names.items():
+        for node, names in sorted(named.names.items(), key=lambda pair: pair[0].serial):
             block, signal = owners.get(node, self.loss), named.signals.get(node)
             self.homes |= {name.code: block for name in [*names, *filter(None, [signal])]}
-            if node is block.node:
+            if node in block_of or node is run.loss:  # in a loop, the last step's
                 block.name = names[-1]
             if block.layer and node is block.layer.a:
                 block.signal = signal
