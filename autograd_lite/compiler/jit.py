@@ -15,7 +15,7 @@ import numpy as np
 from autograd_lite.compiler.program import Program, lower
 from autograd_lite.compiler.runner import Runner
 from autograd_lite.core.cuts import Cut, marked, reach_weights
-from autograd_lite.core.floats import as_floats, as_operand, holds_nodes
+from autograd_lite.core.floats import FLOATS, as_floats, as_operand, holds_nodes
 from autograd_lite.core.mode import mode
 from autograd_lite.core.numpy_errors import numpy_errors_explained
 from autograd_lite.core.state import Generators, state_of
@@ -111,6 +111,9 @@ class Arguments:
             if isinstance(leaf, float):
                 self.inputs.append(float(leaf))
                 kinds.append(None)
+            elif type(leaf) is np.ndarray and leaf.dtype in FLOATS:  # nothing to convert
+                self.inputs.append(leaf)
+                kinds.append((leaf.shape, leaf.dtype, False))
             elif holds_nodes(leaf):
                 self.has_nodes = True
             elif hasattr(leaf, "__array__") and not isinstance(leaf, np.integer | np.bool_ | str):
