@@ -138,7 +138,7 @@ def refuse_entries(array: Array, is_bad: Callable[[Array], Any], name: str, why:
             place = f"row {start + row}"
             if rest and array[0].size > 1:
                 place += f", column {rest[0]}" if len(rest) == 1 else f", entry {rest}"
-            raise ValueError(f"{name} holds {abridged(block[(row, *rest)])} in {place}, {why}")
+            raise ValueError(f"{name} holds {abridged(block[row][tuple(rest)])} in {place}, {why}")
 
 
 def is_no_index(entries: Array, length: int) -> Any:

@@ -170,7 +170,8 @@ class CSource:
             self.each(text, result, whole=(a, b), product=call)
         else:
             assert op.product is not None
-            total = result[(..., *[None] * len(terms), slice(None))]
+            spread = (..., *[None] * len(terms), slice(None))
+            total = result[spread]
             if not adds:
                 self.each("{0} = 0;", result)
             self.each(f"{{0}} += {op.product.c.format('{1}', '{2}')};", total, a[..., None], b)
@@ -259,7 +260,8 @@ class CSource:
         spanned = sorted({at for fate in fates for at in fate})
         after = [None] * (len(shape) - 1 - spanned[-1] if spanned else 0)
         corner = x.positions[numpy_key(tuple(0 if part == ARRAY else part for part in key))]
-        indices = [self._index(a, x.shape[axis])[(..., *after)] for a, axis in zip(arrays, axes)]
+        widened = (..., *after)
+        indices = [self._index(a, x.shape[axis])[widened] for a, axis in zip(arrays, axes)]
         jumps = " + ".join(f"{x.strides[axis]} * {{{{{n}}}}}" for n, axis in enumerate(axes, 2))
         return f"(&{{{{{{}}}}}})[{jumps}]", (x.at(np.expand_dims(corner, spanned)), *indices)
 

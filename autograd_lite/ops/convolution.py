@@ -101,7 +101,8 @@ def _windows_in_c(c: Any, x: Any, windows: Windows) -> Any:
         lengths = [n + sum(pads) for n, pads in zip(windows.lengths, windows.padding)]
         inside = [slice(pads[0], pads[0] + n) for n, pads in zip(windows.lengths, windows.padding)]
         padded = c.variable((x.shape[0], *lengths, x.shape[-1]), x.dtype, fill=0.0)
-        c.each("{0} = {1};", padded[(slice(None), *inside)], x)
+        interior = (slice(None), *inside)
+        c.each("{0} = {1};", padded[interior], x)
         x = padded
     return x.at(windows.view_of_padded(x.positions))
 

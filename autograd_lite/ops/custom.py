@@ -80,7 +80,7 @@ def _run(name: str, forward: Function, values: Sequence[Any]) -> Array:
     dtype = common_dtype(values)
     with switch(tracing=False):
         result = forward(*(np.array(value, dtype) for value in values))
-    return as_floats(result, dtype, f"The result of {name}").copy()
+    return np.array(as_floats(result, dtype, f"The result of {name}"))
 
 
 def _ask(rule: Function, values: Sequence[Operand], what: str) -> Operand:

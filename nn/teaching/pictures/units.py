@@ -198,7 +198,7 @@ class Units(View):
         for (start, weight, row), (unit, end) in itertools.product(
             starts, self.units[block].items()
         ):
-            value = values[weight][(*(row or [0]), unit)]
+            value = values[weight][row[0] if row else 0, unit]
             colour = Scale([value]).colour(value) if value else "#bbbbbb"
             look = {"color": colour, "penwidth": scale.thickness(value)}
             line = self._add_line(start, end, **look if self.notes["signs"] else {})
