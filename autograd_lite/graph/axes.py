@@ -20,6 +20,7 @@ from autograd_lite.ops.indexing import Span, spelled_out
 from autograd_lite.ops.record import Primitive
 
 _MOST_ROWS_TRIED = 16
+_MANY_ROWS, _MOST_ENTRIES = 130, 2**21  # for one more trace, if it is that small
 
 
 class Axis(int):
@@ -104,7 +105,11 @@ class AnyRows:
         self.least = max(reached + [few] * (few > 2))
         # With fewer rows, x[:4] and x[-4:] could be taken for two halves.
         self._counts = [2 * self.least + more for more in (3, 1, 0)]
-        self.trace = traces(self._counts[0])
+        self.trace = traces(first := self._counts[0])
+        # Code such as min(len(x), 32) changes only well past those counts.
+        entries = sum(node.size for node in nodes(first))
+        if first < _MANY_ROWS and entries * _MANY_ROWS / first < _MOST_ENTRIES:
+            self._counts.append(_MANY_ROWS)
         self.axes, self.laws = Axes(), dict[Node, Law]()
         inputs = set(self.trace.inputs)
         for twins in itertools.zip_longest(*map(nodes, self._counts)):
@@ -155,13 +160,13 @@ class AnyRows:
         return leaf
 
     def _law(self, values: Sequence[float], op: Any) -> Law:
-        """Two of the numbers give the law, and the third confirms it."""
+        """Two of the numbers give the law, and the others confirm it."""
         if len(set(values)) == 1:
             return Law(values[0])
         rows, found = np.array(self._counts, float), np.array(values, float)
         for power in (1, -1, 2):
             with np.errstate(all="ignore"):
-                _, later, first = np.abs(found) ** 0.5 if power == 2 else found**power
+                later, first = (np.abs(found) ** 0.5 if power == 2 else found**power)[1:3]
                 shift = round(first / (later - first) - rows[2], 6)
                 factor = float(f"{found[0] / (rows[0] + shift) ** power:.15g}")
                 if np.allclose(factor * (rows + shift) ** power, found, rtol=1e-6, atol=0):
