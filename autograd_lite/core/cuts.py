@@ -6,6 +6,7 @@ plot, and wrong inside a loss. So the number remembers the cut, and speaks up if
 
 from __future__ import annotations
 
+import functools
 import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -13,6 +14,9 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.engine import Function, Node, Operand, topological_order
+
+# No gradient would pass through these, so none is lost.
+_FLAT = (np.sign, np.zeros_like, np.ones_like, np.empty_like)
 
 
 class Cut:
@@ -38,7 +42,15 @@ class CutNumber(Cut):
 
 class CutArray(Cut, np.ndarray):
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
-        return marked(np.asarray(array)[()] if return_scalar else np.asarray(array))
+        result = np.asarray(array)[()] if return_scalar else np.asarray(array)
+        return result if context and context[0] in _FLAT else marked(result)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        result = super().__array_function__(function, types, args, kwargs)
+        return np.asarray(result) if function in _FLAT else marked(result)
+
+    def dot(self, *args: Any, **kwargs: Any) -> Any:
+        return np.dot(self, *args, **kwargs)
 
     def __getitem__(self, key: Any) -> Any:
         return marked(super().__getitem__(key))
@@ -65,6 +77,17 @@ def heeded(operands: Iterable[Any], result: Any) -> Any:
     return result
 
 
+def heeding(function: Function) -> Function:
+    """The same for a function made of ops. Its first argument may be a list of operands."""
+
+    @functools.wraps(function)
+    def call(*args: Any, **options: Any) -> Any:
+        parts = args[0] if args and isinstance(args[0], list | tuple) else ()
+        return heeded([*args, *parts], function(*args, **options))
+
+    return call
+
+
 def any_marked(values: Iterable[Any]) -> bool:
     return any(issubclass(kind, Cut) for kind in set(map(type, values)))
 
@@ -72,7 +95,7 @@ def any_marked(values: Iterable[Any]) -> bool:
 def marked(value: Any) -> Any:
     if type(value) in _CUT_NUMBERS:
         return _CUT_NUMBERS[type(value)](value)
-    is_floats = isinstance(value, np.ndarray) and value.dtype.kind == "f"
+    is_floats = type(value) is np.ndarray and value.dtype.kind == "f"
     return value.view(CutArray) if is_floats else value
 
 

@@ -32,6 +32,8 @@ def as_floats(data: Any, dtype: DTypeLike | None = None, what: str = "data") -> 
         raise TypeError(f"dtype must be float32 or float64, not {np.dtype(dtype)}.")
     if isinstance(data, np.ndarray) and np.any(getattr(data, "mask", False)):
         raise TypeError(f"{what} has masked entries. Fill them with .filled(value), or drop them.")
+    if hasattr(data, "toarray"):
+        raise TypeError(f"{what} is a sparse matrix, but must be dense. Give it .toarray().")
     if isinstance(data, Node):
         data.__array__(FLOAT64)  # type: ignore[attr-defined]  # it refuses, and says why
     try:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import warnings
+import weakref
 from typing import Any, NoReturn
 
 import numpy as np
@@ -17,6 +18,8 @@ from autograd_lite.engine import Function, Node, Operand, Tensor, Value, raw, to
 from autograd_lite.ops.shapes import cast
 
 unguarded_backward = Node.backward
+# By serial, the weights whose gradients the user has been given, though not in `.grad`.
+awaiting_a_step: weakref.WeakValueDictionary[int, Node] = weakref.WeakValueDictionary()
 
 
 def _converted(node: Any, data: Any) -> Any:
@@ -52,7 +55,8 @@ def _in_place(sign: str, apply: Function) -> Function:
                 raise TypeError(advice)
             # A running total has no gradient yet, and a weight that is being updated has one.
             is_step = not (isinstance(other, Node) and other.requires_grad)
-            if is_step and node.raw_grad is not None:
+            is_awaited = node.serial in awaiting_a_step and not mode.nested
+            if is_step and (node.raw_grad is not None or is_awaited):
                 warnings.warn(advice, stacklevel=2)
         return apply(node, other)
 

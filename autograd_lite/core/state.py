@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import gc
+import os
 import pickle
 import random
 import sys
+import time
 import zlib
 from collections.abc import Callable, Hashable, Iterable
 from decimal import Decimal
@@ -18,6 +20,11 @@ from autograd_lite.engine import Node
 
 _PLAIN = (type(None), int, float, complex, Decimal, str, bytes)
 _CODE = (type, ModuleType, FunctionType, BuiltinFunctionType)
+# What these give changes from call to call, with nothing to show for it in any lasting object.
+EVER_NEW = (
+    np.random.default_rng, np.random.Generator, np.random.RandomState, random.Random,
+    random.SystemRandom, os.urandom, time.time, time.perf_counter,
+)  # fmt: skip
 
 
 def state_of(root: Any) -> Hashable:
@@ -45,17 +52,14 @@ class Generators:
     """The random generators that code can reach from `root`, with their states as they are now."""
 
     def __init__(self, root: Any) -> None:
-        found = [x for x, _ in _reachable([root, random.seed, np.random.seed], _data_and_code_in)]
-        self.may_make_more = any(x is np.random.default_rng for x in found)
-        self._all: list[Any] = [
-            x for x in found if isinstance(x, np.random.BitGenerator) or type(x) is random.Random
-        ]
+        found = [x for x, _ in _reachable([root], _data_and_code_in)]
+        self.may_make_more = not set(map(id, EVER_NEW)).isdisjoint(map(id, found))
+        kinds = np.random.BitGenerator, np.random.RandomState
+        self._all = [x for x in found if isinstance(x, kinds) or type(x) is random.Random]
         self._before = self._states()
 
-    def _states(self) -> list[bytes]:
-        states = [x.getstate() if type(x) is random.Random else x.state for x in self._all]
-        states.append(np.random.get_state(legacy=False))  # it also keeps one normal in hand
-        return [pickle.dumps(state) for state in states]
+    def _states(self) -> bytes:
+        return pickle.dumps([self._all, random.getstate(), np.random.get_state(legacy=False)])
 
     def have_drawn(self) -> bool:
         return self._states() != self._before

@@ -6,7 +6,6 @@ No reader asks which op it has. It reads these fields, so a new op is one record
 from __future__ import annotations
 
 import contextvars
-import functools
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, TypeVar
@@ -14,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from autograd_lite.core import anomaly
-from autograd_lite.core.cuts import heeded
+from autograd_lite.core.cuts import heeded, heeding
 from autograd_lite.core.floats import as_operands
 from autograd_lite.core.mode import mode
 from autograd_lite.engine import OPS, Function, Node, Op, Operand, new_node, raw
@@ -205,10 +204,5 @@ def defined(name: str, definition: Function, *rules: Function | None, **facts: A
 
 def register(function: F) -> F:
     """Let nodes' methods reach a function by its name."""
-
-    @functools.wraps(function)
-    def registered(*args: Any, **kwargs: Any) -> Any:
-        return heeded(args, function(*args, **kwargs))
-
-    FUNCTIONS[function.__name__] = registered
+    FUNCTIONS[function.__name__] = registered = heeding(function)
     return registered  # type: ignore[return-value]

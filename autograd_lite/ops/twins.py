@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.core.cuts import heeded
+from autograd_lite.core.cuts import heeding
 from autograd_lite.engine import Function, Node, raw
 from autograd_lite.ops import linalg, reductions  # noqa: F401  (they fill FUNCTIONS)
+from autograd_lite.ops.piecewise import numpy_type, retyped
 from autograd_lite.ops.record import FUNCTIONS, F
 
 _SAME_NAME = """
@@ -37,7 +38,7 @@ def twin(function: Function) -> Callable[[F], F]:
     """Send this NumPy function's calls on nodes to the decorated one."""
 
     def register(ours: F) -> F:
-        TWINS[function] = _heeding(ours)
+        TWINS[function] = heeding(ours)
         return ours
 
     return register
@@ -53,24 +54,20 @@ def twins(*functions: Function) -> Callable[[F], F]:
     return register
 
 
-def _heeding(ours: Function) -> Function:
-    @functools.wraps(ours)
-    def call(*args: Any, **options: Any) -> Any:
-        parts = args[0] if isinstance(args[0], list | tuple) else ()  # as np.hstack takes them
-        return heeded([*args, *parts], ours(*args, **options))
-
-    return call
-
-
 @twins(np.shape, np.ndim, np.size, np.iscomplexobj, np.zeros_like, np.ones_like, np.empty_like)
 def _from_the_shape(
     function: Function, x: Any, *args: Any, dtype: Any = None, **options: Any
 ) -> Any:
-    return function(raw(x), *args, **options, **({} if dtype is None else {"dtype": dtype}))
+    return function(_stand_in(x), *args, **options, **({} if dtype is None else {"dtype": dtype}))
 
 
 @twin(np.full_like)
 def full_like(x: Any, fill: Any, dtype: Any = None, **options: Any) -> Any:
     if isinstance(fill, Node):
         return np.zeros_like(raw(x), dtype, **options) + fill
-    return np.full_like(raw(x), fill, dtype, **options)
+    return np.full_like(_stand_in(x), fill, dtype, **options)
+
+
+def _stand_in(x: Any) -> Any:
+    """Its numbers, in the dtype that NumPy would hold: zeros like a traced mask are bools."""
+    return retyped(raw(x), numpy_type(x))

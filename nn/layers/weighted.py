@@ -34,7 +34,7 @@ class Weighted(Module):
         for name, weight in vars(self).items():
             kind = next((word for word in name.split("_") if word in self.kinds), None)
             penalize = kind and self.trainable and getattr(self, f"{kind}_regularizer")
-            if penalize and isinstance(weight, Tensor):
+            if penalize and isinstance(weight, Tensor) and weight.requires_grad:
                 terms.append(total(penalize(weight)))
         return sum(terms[1:], terms[0]) if terms else None
 

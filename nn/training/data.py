@@ -16,8 +16,6 @@ def as_examples(data: Any, name: str, dtype: Any) -> Array:
     A numeric array is not copied: batches are converted to `dtype` as they are used.
     """
     data = raw(data)
-    if hasattr(data, "toarray"):
-        raise TypeError(f"{name} is a sparse matrix, and nn takes dense ones. Give it .toarray().")
     is_numeric_array = type(data) is np.ndarray and data.dtype.kind in "biuf"
     array: Array = data if is_numeric_array else as_floats(data, what=name)
     if array.ndim == 0 or array.size == 0:

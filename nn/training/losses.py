@@ -221,6 +221,9 @@ class CategoricalCrossentropy(Crossentropy):
 class SparseCategoricalCrossentropy(CategoricalCrossentropy):
     """The categorical cross-entropy, for targets that are class numbers."""
 
+    def __init__(self, from_logits: bool = False, ignore_class: Any = None, **options: Any) -> None:
+        super().__init__(from_logits, ignore_class=ignore_class, **options)
+
     def call(self, y_true: Operand, y_pred: Operand) -> Operand:
         classes = np.arange(y_pred.shape[-1], dtype=y_pred.dtype)
         return super().call(equal(y_true, classes), y_pred)

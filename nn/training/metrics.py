@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.interface import Array, raw
-from nn.lookup import by_name
+from nn.lookup import by_name, warn
 from nn.training import losses
 
 __all__ = ["accuracy", "error_rate"]
@@ -92,8 +92,14 @@ class Scorer:
         if reads_targets and self._is_multi_label:
             right = float(np.mean(binary_accuracy(ys, predictions)))
             return right if metric is accuracy else 1 - right
-        means = [np.mean(raw(metric(*pair)), dtype=float) for pair in zip(ys, predictions)]
-        return float(np.mean(means))
+        scores = [raw(metric(*pair)) for pair in zip(ys, predictions)]
+        rows = len(ys[0])
+        if 1 < rows == predictions[0].size and np.shape(scores[0]) == (rows, rows):
+            warn(
+                "A metric gave n × n numbers for n examples, as when shapes (n, 1) and (n,) "
+                "broadcast. Write y_true[:, 0] and y_pred[:, 0], or neither."
+            )
+        return float(np.mean([np.mean(score, dtype=float) for score in scores]))
 
 
 def get_all(identifiers: Any) -> dict[str, Metric]:

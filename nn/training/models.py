@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from autograd_lite import Tensor, no_grad
-from autograd_lite.interface import Array, Operand, filled, pull_back, switch
+from autograd_lite.interface import Array, Operand, awaiting_a_step, filled, pull_back, switch
 from nn.layers.basic import checked_layer
 from nn.layers.inputs import Input
 from nn.layers.module import Call, Module, within
@@ -164,6 +164,7 @@ class Model(Module):
         pitfalls.warn_of_lost_weights(run.calls)
         weights = self.parameters()
         gradients = pull_back(weights, [run.loss], [filled(run.loss, 1.0)], symbolic=False)
+        awaiting_a_step.update({weight.serial: weight for weight in weights})
         return [
             np.array(g if w.requires_grad else filled(w, 0)) for w, g in zip(weights, gradients)
         ]

@@ -7,31 +7,30 @@ import functools
 import gc
 import io
 import itertools
-import os
 import pickle
 import random
 import sys
-import time
 import types
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from autograd_lite.interface import EVER_NEW
 from nn.layers.module import Module
+from nn.training.optimizers import Optimizer
 
 _MOST_ENTRIES = 10_000  # read from one list or array, since a whole data set may be in reach
 _PLAIN = (str, int, float, np.generic)
 _COLLECTIONS = (list, tuple, set, frozenset, collections.deque, dict)
 _HOLDERS = (*_COLLECTIONS, types.SimpleNamespace, types.CellType)
 _CODE = (type, types.FunctionType, types.MethodType, types.BuiltinMethodType, functools.partial)
-# Functions whose results change with nothing to show for it in any object.
-_EVER_NEW = (np.random.default_rng, random.SystemRandom, os.urandom, time.time, time.perf_counter)
 
 
 def python_state(model: Module) -> list[Any]:
     """All that the model's code could count with or draw from, as values that can be compared."""
     state: list[Any] = [random.getstate(), pickle.dumps(np.random.get_state())]
+    state.append(Optimizer.traced_counts)
     for item in reachable(model, through_code=True):
         if isinstance(item, _PLAIN):
             state.append(item)
@@ -54,7 +53,7 @@ def may_hide_state(model: Any) -> bool:
     for module in model.modules():
         run_each_step += [module.call, getattr(module, "activation", None)]
     named = [x for code in run_each_step for x in _named_by(getattr(code, "__func__", code))]
-    if any(x is source for x in named for source in _EVER_NEW):
+    if any(x is source for x in named for source in EVER_NEW):
         return True
     iterators = [x for x in reachable(model, through_code=True) if isinstance(x, Iterator)]
     return not all(isinstance(x, io.IOBase | itertools.count) for x in iterators)

@@ -64,6 +64,27 @@ def test_misuse_is_explained():
         ag.jvp(ag.sin, np.ones(2), np.ones(3))
 
 
+@pytest.mark.parametrize(
+    "use",
+    [
+        np.linalg.norm,
+        lambda g: g.dot(g),
+        lambda g: np.einsum("i,i", g, g),
+        lambda g: np.concatenate([g, g]),
+        lambda g: np.where(g > 0, g, 0),
+        lambda g: ag.mean([g[0], g[1]]),
+    ],
+)
+def test_what_numpy_makes_of_a_plain_gradient_warns_too_unless_it_has_no_slope(use):
+    w = ag.Value(3.0)
+    g = ag.grad(lambda x: ag.sum(w * x * x))(np.ones(2))
+    with pytest.warns(UserWarning, match="No gradient will reach"):
+        w + use(g)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        w + use(np.sign(g)), w + use(np.ones_like(g))
+
+
 @pytest.mark.parametrize("point", [2.0, np.array([2.0]), np.float32([2.0])])
 @pytest.mark.parametrize("use", [lambda g: g**2, lambda g: ag.sum(ag.square(1 - g)), np.tanh])
 def test_a_plain_gradient_that_hides_a_weight_warns_when_it_joins_a_loss(point, use):

@@ -15,7 +15,7 @@ import numpy as np
 
 import autograd_lite as ag
 from autograd_lite import Tensor
-from autograd_lite.interface import Array, Node, Operand, as_floats, raw
+from autograd_lite.interface import Array, Node, Operand, as_floats, mode, raw
 from nn.lookup import by_name, no_attribute, number, refuse_others, warn
 from nn.training.optimizers import schedules
 
@@ -31,6 +31,7 @@ _SETTINGS = """learning_rate lr rate alpha momentum nesterov rho beta_1 beta_2 e
 
 class Optimizer:
     slot_count = 0  # arrays of state for each weight, which start at zero
+    traced_counts = 0  # how often a trace has read `iterations`, and so frozen it
     _letters = "uvmpqrst"
     clipnorm: float | None = None
     clipvalue: float | None = None
@@ -52,7 +53,7 @@ class Optimizer:
     def __setattr__(self, name: str, value: Any) -> None:
         """A setting that nothing reads would change nothing, in silence."""
         is_ours = type(self).__module__ == __name__  # a subclass may read whatever it likes
-        if is_ours and not hasattr(self, name):
+        if is_ours and not (name in vars(self) or hasattr(type(self), name)):
             own = [x for x in inspect.signature(type(self)).parameters if x != "options"]
             if name not in own and difflib.get_close_matches(name, _SETTINGS.split(), cutoff=0.8):
                 warn(
@@ -63,6 +64,17 @@ class Optimizer:
 
     if not TYPE_CHECKING:  # a checker would take every name for an attribute
         __getattr__ = no_attribute
+
+    @property
+    def iterations(self) -> int:
+        """How many steps it has taken."""
+        if mode.tracing:
+            Optimizer.traced_counts += 1
+        return int(vars(self)["iterations"])
+
+    @iterations.setter
+    def iterations(self, count: int) -> None:
+        vars(self)["iterations"] = count
 
     @property
     def slot_names(self) -> tuple[str, ...]:

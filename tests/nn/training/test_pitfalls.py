@@ -138,6 +138,7 @@ def steps_run(effect, backend="numpy", **attributes):
         (lambda self: self.state.update(["calls"]), collections.Counter()),
         (lambda self: np.add(self.state, 1, out=self.state), np.zeros(1)),
         (lambda self: next(self.state), itertools.count()),
+        (lambda self: self.optimizer.iterations > 20, None),
         (count_in_a_global, None),
         (count_in_a_module, None),
         (count_in_a_closure(), None),
@@ -195,6 +196,19 @@ def test_a_frozen_weight_has_no_penalty():
     assert model.evaluate(X, X) == 0.5
     layer.trainable = False
     assert model.evaluate(X, X) == 0
+    layer.trainable, layer.kernel.requires_grad = True, False
+    assert model.evaluate(X, X) == 0
+
+
+def test_a_metric_that_broadcasts_to_every_pair_is_warned_of():
+    with pytest.warns(UserWarning, match="metric gave n × n"):
+        compiled(unit(), metrics=[lambda t, p: (t - p[:, 0]) ** 2]).evaluate(X, X)
+    compiled(nn.Dense(3), metrics=[lambda t, p: t - p]).evaluate(X, np.eye(3))
+
+
+def test_a_class_to_ignore_is_not_taken_for_no_smoothing():
+    with pytest.raises(TypeError, match="ignore_class"):
+        nn.losses.SparseCategoricalCrossentropy(True, 0)
 
 
 @pytest.mark.parametrize("method", ["fit", "evaluate", "gradients", "train_on_batch"])
@@ -276,6 +290,13 @@ def test_a_layer_held_out_of_sight_is_warned_of(hold, fetch, method):
     model.compile("sgd", "mse")
     with pytest.warns(UserWarning, match=r"hidden\.kernel.*never train.*list"):
         getattr(model, method)(X, ZEROS)
+
+
+def test_an_update_by_the_models_gradients_that_would_be_lost_is_warned_of():
+    model = compiled(unit())
+    for weight, gradient in zip(model.parameters(), model.gradients(X, ZEROS)):
+        with pytest.warns(UserWarning, match=r"p\.data -="):
+            weight -= 0.1 * gradient
 
 
 def test_a_tensor_held_out_of_sight_is_warned_of():
