@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.compiler.program import Program
-from autograd_lite.core.floats import common_dtype, form, nodes_among, shape_of
+from autograd_lite.core.floats import Shape, common_dtype, form, nodes_among, shape_of
 from autograd_lite.engine import Function, Node, Operand, raw
 from autograd_lite.graph.identifiers import Identifiers
 from autograd_lite.ops.indexing import ARRAY
@@ -144,7 +144,10 @@ class NumpySource:
             return f"({text}).astype(np.{node.dtype})" if needs_floats else text
         if isinstance(op.array, np.ufunc):
             return f"np.{op.array.__name__}({', '.join(texts)})"
-        return self._call(op, functools.partial(op.array, **node.settings), texts, node)
+        kernel: Function = functools.partial(op.array, **node.settings)
+        if not op.is_built_in:
+            kernel = functools.partial(_keeping_its_shape, op.name, kernel, node.shape)
+        return self._call(op, kernel, texts, node)
 
     def _on_floats(self, op: Primitive, node: Node) -> str:
         texts = [self._text(x) for x in node.operands]
@@ -232,3 +235,13 @@ def _reused(idle: list[Any]) -> Any:
         return idle.pop()
     except IndexError:  # this is the first call, or another thread has them
         return None
+
+
+def _keeping_its_shape(name: str, kernel: Function, shape: Shape, *values: Any) -> Any:
+    """A user's op may let values decide a shape, and the code after it holds the traced one."""
+    if np.shape(result := kernel(*values)) != shape:
+        raise ValueError(
+            f"The op {name} gave shape {np.shape(result)}, but {shape} when it was traced. In "
+            "compiled code values cannot decide a shape: use ag.where, or leave out jit."
+        )
+    return result

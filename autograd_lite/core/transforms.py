@@ -67,7 +67,7 @@ def jacobian(f: Function, argnums: Argnums = 0) -> Function:
         call = _Call(f, args, kwargs, argnums)
         inputs, outputs = call.inputs, call.outputs
         # A pass gives one row, or one column: take whichever needs fewer.
-        if sum(y.size for y in outputs) <= 4 * sum(x.size for x in inputs):
+        if sum(y.size for y in outputs) <= 4 * sum(x.size for x in inputs) or not call.can_push():
             blocks = [_blocks(call.pull, outputs, at, inputs, 0) for at in range(len(outputs))]
         else:
             columns = [_blocks(call.push, inputs, at, outputs, -1) for at in range(len(inputs))]
@@ -124,6 +124,13 @@ class _Call:
         # u ↦ Jᵀu is linear, so pulling v back through it gives Jv: no forward rules are needed.
         probes, pulled = self._transposed
         return pull_back(probes, pulled, directions, self.symbolic)
+
+    def can_push(self) -> bool:
+        """Not through a user's rule that works only on plain numbers."""
+        try:
+            return bool(self._transposed)
+        except TypeError:
+            return False
 
     @functools.cached_property
     def _transposed(self) -> tuple[list[Node], list[Operand]]:

@@ -7,7 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.core.floats import Array, as_floats, as_operand, common_dtype, shape_of
+from autograd_lite.core.floats import (
+    Array,
+    as_floats,
+    as_operand,
+    common_dtype,
+    nodes_among,
+    shape_of,
+)
 from autograd_lite.core.mode import TraceError, mode, switch
 from autograd_lite.engine import Function, Node, Operand, Tensor, new_node
 from autograd_lite.ops.record import USER_OPS, Primitive
@@ -87,7 +94,14 @@ def _ask(rule: Function, values: Sequence[Operand], what: str) -> Operand:
     """The user's rule, with NumPy's arithmetic on floats."""
     try:
         return as_operand(rule(*(np.float64(x) if type(x) is float else x for x in values)))
-    except TypeError as error:
+    except (TypeError, ValueError, AttributeError) as error:
+        if nodes_among(values):
+            raise (TraceError if mode.tracing else TypeError)(
+                f"{what} failed on nodes, which it is given for jit, jvp, formulas and second "
+                f"derivatives. For those, write it with functions that take nodes. {error}"
+            ) from error
+        if not isinstance(error, TypeError):
+            raise
         kind = TraceError if isinstance(error, TraceError) else TypeError
         raise kind(f"{what} failed: {error}") from error
 

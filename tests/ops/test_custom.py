@@ -90,3 +90,20 @@ def test_an_array_ops_pullback_may_index_the_gradient_by_a_traced_order():
         assert np.array_equal(compiled(x), np.eye(3)[np.argsort(x)])
     with pytest.raises(TypeError, match="no options"):
         ranks(x, axis=0)
+
+
+def test_a_pullback_that_takes_no_nodes_gives_a_tall_jacobian_and_says_what_it_cannot():
+    expm = ag.define_array_op(
+        "expm", scipy.linalg.expm, lambda g, y, a: scipy.linalg.expm_frechet(a.T, g)[1]
+    )
+    assert np.allclose(ag.jacobian(lambda t: expm(t * np.eye(3)))(1.0), np.e * np.eye(3))
+    with pytest.raises(TypeError, match=r"expm failed on nodes.*second derivatives"):
+        ag.hessian(lambda t: expm(t * np.eye(3)).sum())(1.0)
+
+
+def test_compiled_code_refuses_a_shape_that_values_have_changed():
+    positive = ag.define_array_op("positive", lambda x: x[x > 0], None)
+    mean = ag.jit(lambda x: ag.mean(positive(x)))
+    assert (mean(np.array([1.0, -1, 2])), mean(np.array([-1.0, 3, 5]))) == (1.5, 4)
+    with pytest.raises(ValueError, match=r"positive gave shape \(3,\), but \(2,\)"):
+        mean(np.ones(3))
