@@ -147,7 +147,7 @@ class Methods:
     argmax, argmin, argsort = map(_array_method, ["argmax", "argmin", "argsort"])
     any, all, take, cumprod = map(_array_method, ["any", "all", "take", "cumprod"])
     real, mT = (property(_array_method(name)) for name in ("real", "matrix_transpose"))
-    flatten = ravel
+    flatten, round = ravel, _array_method("round")
     # On an array of nodes, np.log2 and the like call each entry's method of the same name.
     exp2, log2, log10, fabs = map(_array_method, ["exp2", "log2", "log10", "fabs"])
     arcsinh, arccosh, arctanh = map(_array_method, ["arcsinh", "arccosh", "arctanh"])

@@ -12,7 +12,8 @@ from autograd_lite.core.mode import TraceError, mode
 NOT_IN_PLACE = "An array of floats cannot hold a node. Write `a = a + x`, not `a += x` or out=."
 _NOT_ON_OBJECTS = (
     "NumPy cannot do this on an array of nodes. Join them into one Tensor first, as in "
-    "np.linalg.inv(ag.stack(matrix)) or np.sin(ag.stack(angles))."
+    "np.linalg.inv(ag.stack(matrix)) or np.sin(ag.stack(angles)). A function that takes no "
+    "Tensor either, as SciPy's do not, needs a rule from ag.define_array_op."
 )
 _NOT_AN_INDEX = (
     "A plain array cannot be indexed by a position that is found as compiled code runs. Write "
@@ -37,7 +38,7 @@ def _advice(error: Exception) -> str | None:
         return CUT_BY_ARRAY
     if "output from dtype('O')" in text:
         return NOT_IN_PLACE
-    if re.search(r"from dtype\('O'\)|has no callable|not supported for the input types", text):
+    if re.search(r"from dtype\('O'\)|has no callable|supported for the input|^object arrays", text):
         return _NOT_ON_OBJECTS
     if isinstance(error, AttributeError) and isinstance(error.obj, int | float):
         # On objects, np.hypot(a, b) calls a.hypot(b), which a plain number lacks.

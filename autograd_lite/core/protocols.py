@@ -95,12 +95,11 @@ class Protocols:
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         if function not in TWINS:
-            package = getattr(function, "__module__", None) or "NumPy"
+            name = ".".join(filter(None, [getattr(function, "__module__", ""), function.__name__]))
             raise TypeError(
-                f"{package}'s {function.__name__} is not supported on a node: it has no derivative "
-                "rule here. Write it with supported functions, give it a rule with ag.define_op "
-                "if it is elementwise or else ag.define_array_op, or call it on .data to leave "
-                "the graph."
+                f"{name} is not supported on a node: it has no derivative rule here. "
+                "Write it with supported functions, give it a rule with ag.define_op if it is "
+                "elementwise or else ag.define_array_op, or call it on .data to leave the graph."
             )
         result = _call(function, *args, **kwargs)
         return typed_as_numpy(result, function, args, kwargs) if mode.tracing else result

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 
+from autograd_lite.core.floats import as_operand, holds_nodes
 from autograd_lite.engine import Node, topological_order
 from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.derivation import Derivation
@@ -23,6 +24,7 @@ def derive(root: Node, *, steps: bool = False, language: str = "en") -> GraphDer
 
     `steps` shows how the chain rule gives each line.
     """
+    root = as_operand(root) if holds_nodes(root) else root
     if not isinstance(root, Node):
         raise TypeError(
             f"derive takes a node, not a {type(root).__name__}. For a model, use nn.derive."

@@ -268,6 +268,9 @@ class Text:
     def transposed(self, call: Apply, x: Term) -> Piece:
         moved = [at for at, axis in enumerate(call.setting("axes")) if at != axis]
         if moved == [len(x.shape) - 2, len(x.shape) - 1]:
+            inner = x.alone
+            if isinstance(inner, Apply) and (inner.op, inner.settings) == (call.op, call.settings):
+                return Piece(self(inner.arguments[0], Binding.POSTFIX), Binding.POSTFIX)  # (Aᵀ)ᵀ
             if isinstance(x.alone, Apply) and only_adds_axes(x.alone) and len(x.shape) > 2:
                 x = x.alone.arguments[0]  # the same for each of a stack
             return Piece(self.flipped(self(x, Binding.ATOM)), Binding.POSTFIX)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.core.floats import filled
+from autograd_lite.core.floats import as_operand, filled, holds_nodes
 from autograd_lite.core.mode import refuse_while_tracing
 from autograd_lite.engine import Backward, Node, Operand, raw, topological_order
 from autograd_lite.formulas import expressions as e
@@ -33,6 +33,7 @@ class Edge:
 
 class Scene(Backward):
     def __init__(self, root: Node, pans: bool = False, gradients: bool = True) -> None:
+        root = as_operand(root) if holds_nodes(root) else root
         if not isinstance(root, Node):
             raise TypeError(
                 f"This takes a Value or a Tensor, not a {type(root).__name__}. For a model, use "

@@ -254,3 +254,11 @@ def test_solve_and_slogdet_print_as_in_a_matrix_cookbook():
     assert "x = A⁻¹ b" in solved and re.search(rf"= {inverse_transposed} ∂L/∂x\n", solved)
     assert re.search(r"∂L/∂A = −.* xᵀ", solved)
     assert "log(|det(A)|)" in logarithm and re.search(rf"∂L/∂A = {inverse_transposed}$", logarithm)
+    halved = str(ag.derive(np.linalg.slogdet(a @ a.T)[1] / 2))
+    assert "⁻¹" in halved and "ᵀ)ᵀ" not in halved
+
+
+def test_an_array_of_nodes_is_derived_and_drawn():
+    matrix = rotation(ag.Value(0.3, "t"))
+    assert str(ag.derive(matrix)) == str(ag.derive(ag.stack(matrix)))
+    assert ag.draw(matrix).graph.source == ag.draw(ag.stack(matrix)).graph.source
