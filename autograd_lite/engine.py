@@ -7,6 +7,9 @@
 
 Computing builds a graph of `Node`s. Each `Op` knows its own derivative, and nothing else does.
 `Backward` walks the graph from the result to the inputs, and multiplies those derivatives together.
+
+What is not here does no calculus. core/ turns what users pass into floats or float arrays, and
+spells things as they expect: OPS["multiply"](a, b) as `a * b`, and `.raw_grad` as `.grad`.
 """
 
 from __future__ import annotations
@@ -21,7 +24,7 @@ import numpy as np
 Operand: TypeAlias = Any  # what an op takes: a node, or a constant, which is a float or an array
 Function: TypeAlias = Callable[..., Any]
 
-OPS: dict[str, Any] = {}  # each Op by name. ops/ fills it, and `a * b` calls OPS["multiply"].
+OPS: dict[str, Any] = {}  # each Op by name. ops/ fills it with records like those shown in `Op`.
 serials = itertools.count()
 
 
@@ -32,11 +35,11 @@ class Node:
     and points back at its operands.
     """
 
-    __slots__ = (
+    __slots__ = (  # listing the attributes, which __init__ explains, keeps a node small
         "raw", "raw_grad", "label", "requires_grad", "op", "operands", "settings", "seen", "serial",
         "__weakref__",
     )  # fmt: skip
-    shape: Any  # these four describe the numbers, as they do a NumPy array
+    shape: Any  # core/ reads these four off `raw`, so that a node looks like a NumPy array
     ndim: Any
     size: Any
     dtype: Any
@@ -53,7 +56,7 @@ class Node:
         self.serial = next(serials)  # counts up as nodes are made
 
     def backward(self, seed: Any = 1.0) -> None:
-        """Find ∂self/∂node for every node that this one was computed from.
+        """Find ∂self/∂node for each node that this one was computed from and that requires it.
 
         The chain starts from `seed`, which is this node's own gradient: ∂self/∂self is 1.
         """
@@ -120,7 +123,10 @@ class Op:
     def shares(
         self, gradient: Operand, values: Sequence[Operand], settings: Any, positions: list[int]
     ) -> list[Operand]:
-        """The chain rule for one op: from the gradient of its result, those of some operands."""
+        """The chain rule for one op: the gradient of each operand at one of these `positions`.
+
+        `gradient` is ∂L/∂y, where y is this op's result and L the node that backward started from.
+        """
         if self.elementwise:
             # ∂L/∂a = ∂L/∂y × ∂y/∂a. "chain" is multiplication in which 0 × ∞ is 0, not NaN, so
             # that a path which carries no gradient cannot spoil the others.
@@ -134,7 +140,7 @@ def raw(operand: Operand) -> Any:
 
 
 def snapshot(operand: Operand) -> Any:
-    """The rules must see the numbers that the op saw, so copy any array that could yet change."""
+    """The rules must see the numbers that the op saw, so copy any array that is not locked."""
     value = raw(operand)
     is_fixed = type(value) is float or (isinstance(operand, Node) and not value.flags.writeable)
     return value if is_fixed else value.copy()
@@ -145,6 +151,7 @@ def new_node(result: Any) -> Node:
     if type(result) is not float:
         result = np.asarray(result)
         result.setflags(write=False)
+    # Value(...) and Tensor(...) are for users, and check their input. This way skips the checks.
     node: Node = object.__new__(Value if type(result) is float else Tensor)
     Node.__init__(node, result, requires_grad=False)
     return node
@@ -154,7 +161,7 @@ def topological_order(roots: Iterable[Operand], since: int = 0) -> list[Node]:
     """The roots and all that they were computed from, each node after its operands.
 
     A node is always made after its operands, so we need only find the nodes and sort them by
-    serial. To take just the recent part of a graph, give the serial `since` which it was made.
+    serial. A caller that wants only the newer part of a graph stops the search at serial `since`.
     """
     found = {root.serial: root for root in roots if isinstance(root, Node)}
     pending = list(found.values())
@@ -194,16 +201,16 @@ class Backward:
             for at, x in enumerate(node.operands)
             if isinstance(x, Node) and x in self.wanted and node.op.has_rule(at)
         ]
-        values = self.values(node)
+        _, *operand_values = values = self.values(node)
         for at, share in zip(positions, node.op.shares(gradient, values, node.settings, positions)):
             # NumPy stretches an operand to fit the other, as it does a bias over many rows. Each
             # copy is one more use, so "unbroadcast" sums the share back to the operand's shape.
-            yield node.operands[at], OPS["unbroadcast"](share, values[at + 1])
+            yield node.operands[at], OPS["unbroadcast"](share, operand_values[at])
 
     def values(self, node: Node) -> Sequence[Operand]:
         """What the rules are given, as (result, *operands): here, plain numbers.
 
-        A subclass gives them the nodes instead. Rules are written with ops, so the same loop then
-        builds the gradient as more graph, to be differentiated again, printed or compiled.
+        `Symbolic`, in core/gradients.py, gives them the nodes instead. Rules are written with ops,
+        so the same loop then builds the gradient as more graph, to differentiate, print or compile.
         """
         return node.seen
