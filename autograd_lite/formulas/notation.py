@@ -22,6 +22,7 @@ _BOOKS: dict[str, dict[str, Any]] = {
         "indices": "nijk",
     },
 }  # fmt: skip
+_OF_WEIGHTS = "weight", "recurrent_weight", "bias"
 _CHOICES = {
     "sign": (-1, 1),
     "form": ("matrix", "index"),
@@ -76,7 +77,11 @@ class Notation:
 
     @property
     def letters(self) -> list[str]:
-        return [getattr(self, role) for role in ROLES]
+        """Those that can stand with no number, so that no label may be the same."""
+        letters = [getattr(self, role) for role in ROLES if role not in _OF_WEIGHTS]
+        if self.layers == "by letter":
+            letters += [self.weight.lower(), *[self.bias] * (not self.bias_in_weights)]
+        return letters
 
 
 _FIELDS = [field.name for field in dataclasses.fields(Notation)]

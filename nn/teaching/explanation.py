@@ -107,10 +107,10 @@ class Explanation(Derivation):
         updated = {line.name: e.evaluate(line.right, values) for line in parts["update"].lines}
 
         self.values: dict[str, Array] = {x.name.code: np.array(values[x.name.code]) for x in lines}
-        if rules.named.layers and (last := rules.named.signals.get(rules.named.layers[-1].a)):
-            self.values.setdefault(
-                "delta", np.array(values.get(last.code, 0.0))
-            )  # if there is no δ
+        last = rules.named.signals.get(rules.named.layers[-1].a) if rules.named.layers else None
+        self._delta = last.code if last else "delta"  # where there is no δ, the last layer's signal
+        if last:
+            self.values.setdefault("delta", np.array(values.get(last.code, 0.0)))
         self.gradients: list[Array] = []
         self.updated_weights: list[Array] = []
         for w, name in rules.weights.items():
@@ -176,6 +176,8 @@ class Explanation(Derivation):
     def check(self, answers: Mapping[str, Any], decimals: int = 4) -> Marks:
         """Mark a student's numbers, by the keys of `values`, or "W1", … for updated weights."""
         decimals = whole_number("decimals", decimals, least=0)
+        if "delta" not in self._known:
+            answers = {self._delta if key == "delta" else key: x for key, x in answers.items()}
         return self._exercise.mark(
             answers, decimals, self._rules.notation.unit_first, self._language
         )

@@ -277,3 +277,18 @@ def test_delta_is_only_ever_the_output_layers():
     model.build((None, 2))
     assert not any(line.startswith("δ") for line in equations(nn.derive(model)))
     assert "delta" in nn.explain(model, [[1, 2]], [1]).values
+
+
+@pytest.mark.parametrize("notation", [None, "lecture", "nielsen", "bishop"])
+def test_weights_that_are_labelled_W_and_b_keep_their_labels(notation):
+    class Tied(nn.Model):
+        def __init__(self):
+            self.W, self.b = ag.Tensor(np.ones((3, 2)), "W"), ag.Tensor(np.ones(3), "b")
+            self.build((None, 3))
+
+        def call(self, x):
+            return ag.tanh(x @ self.W) @ self.W.T + self.b
+
+    text = str(nn.derive(Tied(), notation=notation))
+    updated = re.findall(r"^  ([A-Za-z_0-9]+)\S* ←", text, re.M)
+    assert sorted(updated) == ["W", "b"]
