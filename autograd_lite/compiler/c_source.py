@@ -17,7 +17,7 @@ import numpy as np
 from autograd_lite.compiler.c_text import STACK_BYTES, CText, c_type
 from autograd_lite.compiler.nests import Nest, Place, Statement, merged
 from autograd_lite.compiler.program import Program
-from autograd_lite.core.floats import FLOAT32, FLOAT64, Array, Shape, common_dtype
+from autograd_lite.core.floats import FLOAT32, FLOAT64, Array, Shape, common_dtype, nodes_among
 from autograd_lite.engine import OPS, Node, Operand, raw
 from autograd_lite.graph.identifiers import Identifiers
 from autograd_lite.ops.arithmetic import add
@@ -64,7 +64,7 @@ class CSource:
     def add_steps(self, program: Program, targets: Sequence[Place] = ()) -> None:
         """Compute the outputs and then the updates, into `targets` or else to be copied later."""
         guarded = program.guarded_steps()
-        for node in program.steps:
+        for node in _settings_first(program):
             self._guarded = self.careful or node in guarded
             self.places[node] = self._step(self._plain(node.op), node)
         results = [self.place(x) for x in [*program.outputs, *program.updates.values()]]
@@ -299,6 +299,16 @@ class CSource:
             b.at(right[..., None, :, :]),
         )
         return result
+
+
+def _settings_first(program: Program) -> list[Node]:
+    """The steps, led by those that no array affects, such as a learning rate's. A pass that reads
+    one of those can then join any earlier pass."""
+    settled = {x for x in [*program.arguments, *program.held] if not x.shape}
+    for node in program.steps:
+        if not node.shape and settled.issuperset(nodes_among(node.operands)):
+            settled.add(node)
+    return sorted(program.steps, key=lambda node: node not in settled)
 
 
 @functools.cache

@@ -24,6 +24,7 @@ _WORTH_ROLLING = 128  # nests in all the rounds of a loop
 _LONGEST_FUNCTION = 150  # in nests: a C compiler's time grows with the square of this
 _LARGE = 1024  # entries from which an array's memory is used again
 _WORTH_THREADS = 100_000  # runs of a statement
+_BEYOND_CACHE = 2**16  # entries
 _SIMD = "#pragma omp simd"
 
 Rounds = list[list[Nest]]  # the same nests, as they are in each round of a loop
@@ -173,6 +174,15 @@ class CText:
         lines = _statements(nest, [pointers.get(x, x) for x in entries], loops, counters)
         ranges = [("top", "bottom", 0), ("left", "right", columns)]
         body = self._loops(nest, ranges, declarations + lines)
+        if len(rows) == 1 and math.prod(nest.shape) >= _BEYOND_CACHE:
+            # The next strip's rows lie too far apart for the CPU to guess that they come next.
+            ahead = {
+                f"__builtin_prefetch(&{pointers[x][0]}[{down} * (i0 + bottom - top) + i1]);": None
+                for x, down, across in zip(entries, rows[0][1], loops[1][1])
+                if x in pointers and down and across == 1
+            }
+            each_line = "for (long i1 = left; i1 < right; i1 += 64 / sizeof *sums) {"
+            body = [body[0] + " {", *indented([each_line, *indented(ahead), "}"]), *body[1:], "}"]
         name, real = self.identifiers.numbered("finish"), c_type(nest.whole[0].dtype)
         self.tables += [
             f"static void {name}(void **at, const {real} *sums, long width,",

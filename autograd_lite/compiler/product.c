@@ -32,9 +32,9 @@ enum {
   LANES = VECTOR_BYTES / sizeof(real),
   TILE_COLUMNS = 2 * LANES,
   BLOCK_ROWS = 144,
-  BLOCK_COLUMNS = 512 / sizeof(real),
+  BLOCK_COLUMNS = 1024 / sizeof(real),
   MOST_TERMS = 1024,
-  PACKED = 320 * BLOCK_COLUMNS, /* entries in all the panels of a block */
+  PACKED = 200 * BLOCK_COLUMNS, /* entries in all the panels of a block */
   TERMS_A_THREAD = 1 << 19      /* with less to do, a thread is not worth waking */
 };
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,7 +57,7 @@ def lower(trace: Trace, outputs: Sequence[Operand], updates: dict[Node, Operand]
     steps = [node for node in order if node not in lowering.new]
     if (batched := batch_scalars(lowering.new, steps, results)) is not None:
         results, order = batched, topological_order(batched, trace.start)
-    lowering.run(order)
+    lowering.run(lowering.noting_shared(order, results))
     results = [lowering.of(result) for result in results]
 
     random = [x for x in inputs if x in trace.draws]
@@ -72,6 +74,18 @@ def lower(trace: Trace, outputs: Sequence[Operand], updates: dict[Node, Operand]
 
 class _Lowering(Simplifier):
     """Shapes are fixed now, so what depends only on them becomes a constant or a plainer op."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._shared: set[Node] = set()
+
+    def noting_shared(self, order: list[Node], results: Sequence[Operand]) -> Iterator[Node]:
+        """Hand `order` to `run`, and note what becomes of each node that has several uses."""
+        uses = Counter(nodes_among(itertools.chain(results, *(x.operands for x in order))))
+        for node in order:
+            yield node
+            if uses[node] > 1 and isinstance(self.new[node], Node):
+                self._shared.add(self.new[node])
 
     def expansion(self, op: Primitive) -> Function | None:
         return None if op.c_loops else op.definition
@@ -101,13 +115,14 @@ class _Lowering(Simplifier):
         return super().make(op, operands, settings, value)
 
     def _scale_a_factor(self, operands: Any, value: Any) -> Operand | None:
-        """α (xᵀ δ) is xᵀ (α δ), which is cheaper when δ is the smaller."""
+        """α (xᵀ δ) is xᵀ (α δ), which is cheaper if δ is the smaller and xᵀ δ has no other use."""
         for scale, product in (operands, operands[::-1]):
             maker = self.maker(product)
             if shape_of(scale) or not (maker and maker.product and maker.unguarded):
                 continue
             left, right = product.operands
-            if right.size < product.size and right.dtype == value.dtype:
+            is_cheaper = right.size < product.size and product not in self._shared
+            if is_cheaper and right.dtype == value.dtype:
                 scaled = self.apply(multiply, scale, right)
                 if scaled.dtype == value.dtype:
                     return self.make(maker, (left, scaled), {}, value)

@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import autograd_lite as ag
+import nn
 from autograd_lite.compiler.native import build_product
 from autograd_lite.engine import OPS
 
@@ -90,6 +91,16 @@ def test_the_product_is_numpys_on_any_number_of_threads(lengths, layouts, dtype,
 def test_what_follows_a_product_is_fused_into_it(shapes):
     slopes = ag.grad(lambda a, b, c: ag.sum(ag.tanh(a @ b + c) ** 2), (0, 1, 2))
     assert "product_double(" in agrees(slopes, *normal(*shapes))
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "rmsprop", "adam"])
+def test_a_training_step_finds_each_product_once_and_updates_within_it(optimizer):
+    model = nn.Sequential([nn.Input(300), nn.Dense(250, use_bias=False)])
+    model.compile(optimizer, "mse", backend="c")
+    model.fit(*normal((16, 300), (16, 250)), verbose=0)
+    ((runner, _),) = model._stepper._runners.values()
+    assert runner.quick.text.count("product_float(") == 2
+    assert f"< {300 * 250};" not in runner.quick.text
 
 
 def test_a_product_converts_its_factors():
