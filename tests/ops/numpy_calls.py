@@ -26,7 +26,7 @@ OTHERS = {
         np.array([[a, b], [b, a]]).T[0] * a; np.hypot(np.array([a, b]), np.array([b, b]))
         np.linalg.norm(np.array([[a, 1], [b, a]]), axis=0); np.log2(np.array([a, b]))
         np.mean([a, b, 1]); np.std(np.array([a, b])); np.sum(a, 0); np.polyval([a, 2, 1], b); a.real
-        np.block([[a, 1], [b, a]]); np.diag([a, b]); np.cross([a, b, 1], [0, 1, a]); np.pad(a, 1)
+        np.block([[a, 1], [b, a]]); np.diag([a, b]); np.cross([a, 1, b], [0, a, 1]); np.pad(a, 1)
     """,
     ((3,), (3,)): """
         np.diag(a); np.diag(a, -1); np.triu(a); np.vdot(a, b); np.arccosh(1 + a); (a - 0.5) % -b
