@@ -32,12 +32,14 @@ class Blocks(View):
 
         rows = math.ceil(len(self.blocks) / _IN_A_ROW)
         in_a_row, height = math.ceil(len(self.blocks) / rows), 2 * max(self.half.values()) + 56
+        longest = max(len(self._shape(block.node)) for block in self.blocks)
+        self.pitch = np.clip(_WIDTH + 10 * longest + 10, _PITCH, _PITCH * _IN_A_ROW // in_a_row)
         self.centres: dict[Block, Point] = {}
         self.boxes: dict[Block, str] = {}
         for at, block in enumerate(self.blocks):
             row, column = divmod(at, in_a_row)
             self.centres[block] = (
-                (in_a_row - 1 - column if row % 2 else column) * _PITCH,
+                (in_a_row - 1 - column if row % 2 else column) * self.pitch,
                 -row * height,
             )
             box = Box([[cell] for cell in contents[block]], width=_WIDTH)
@@ -100,7 +102,7 @@ class Blocks(View):
             inset = 0 if is_loop else 30 * sign
             x0, x1, middle = x0 + inset + shift, x1 - inset + shift, (y0 + y1) / 2
             return [(x0, y0), (x0, middle - aside * sign), (x1, middle - aside * sign), (x1, y1)]
-        if abs(x1 - x0) == _PITCH and not is_loop:
+        if abs(x1 - x0) == self.pitch and not is_loop:
             start, end = x0 + sign * _WIDTH / 2, x1 - sign * _WIDTH / 2
             return [(x, y0 - aside) for x in np.linspace(start, end, 4)]
         inset = (20 + aside) * sign if sign else 44 - aside
