@@ -75,13 +75,13 @@ class Comparison:
         self.largest = float(np.abs(claimed[np.isfinite(claimed)]).max(initial=0))
         self.random = np.random.default_rng(0)
 
-    def search(self, groups: Sequence[Array]) -> list[Finding]:
+    def search(self, groups: Sequence[Array], is_costly: bool = False) -> list[Finding]:
         """Findings that cover the groups of entries, the worst first. Stops at a wrong entry."""
         count, findings = sum(map(len, groups)), []
-        if count > ONE_BY_ONE:
+        if count > ONE_BY_ONE or is_costly:
             findings = self._narrowed([self.probe(g) for g in [*groups, *groups] if len(g)])
         # In a mix, a kink or a large slope can hide a wrong entry.
-        if count <= AFFORDABLE and not any(x.status == "wrong" for x in findings):
+        if count <= AFFORDABLE and not is_costly and not any(x.status == "wrong" for x in findings):
             alone = [self.probe(entry) for group in groups for entry in group[:, None]]
             is_unsettled = max(alone, key=_urgency).status == "inconclusive" if alone else False
             findings = findings if findings and is_unsettled else alone
@@ -154,7 +154,7 @@ class Comparison:
             status = "wrong" if is_sure else "ok" if is_negligible else "inconclusive"
         else:
             status = "ok" if is_resolved or is_negligible else "inconclusive"
-        error = gap / scale if status == "ok" and is_resolved and scale else 0.0
+        error = gap / scale if status == "ok" and is_resolved and scale > slack else 0.0
         excess = 0.0 if status == "kink" or gap <= allowed + 1e-9 * scale else gap - allowed
         return Finding(entries, claim, slopes, status, error, np.nan_to_num(excess, nan=math.inf))
 

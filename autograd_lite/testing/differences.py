@@ -73,6 +73,10 @@ class Ladder:
     def thorough(self, claim: float) -> Slopes:
         """From all the steps. `claim` only helps to tell roughness from rounding."""
         ahead, behind = self._changes(self.steps)
+        last_digits = 1e-10 * abs(self.value)
+        if 0 < (most := np.abs([ahead, behind]).max()) <= min(10 * self.noise, last_digits):
+            # Even the longest step moves only the rounding, as a bias before a normalisation does.
+            return self._slopes(self.steps, max(most, self.noise))
         moving = self.steps[(ahead != 0) | (behind != 0)]
         if len(moving) == len(self.steps) or not (ahead.any() and behind.any()):
             return self._with_measured_noise(self.steps, claim)

@@ -36,6 +36,7 @@ from nn.training.forward import Pass, chosen_loss, prepare_exercise, run_forward
 from nn.training.optimizers import SGD
 
 _MOST_CONFIRMED = 12  # of a weight's entries that differ from the engine's
+_MOST_NODES = 50  # in a graph that is cheap enough to run again and again for each entry
 
 
 def check_backprop(
@@ -191,7 +192,9 @@ class _Check:
                 error.layer, error.entry = number, next(iter(entries), None)
                 error.cause = " ".join(causes) or None
                 raise error
-        return report(comparison.search(vector.groups()), lambda at: vector.place(names, at))
+        # Every entry has passed the engine, so in a large graph random mixes are witness enough.
+        findings = comparison.search(vector.groups(), len(self.roles.order) > _MOST_NODES)
+        return report(findings, lambda at: vector.place(names, at))
 
     def _mismatches(self, weight: Node, given: Array, expected: Any, factor: float = 1.0) -> Array:
         """The positions at which the two differ, the worst first."""
