@@ -17,7 +17,9 @@ from autograd_lite.formulas.lines import Line
 from autograd_lite.formulas.names import ROWS, Name, Names
 from autograd_lite.graph.axes import AnyRows, Axes
 from autograd_lite.graph.simplify import Simplifier
+from autograd_lite.graph.tracing import record
 from autograd_lite.ops.record import Primitive
+from autograd_lite.ops.shapes import broadcast
 
 SHORT, LONG = 3, 12  # the largest expression that may be repeated, and that fills a line
 
@@ -64,7 +66,12 @@ class _ForPrinting(Simplifier):
         x = operands[0]
         if x is self.one_hot and op.reduces and settings["axis"] == (np.ndim(value) - 1,):
             return np.ones_like(value)
-        return super().make(op, operands, settings, value)
+        result = super().make(op, operands, settings, value)
+        like = [x for x in nodes_among(operands) if x.shape == np.shape(value) != ()]
+        if like and not isinstance(result, Node) and not np.any(result):
+            # As a constant, 0 · x would have the trace's number of rows for ever.
+            return record(broadcast, (0.0, like[0]), {}, value)
+        return result
 
 
 class Equations:
@@ -86,6 +93,8 @@ class Equations:
         self._times = {new[x]: source.times[x] for x in reversed(new) if x in source.times}
         self.axes.update({new[x]: source.axes[x] for x in reversed(new) if x in source.axes})
         self._named = {new[node]: given for node, given in source.names.items()}
+        # Where one gradient is called after its subject, as e_Q is, they all are.
+        self._has_labels = any(x.is_label or x.time for xs in source.names.values() for x in xs)
         self._subjects = {
             new[x]: new[of] for x, of in source.subjects.items() if x in new and of in new
         }
@@ -117,8 +126,10 @@ class Equations:
                 if length > LONG and (node.op.accumulates or node.op.variadic):
                     whole = self._tidy(node)
                     length = whole.size if any(map(e.is_timed, whole.parts)) else length
+                # Stacks of matrices are lined up by moves that count here, but are not printed.
+                most = 2 * LONG if node.op.accumulates and len(node.shape) > 2 else LONG
                 for x in sorted(sizes, key=lambda x: -sizes[x]):  # too long: name the largest parts
-                    if may_name and length > LONG and sizes[x] > SHORT:
+                    if may_name and length > most and sizes[x] > SHORT:
                         self._give_name(x)
                         length -= sizes[x] - 1
                 self.terms[node] = self._tidy(node)
@@ -135,7 +146,7 @@ class Equations:
         subject = self._subjects.get(node)
         of = self._named[subject][-1] if subject is not None and subject in self._named else None
         remarks: tuple[Line, ...] = ()
-        if name is None and of and (of.time is not None or of.is_label) and self._meaning:
+        if name is None and of and self._has_labels and self._meaning:
             name = self.names.signal(of)
         elif name is None:
             place, time = self._times.get(node, (None, None))

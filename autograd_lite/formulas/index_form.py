@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -22,7 +22,7 @@ from autograd_lite.formulas.words import Words, say
 from autograd_lite.graph.axes import fates
 
 Indices = tuple[str, ...]  # for each axis a letter, or "1" or "0"
-_SPARE = "kmpruv"
+_SPARE, _POSITIONS = "kmpruv", "pruv"
 _WEIGHTS = ("weight", "recurrent_weight")
 
 
@@ -94,7 +94,8 @@ class IndexForm:
         try:
             if isinstance(line.right.alone, Numbers):
                 return line
-            indices = indices or self._bound(line.left.shape, self._letter(line.name), ())
+            shape = line.left.shape
+            indices = indices or self._bound(shape, self._letter(line.name), (), _between(shape))
 
             def entry(x: Term) -> Term:
                 return self._term(x, _aligned(indices, line.left.shape, x.shape), indices)
@@ -168,11 +169,14 @@ class IndexForm:
         names = dict.fromkeys(self._entry(name, ["0"]) for name in self.augmented)
         return tuple(Line(e.symbol(name), Term()) for name in names)
 
-    def _bound(self, axes: Lengths, preferred: str, used: Indices) -> Indices:
-        """New indices for these axes."""
-        letters = [x for x in dict.fromkeys(preferred + self.output + _SPARE) if x not in used]
+    def _bound(
+        self, axes: Lengths, preferred: str, used: Indices, positions: Collection[int] = ()
+    ) -> Indices:
+        """New indices for these axes. Those that are `positions` leave the units their letters."""
         indices: list[str] = []
-        for axis in axes:
+        for at, axis in enumerate(axes):
+            choices = _POSITIONS * (at in positions) + preferred + self.output + _SPARE
+            letters = [x for x in choices if x not in (*used, *indices)]
             if getattr(axis, "per_row", 0):
                 if not axis.is_example or self.example in (*indices, *used):
                     raise _NoIndexForm  # a value need not show its example, so there is only one
@@ -180,9 +184,9 @@ class IndexForm:
             elif not letters:
                 raise _NoIndexForm
             else:
-                letter = letters.pop(0)
-                indices.append("1" if axis == 1 and not self.by_letter else letter)
-        return tuple(indices)
+                indices.append(letters[0])
+        is_lone = [axis == 1 and not self.by_letter for axis in axes]
+        return tuple("1" if lone and x != self.example else x for x, lone in zip(indices, is_lone))
 
     def _term(self, x: Term, indices: Indices, used: Indices) -> Term:
         def entry(part: Factor) -> Term:
@@ -241,7 +245,9 @@ class IndexForm:
         goes_back = isinstance(last, Apply) and last.op.moves
         names = [x.name for x in e.walk(call.arguments[-1]) if isinstance(x, Symbol)]
         preferred = self._letter(names[0], len(shapes) > 1 and not goes_back) if names else ""
-        summed = (inner,) if inner else self._bound(tuple(lost.values()), preferred, used)
+        between = {x[at] for x, shape in zip(found, shapes) for at in _between(shape)}
+        positions = [at for at, fate in enumerate(lost) if fate in between]
+        summed = (inner,) if inner else self._bound((*lost.values(),), preferred, used, positions)
         letters = dict(enumerate(indices)) | dict(zip(lost, summed))
         entries = [
             self._term(x, tuple(letters[at] for at in its), used + summed)
@@ -359,3 +365,9 @@ def _aligned(indices: Indices, shape: Lengths, smaller: Lengths) -> Indices:
     skipped = len(shape) - len(smaller)
     pairs = zip(indices[skipped:], shape[skipped:], smaller)
     return tuple(index if length == own else "1" for index, length, own in pairs)
+
+
+def _between(shape: Lengths) -> range:
+    """The axes between the examples' and the units', such as a sequence's or an image's."""
+    has_examples = any(getattr(axis, "per_row", 0) for axis in shape[:1])
+    return range(1, len(shape) - 1 if has_examples else 0)

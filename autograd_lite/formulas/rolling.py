@@ -192,7 +192,12 @@ class Roller:
         return Index(self.end[0], value - self.end[1]) if self.end and is_late else value
 
     def _counted_back(self, name: Name) -> Name:
-        return self._with(name, self._from_end(getattr(name, self.field)))
+        value = getattr(name, self.field)
+        if self.end and isinstance(value, Index) and value.stride == -1:  # read from the end
+            start: Any = Index(self.end[0], value.offset - self.end[1])
+            turned: Any = value._replace(offset=start)
+            return replace(name, **{self.field: turned})
+        return self._with(name, self._from_end(value))
 
 
 def step_of(part: Factor, steps: int) -> Factor:

@@ -179,7 +179,11 @@ class Steps:
 
 
 def _is_unwieldy(composed: Term, line: Line) -> bool:
-    """Whether the paths' products say less clearly what the line says: at length, or in slices."""
+    """Whether the paths' products only repeat the line: reordered, at length, or in slices."""
+    if all(isinstance(x.alone, e.Sum) for x in (composed, line.right)):
+        terms, others = (set(e.children(x.factors[0])) for x in (composed, line.right))
+        if terms == others:
+            return True
     slices = [x for x in e.walk(composed) if isinstance(x, Apply) and (x.op.picks or x.op.reverses)]
     has_steps = any(isinstance(x, e.Symbol) and x.name.time for x in e.walk(line.right))
     return bool(slices and has_steps) or composed.size > max(2 * LONG, line.right.size)

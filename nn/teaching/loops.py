@@ -52,6 +52,26 @@ class Loop:
     def steps(self) -> int:
         return self._sequence[1]
 
+    def written_apart(self) -> dict[Node, int]:
+        """The step before the first round, if there is one: the place that each node stands for.
+
+        It may lack some ops, as when the first state is None, or a constant that Python folded.
+        """
+        first, found = self.rounds[0], {}
+        places = {node: place for place, node in enumerate(first)}
+        pending = [(first[user].operands[at], first[place]) for place, user, at in self.carried]
+        for node, like in pending if self.start > 1 else ():
+            if not (isinstance(node, Node) and node.op and isinstance(like, Node)):
+                continue
+            if node in found or node in places or like not in places:
+                continue
+            if node.op is like.op:
+                found[node] = places[like]
+                pending += zip(node.operands, like.operands)
+            else:
+                pending += [(node, x) for x in like.operands]
+        return found
+
     @property
     def is_over_time(self) -> bool:
         if len(self.rounds) >= _SURELY_A_LOOP:

@@ -22,7 +22,7 @@ from autograd_lite.interface import (
 )
 from nn.layers.module import Module
 from nn.teaching.loops import Loop
-from nn.teaching.roles import Roles
+from nn.teaching.roles import Roles, unconverted
 from nn.training.forward import Pass
 
 _LONGEST_SYMBOL = 3  # a dense layer's weight keeps a label such as Wz, but not one such as "matrix"
@@ -134,6 +134,12 @@ class Named(Roles):
     def _name_inputs(self) -> None:
         """What a layer takes, and what a loop carries or steps through, is h if it has no name."""
         wanted = nodes_among(x for layer in self.layers for x in layer.inputs)
+        in_layers = {weight for layer in self.layers for weight in layer.weights}
+        for call in self.run.calls[1:]:
+            # A normalisation has weights but no product, and still counts as a layer here.
+            weights = call.module.own_weights()
+            if weights and in_layers.isdisjoint(weights):
+                wanted += [unconverted(call.input), call.output]
         for loop in self.loops:
             wanted += [x for x in loop.rounds[0] if x.op.picks and x.operands[0] not in self.times]
             if len(loop.rounds[0]) > 1:
@@ -147,7 +153,18 @@ class Named(Roles):
 
         for x in sorted(set(map(behind, wanted)), key=lambda x: x.serial):
             if x.op and x not in self.names:
-                self.names[x].append(self.namer.numbered("h", *self.times.get(x, ())))
+                name = self._sequence_name(x) or self.namer.numbered("h", *self.times.get(x, ()))
+                self.names[x].append(name)
+
+    def _sequence_name(self, x: Node) -> Name | None:
+        """H, if `x` joins h₁, …, h_T."""
+        steps = nodes_among(x.operands)
+        if x in self.times or not all(step in self.times and step in self.names for step in steps):
+            return None
+        if len(steps) < 2 or len(set(map(self.place, steps))) > 1:
+            return None
+        name = self.names[steps[0]][0]
+        return replace(self.namer.new(name.stem.upper(), name.number), is_label=True)
 
     def _name_first_states(self, loop: Loop) -> None:
         """The state before the first step is h₀, so that the first step reads like the others."""
@@ -157,7 +174,8 @@ class Named(Roles):
             x = node.operands[at]
             if isinstance(x, Node) and x in self.weights:
                 continue
-            if first in self.names and place not in starts:
+            is_named = isinstance(x, Node) and x in self.times and x in self.names
+            if first in self.names and place not in starts and not (is_named and loop.start > 1):
                 starts[place] = x if isinstance(x, Node) else early_leaf(x)
                 self.first_states += [starts[place]] * (starts[place].op is None)
                 name = self.names[first][0]

@@ -51,6 +51,10 @@ class Roles:
                 self.users[operand].append(node)
         self.loops = loops_in(self.order, self.weights)
         self.times = {
+            node: Moment((number, place), loop.start - 1)
+            for number, loop in enumerate(self.loops)
+            for node, place in loop.written_apart().items()
+        } | {
             node: Moment((number, place), time)
             for number, loop in enumerate(self.loops)
             for time, nodes in enumerate(loop.rounds, loop.start)

@@ -9,11 +9,11 @@ WIDE = {"dtype": "float64"}
 
 
 class GRU(nn.Module):
-    """As a user would write it."""
+    """As a user would write it. From `one_row` of zeros, its first step is unlike the others."""
 
-    def __init__(self, units):
+    def __init__(self, units, one_row=False):
         super().__init__()
-        self.units = units
+        self.units, self.one_row = units, one_row
 
     def build(self, input_shape):
         def weight(rows, label):
@@ -25,6 +25,7 @@ class GRU(nn.Module):
 
     def call(self, x):
         W, U, b, h = self.W, self.U, self.b, np.zeros((len(x), self.units))
+        h = h[0] if self.one_row else h
         for t in range(x.shape[1]):
             u = ag.sigmoid(x[:, t] @ W[0] + h @ U[0] + b[0])
             r = ag.sigmoid(x[:, t] @ W[1] + h @ U[1] + b[1])
@@ -32,6 +33,30 @@ class GRU(nn.Module):
             h = u * h + (1 - u) * c
             u.label, r.label, c.label, h.label = "u", "r", "c", "h"
         return h
+
+
+class Loop(nn.Module):
+    """`step(self, xₜ, h)` gives the next state, from the first one that `start(x)` gives."""
+
+    def __init__(self, step, start=lambda x: np.zeros((len(x), 3)), order=list):
+        super().__init__()
+        self.step, self.start, self.order = step, start, order
+        self.W, self.U = nn.Dense(3, **WIDE), nn.Dense(3, use_bias=False, **WIDE)
+
+    def call(self, x):
+        h = self.start(x)
+        for t in self.order(range(x.shape[1])):
+            h = self.step(self, x[:, t], h)
+            h.label = "h"
+        return h
+
+
+def plain(self, x, h):
+    return ag.tanh(self.W(x) if h is None else self.W(x) + self.U(h))
+
+
+def leaky(self, x, h):
+    return 0.9 * h + 0.1 * plain(self, x, h)
 
 
 class Block(nn.Module):
@@ -69,6 +94,10 @@ NETS = {
     "recurrent": lambda n: net((n, 2), nn.SimpleRNN(3, **WIDE)),
     "lstm": lambda n: net((n, 2), nn.LSTM(3, **WIDE)),
     "gru": lambda n: net((n, 2), GRU(3)),
+    "gru from one row": lambda n: net((n, 2), GRU(3, one_row=True)),
+    "from none": lambda n: net((n, 2), Loop(plain, start=lambda x: None)),
+    "leaky": lambda n: net((n, 2), Loop(leaky)),
+    "backwards": lambda n: net((n, 2), Loop(plain, order=reversed)),
     "stacked": lambda n: net(
         (n,),
         nn.Embedding(5, 2, **WIDE),

@@ -41,6 +41,7 @@ def test_backprop_is_checked_and_diagnosed(name):
     model = NETS[name](4)
     x, y = examples(model)
     gradients = model.gradients(x, y)
+    assert nn.check_backprop(model, x, y, gradients).status == "ok"
     gradients[0] = -gradients[0]
     with pytest.raises(nn.GradientError, match="sign is flipped") as error:
         nn.check_backprop(model, x, y, gradients)
@@ -61,11 +62,38 @@ def test_backprop_is_checked_and_diagnosed(name):
         ),
         ("lstm", ["cₜ = fₜ ⊙ cₜ₋₁ + iₜ ⊙ gₜ", "e_cₜ = e_cₜ₊₁ ⊙ fₜ₊₁ + e_hₜ ⊙ oₜ ⊙ tanh′(cₜ)"]),
         ("gru", ["hₜ = uₜ ⊙ hₜ₋₁ + (1 − uₜ) ⊙ cₜ", "U_r ← U_r + α Σₜ hₜ₋₁ᵀ s2ₜ"]),
+        ("from none", ["a₁ = x₁ W1 + b1", "h₁ = tanh(a₁)", "W1 ← W1 + α Σₜ xₜᵀ sₜ"]),
+        ("leaky", ["hₜ = 0.9 hₜ₋₁ + 0.1 zₜ", "W1 ← W1 + α Σₜ xₜᵀ sₜ"]),
+        ("backwards", ["W1 ← W1 + α Σₜ x_(T+1−t)ᵀ sₜ"]),
+        ("stacked", ["H1 = [h1₁, …, h1_T]", "s1ₜ = (e_H1ₜ + s1ₜ₊₁ U1ᵀ) ⊙ tanh′(a1ₜ)"]),
+        ("transformer", ["e_h1 = e_h2 + Σₕ e_V W_Vᵀ + Σₕ e_K W_Kᵀ + Σₕ e_Q W_Qᵀ"]),
         ("transformer", ["S = Q Kᵀ / √3", "e_K = e_Sᵀ Q / √3", "e_S = A ⊙ (e_A − Σₖ (e_A ⊙ A))"]),
     ],
 )
 def test_the_textbooks_rules_are_derived(name, rules):
     assert set(rules) <= set(equations(nn.derive(NETS[name](6))))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_bias_before_a_normalisation_is_confirmed_to_have_no_gradient(seed):
+    nn.utils.set_random_seed(seed)
+    model = nn.Sequential([nn.Input((4, 2)), nn.Dense(3), nn.BatchNormalization(), nn.Dense(1)])
+    x, y = examples(model)
+    report = nn.check_backprop(model, x, y, model.gradients(x, y))
+    assert report.status == "ok" and report.max_error < 1e-3
+
+
+def test_in_index_form_positions_leave_the_units_their_letters():
+    lines = equations(nn.derive(NETS["transformer"](6), form="index"))
+    assert {"z⁽¹⁾ₚ,ₖ = gelu(a⁽¹⁾ₚ,ₖ)", "a⁽²⁾ₚ,ₘ = Σₖ w⁽²⁾ₖ,ₘ z⁽¹⁾ₚ,ₖ + w⁽²⁾₀,ₘ"} <= set(lines)
+
+
+@pytest.mark.parametrize(("gain", "finding"), [(0.5, "vanishing"), (2.0, "exploding")])
+def test_a_signal_that_changes_over_time_is_diagnosed_once(gain, finding):
+    first = nn.initializers.Orthogonal(gain)
+    model = nn.Sequential([nn.Input((30, 2)), nn.SimpleRNN(4, None, recurrent_initializer=first)])
+    (found,) = nn.diagnose(model, *examples(model, 40)).findings
+    assert f"{finding} on its way back through time" in found
 
 
 class Training(nn.Module):
