@@ -34,7 +34,7 @@ for net in [options.net] if options.net else ["sigmoid", "relu"]:
         model = nn.Sequential([nn.Dense(800, "sigmoid"), nn.Dense(10, "sigmoid")])
         model.compile("adam", "mean_squared_error", metrics=["error_rate"])
     elif net == "conv":
-        epochs = options.epochs or 15  # this and the rate were chosen on held-out training rows
+        epochs = options.epochs or 15  # this and the rate were checked with --validate
         rate = nn.optimizers.schedules.CosineDecay(0.005, epochs * math.ceil(len(x_train) / 128))
         model = nn.Sequential()
         for filters in 32, 64:
@@ -42,7 +42,7 @@ for net in [options.net] if options.net else ["sigmoid", "relu"]:
             model.add(nn.MaxPooling2D(2))
         for layer in nn.Flatten(), nn.Dropout(0.5), nn.Dense(10, "softmax"):
             model.add(layer)
-        backend = "c" if shutil.which("cc") else "numpy"  # C takes half the time
+        backend = "c" if shutil.which("cc") else "numpy"
         optimizer = nn.optimizers.Adam(rate)
         model.compile(
             optimizer, "categorical_crossentropy", metrics=["error_rate"], backend=backend

@@ -23,15 +23,18 @@ _BLOCK = 2**18  # entries checked at a time, so that a check needs little memory
 # Arguments of Keras's that we lack, by the value with which each does nothing.
 _IDLE_AT: dict[Any, str] = {
     None: """activity_regularizer attention_axes batch_size beta_constraint bias_constraint
-        callbacks class_weight constraint data_format embeddings_constraint gamma_constraint
-        ignore_class initial_state kernel_constraint label_smoothing loss_weights mask noise_shape
-        output_shape recurrent_constraint regularizer sample_weight steps steps_per_epoch
-        validation_steps weight_decay weighted_metrics""",
-    0: """amsgrad centered dropout go_backwards label_smoothing mask_zero recurrent_dropout
-        return_attention_scores return_state run_eagerly save_weights_only stateful unroll use_ema
-        weight_decay""",
-    1: "compile groups overwrite steps_per_execution validation_freq",
+        callbacks class_weight constraint data_format ema_overwrite_frequency embeddings_constraint
+        flash_attention gamma_constraint gradient_accumulation_steps ignore_class initial_state
+        kernel_constraint label_smoothing lora_alpha lora_rank loss_scale_factor loss_weights mask
+        noise_shape output_shape quantization_config recurrent_constraint regularizer
+        renorm_clipping sample_weight seed sliding_window steps steps_per_epoch validation_steps
+        weight_decay weighted_metrics weights""",
+    0: """amsgrad centered dropout go_backwards label_smoothing mask_zero recurrent_dropout renorm
+        return_attention_scores return_state rms_scaling run_eagerly save_weights_only stateful
+        synchronized unroll use_ema use_gate weight_decay""",
+    1: "compile groups overwrite steps_per_execution unroll validation_freq",
     -1: "axis",
+    0.99: "ema_momentum renorm_momentum",
     "auto": "jit_compile use_cudnn",
     "channels_last": "data_format",
     "epoch": "save_freq",
@@ -44,6 +47,8 @@ _MENDS = {
     "input_length": "Start the model with nn.Input((length,))",
     "load_weights": "Use nn.load_model, or set_weights",
     "lr": "Write learning_rate",
+    "mask_zero": "Train on sequences of one length at a time",
+    "return_state": "Write the loop in a subclass of nn.Module",
     "run_eagerly": 'Write backend="eager"',
     "weight_decay": "Give the layers a kernel_regularizer",
     "regularizer": "Return the term from the module's `penalty` method",

@@ -9,6 +9,8 @@ from nn.layers.convolutional import (
     Conv2D,
     GlobalAveragePooling1D,
     GlobalAveragePooling2D,
+    GlobalMaxPooling1D,
+    GlobalMaxPooling2D,
     MaxPooling1D,
     MaxPooling2D,
 )
@@ -20,11 +22,13 @@ from nn.layers.normalization import BatchNormalization, LayerNormalization
 from nn.layers.recurrent import LSTM, SimpleRNN
 
 Layer = Module
+MaxPool1D, MaxPool2D = MaxPooling1D, MaxPooling2D
 
 __all__ = [
-    "Layer",
+    "Layer", "MaxPool1D", "MaxPool2D",
     "Input", "Dense", "Activation", "ReLU", "Dropout", "Flatten", "Reshape", "Residual",
     "Conv1D", "Conv2D", "MaxPooling1D", "MaxPooling2D", "AveragePooling1D", "AveragePooling2D",
-    "GlobalAveragePooling1D", "GlobalAveragePooling2D", "SimpleRNN", "LSTM", "Embedding",
-    "LayerNormalization", "BatchNormalization", "MultiHeadAttention",
+    "GlobalAveragePooling1D", "GlobalAveragePooling2D", "GlobalMaxPooling1D", "GlobalMaxPooling2D",
+    "SimpleRNN", "LSTM", "Embedding", "LayerNormalization", "BatchNormalization",
+    "MultiHeadAttention",
 ]  # fmt: skip

@@ -124,8 +124,9 @@ class AveragePooling2D(_Pooling):
     rank, pool = 2, average_pool
 
 
-class _GlobalAveragePooling(Module):
+class _GlobalPooling(Module):
     rank: int
+    pool: Callable[..., Operand]
 
     def __init__(self, *, keepdims: bool = False, **options: Any) -> None:
         super().__init__(**options)
@@ -133,12 +134,20 @@ class _GlobalAveragePooling(Module):
 
     def call(self, x: Tensor) -> Operand:
         require_axes(self.name, x.shape, *_AXES[self.rank])
-        return ag.mean(x, tuple(range(1, self.rank + 1)), keepdims=self.keepdims)
+        return type(self).pool(x, tuple(range(1, self.rank + 1)), keepdims=self.keepdims)
 
 
-class GlobalAveragePooling1D(_GlobalAveragePooling):
-    rank = 1
+class GlobalAveragePooling1D(_GlobalPooling):
+    rank, pool = 1, ag.mean
 
 
-class GlobalAveragePooling2D(_GlobalAveragePooling):
-    rank = 2
+class GlobalAveragePooling2D(_GlobalPooling):
+    rank, pool = 2, ag.mean
+
+
+class GlobalMaxPooling1D(_GlobalPooling):
+    rank, pool = 1, ag.max
+
+
+class GlobalMaxPooling2D(_GlobalPooling):
+    rank, pool = 2, ag.max

@@ -39,6 +39,7 @@ _CLASSES = {
         "MaxPooling1D MaxPooling2D": f"{_MODULE} pool_size strides padding",
         "AveragePooling1D AveragePooling2D": f"{_MODULE} pool_size strides padding",
         "GlobalAveragePooling1D GlobalAveragePooling2D": f"{_MODULE} keepdims",
+        "GlobalMaxPooling1D GlobalMaxPooling2D": f"{_MODULE} keepdims",
         "SimpleRNN": _RECURRENT,
         "LSTM": f"{_RECURRENT} recurrent_activation unit_forget_bias",
         "Embedding": f"""{_MODULE} input_dim output_dim embeddings_initializer

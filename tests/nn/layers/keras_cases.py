@@ -49,6 +49,8 @@ LAYERS = {
     "average 1d": (SEQUENCE, lambda k: [k.Dense(2), k.AveragePooling1D(4, 3, "same")]),
     "global 2d": (IMAGE, lambda k: [k.Dense(2, "tanh"), k.GlobalAveragePooling2D(keepdims=True)]),
     "global 1d": (SEQUENCE, lambda k: [k.Dense(2, "tanh"), k.GlobalAveragePooling1D()]),
+    "global max 2d": (IMAGE, lambda k: [k.Dense(2), k.MaxPool2D(), k.GlobalMaxPooling2D()]),
+    "global max 1d": (WORDS, lambda k: [k.Embedding(6, 3), k.GlobalMaxPooling1D()]),
     "rnn": (SEQUENCE, lambda k: [k.SimpleRNN(3, recurrent_regularizer="l2")]),
     "rnn sequences": (SEQUENCE, lambda k: [k.SimpleRNN(2, "relu", False, return_sequences=True)]),
     "lstm": (SEQUENCE, lambda k: [k.LSTM(3)]),
