@@ -17,6 +17,7 @@ from nn.training.forward import Pass, chosen_loss, prepare, run_forward
 from nn.training.losses import Crossentropy, Loss
 
 _MOST_ROWS = 2000  # spread evenly over the data
+_LEAST_ROWS, _MOST_VALUES = 100, 2e7  # a large net gets fewer rows, as the graph holds every value
 _SPAN = 1000  # the ratio between two layers' error signals that no one learning rate suits
 
 
@@ -44,7 +45,7 @@ def diagnose(model: Module, x: Any, y: Any) -> Diagnosis:
     """Look for the usual reasons why a net does not learn. Each comes with evidence and a mend."""
     loss = chosen_loss(model)
     x, y = prepare(model, x, y, loss)
-    rows = np.linspace(0, len(x) - 1, min(len(x), _MOST_ROWS)).astype(int)
+    rows = np.linspace(0, len(x) - 1, _affordable_rows(model, x, y, loss)).astype(int)
     run = run_forward(model, x[rows], y[rows], loss)
     roles = Roles(model, run)
     findings = [*_unreachable_targets(roles, y, loss)]
@@ -54,6 +55,14 @@ def diagnose(model: Module, x: Any, y: Any) -> Diagnosis:
         findings += [*_uneven_signals(roles, gradients), *_twin_units(roles, gradients)]
         findings += _fading_memory(roles, gradients)
     return Diagnosis(list(dict.fromkeys(findings)))
+
+
+def _affordable_rows(model: Module, x: Array, y: Array, loss: Loss) -> int:
+    if len(x) <= _LEAST_ROWS:
+        return len(x)
+    run = run_forward(model, x[:_LEAST_ROWS], y[:_LEAST_ROWS], loss)
+    values = sum(np.size(node.raw) for node in differentiable(run.loss) if node.op)
+    return min(len(x), _MOST_ROWS, _LEAST_ROWS * max(1, int(_MOST_VALUES / (values + 1))))
 
 
 def _fits(run: Pass, loss: Loss) -> bool:
@@ -211,8 +220,8 @@ def _fading_memory(roles: Roles, gradients: dict[Node, Any]) -> Iterator[str]:
             reported.add(layer)
             yield (
                 f"{layer}: the error signal is vanishing on its way back through time. {evidence} "
-                "If the early steps matter, use gates, as an LSTM does, with a larger bias in the "
-                "forget gate; or shorten the sequences."
+                "If the early steps matter, shorten the sequences, or use an LSTM and start its "
+                "forget gate with a larger bias."
             )
 
 
