@@ -122,9 +122,12 @@ def worked(line: Line, values: Mapping[str, Any], decimals: int | None = None) -
             (x,) = part.arguments  # one number needs no Σ and no ᵀ
             if np.size(e.evaluate(x, values)) == 1:
                 return x.alone or Sum((x,), part.shape)
+        if isinstance(part, Apply) and part.op.picks:
+            is_a_step = len(part.shape) < len(part.arguments[0].shape)  # as xₜ is of x
+            return numbers(e.term(part)).factors[0] if is_a_step else part
         return part
 
-    covered = sorted(line.covers or [line], key=lambda x: x.name.time or 0)
+    covered = line.covers or [line]  # in the order of its loop, which may run backwards
     results = [
         e.evaluate(x.right, values) if x.relation == "←" else values[x.name.code] for x in covered
     ]

@@ -140,6 +140,7 @@ class Named(Roles):
             weights = call.module.own_weights()
             if weights and in_layers.isdisjoint(weights):
                 wanted += [unconverted(call.input), call.output]
+        wanted += filter(self._joins_steps, self.order)
         for loop in self.loops:
             wanted += [x for x in loop.rounds[0] if x.op.picks and x.operands[0] not in self.times]
             if len(loop.rounds[0]) > 1:
@@ -156,14 +157,16 @@ class Named(Roles):
                 name = self._sequence_name(x) or self.namer.numbered("h", *self.times.get(x, ()))
                 self.names[x].append(name)
 
+    def _joins_steps(self, x: Node) -> bool:
+        steps = nodes_among(x.operands)
+        is_a_join = x.op and x.op.variadic and x not in self.times and len(steps) > 1
+        return bool(is_a_join) and len(set(map(self.place, steps))) == 1 and steps[0] in self.times
+
     def _sequence_name(self, x: Node) -> Name | None:
         """H, if `x` joins h₁, …, h_T."""
-        steps = nodes_among(x.operands)
-        if x in self.times or not all(step in self.times and step in self.names for step in steps):
+        if not self._joins_steps(x) or (first := nodes_among(x.operands)[0]) not in self.names:
             return None
-        if len(steps) < 2 or len(set(map(self.place, steps))) > 1:
-            return None
-        name = self.names[steps[0]][0]
+        name = self.names[first][0]
         return replace(self.namer.new(name.stem.upper(), name.number), is_label=True)
 
     def _name_first_states(self, loop: Loop) -> None:

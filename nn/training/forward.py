@@ -96,7 +96,8 @@ def example_shape_of(model: Module) -> tuple[int, ...]:
     if model.example_shape is None:
         raise ValueError(
             f"{model.name} is not built, so the shape of its input is not known. Start it with "
-            "nn.Input(shape), call model.build((None, inputs)), or call it on some data first."
+            "nn.Input(shape) with every length given, call model.build((None, inputs)), or call it "
+            "on some data first."
         )
     return model.example_shape
 

@@ -83,6 +83,14 @@ def test_a_bias_before_a_normalisation_is_confirmed_to_have_no_gradient(seed):
     assert report.status == "ok" and report.max_error < 1e-3
 
 
+def test_a_worked_loop_lists_its_numbers_in_its_own_order():
+    model = nn.Sequential([nn.Input((4, 1)), nn.SimpleRNN(1, "relu")])
+    model.set_weights([[[1.0]], [[0.5]], [0.0]])
+    text = str(nn.explain(model, [[[1.0], [0.0], [0.0], [2.0]]], [[10.125]]))
+    assert re.search(r"for t = T − 1, …, 1\n.*\n += \[\[\[4\]\], \[\[2\]\], \[\[1\]\]\]", text)
+    assert "= −(2 · 8 + 0 · 4 + 0 · 2 + 1 · 1)" in text
+
+
 def test_in_index_form_positions_leave_the_units_their_letters():
     lines = equations(nn.derive(NETS["transformer"](6), form="index"))
     assert {"z⁽¹⁾ₚ,ₖ = gelu(a⁽¹⁾ₚ,ₖ)", "a⁽²⁾ₚ,ₘ = Σₖ w⁽²⁾ₖ,ₘ z⁽¹⁾ₚ,ₖ + w⁽²⁾₀,ₘ"} <= set(lines)
