@@ -8,14 +8,13 @@ from __future__ import annotations
 
 import itertools
 import math
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from autograd_lite.compiler.nests import Loops, Nest, Store, fused, merged
+from autograd_lite.compiler.nests import SHORT_LOOP, Loops, Nest, Store, fused, merged
 from autograd_lite.graph.identifiers import Identifiers
 from autograd_lite.graph.repeats import repeats
 
@@ -142,9 +141,8 @@ class CText:
 
     def _nest(self, twins: Sequence[Nest], declarations: list[str]) -> list[str]:
         """One text for a nest as it is in each round."""
-        nest, rank = twins[0], len(twins[0].shape)
+        nest, walks = twins[0], twins[0].walks()
         entries = [self._entry(places) for places in zip(*(twin.places() for twin in twins))]
-        walks = [place.walk(rank) for statement in nest.statements for place in statement.places]
         if nest.product:
             return self._product(nest, entries, walks, declarations)
         loops = merged(nest.shape, walks)
@@ -202,7 +200,7 @@ class CText:
             is_innermost = n == len(ranges) - 1
             is_block = is_innermost and len(lines) > 1
             lines = [head + " {" * is_block, *indented(lines), *["}"] * is_block]
-            if self.tuned and is_innermost and not nest.in_order and length > 16:
+            if self.tuned and is_innermost and not nest.in_order and length > SHORT_LOOP:
                 lines.insert(0, _SIMD)
         return lines
 
@@ -269,8 +267,8 @@ def _independent_calls(rounds: Rounds) -> list[bool]:
 
     def is_independent(nest: Nest) -> bool:
         target, *operands = nest.places()
-        is_call = not target.store.is_array and re.search(r"= \w+\(", nest.statements[0].text)
-        return bool(is_call) and not any(x.store in written for x in operands)
+        is_call = not target.store.is_array and nest.has_call()
+        return is_call and not any(x.store in written for x in operands)
 
     return [all(map(is_independent, twins)) for twins in zip(*rounds)]
 

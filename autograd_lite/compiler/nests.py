@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ import numpy as np
 
 from autograd_lite.core.floats import FLOAT64, Array, Shape
 
+SHORT_LOOP = 16  # runs, up to which a loop is not worth vectors
 _MOST_FUSED = 48  # statements in one nest
 _ONLY_ENTRY = np.array(0)
 
@@ -90,6 +92,14 @@ class Nest:
     def places(self) -> list[Place]:
         return [*(x for statement in self.statements for x in statement.places), *self.whole]
 
+    def walks(self) -> list[Shape]:
+        rank = len(self.shape)
+        return [place.walk(rank) for statement in self.statements for place in statement.places]
+
+    def has_call(self) -> bool:
+        """Whether it calls a function, such as cos."""
+        return any(re.search(r"= \w+\(", text) for text, _ in self.statements)
+
     def kind(self) -> Hashable:
         """What two nests share if one text can serve for both, given other offsets and numbers."""
         views = [(x.store.is_literal or x.name, x.dtype, x.strides) for x in self.places()]
@@ -151,6 +161,8 @@ def _can_join(host: Nest, nest: Nest) -> bool:
         return False
     if len(host.statements) >= _MOST_FUSED or (host.product and nest.whole):
         return False
+    if _loses_vectors(host, nest) or _loses_vectors(nest, host):
+        return False
     rank = len(host.shape)
     for place, writes in nest.accesses():
         for other, wrote in host.accesses():
@@ -159,6 +171,18 @@ def _can_join(host: Nest, nest: Nest) -> bool:
                 if not is_safe or place in nest.whole or other in host.whole:
                     return False
     return True
+
+
+def _loses_vectors(nest: Nest, other: Nest) -> bool:
+    """Whether fusion would leave a call in a loop too short for vectors, as a short bias does."""
+    if not nest.has_call():
+        return False
+
+    def innermost(*nests: Nest) -> int:
+        loops = merged(nest.shape, [walk for x in nests for walk in x.walks()])
+        return nest.shape[-1] if not loops or any(x.product for x in nests) else loops[-1][0]
+
+    return innermost(nest, other) <= SHORT_LOOP < innermost(nest)
 
 
 def _are_apart(a: Place, b: Place) -> bool:

@@ -29,7 +29,7 @@ def _rows(x: Operand, kernel: Operand, **sliding: Any) -> Operand:
 
 
 def _matrix(x: Operand) -> Operand:
-    return reshape(x, (-1, x.shape[-1]))
+    return x.reshape(-1, x.shape[-1])
 
 
 def _convolve(x: Operand, kernel: Operand, **sliding: Any) -> Operand:

@@ -9,7 +9,7 @@ import numpy as np
 
 from autograd_lite.core.floats import Array, Shape, as_operand, has_nan, shape_of
 from autograd_lite.engine import Operand
-from autograd_lite.ops.arithmetic import add, chain, divide
+from autograd_lite.ops.arithmetic import add, divide
 from autograd_lite.ops.piecewise import equal, maximum, not_equal, where
 from autograd_lite.ops.record import Primitive, structural
 from autograd_lite.ops.reductions import max, sum
@@ -85,23 +85,23 @@ def _max_pool_arrays(x: Array, out: Array | None = None, **sliding: Any) -> Arra
 
 
 def _to_maxima_arrays(x: Array, s: Array, out: Array | None = None, **sliding: Any) -> Array:
-    if has_nan(x):
+    if has_nan(x) or not np.isfinite(s).all():
         return np.array(_to_maxima(x, s, **sliding))
     windows = Windows.over(x, **sliding)
     offsets, result = list(windows.offsets()), room(out, x.shape, x.dtype)
     overlap = np.greater(windows.size, windows.strides).any()
     for few in windows.few_at_a_time(x):
-        result[few] = 0
         # A plane holds one entry of every window. Padding is NaN, which never wins.
-        planes = np.full((len(offsets), *s[few].shape), np.nan, x.dtype)
+        planes = np.empty((len(offsets), *s[few].shape), x.dtype)
         for plane, (_, some, entries) in zip(planes, offsets):
+            if plane[some].size < plane.size:
+                plane[...] = np.nan
             plane[some] = x[few][entries]
-        is_open = np.ones(planes.shape[1:], bool)
+        result[few], unclaimed = 0, s[few]
         for is_top, (_, some, entries) in zip(planes == np.fmax.reduce(planes), offsets):
-            wins = is_top & is_open
-            is_open ^= wins
-            shares = chain.array(s[few], wins.astype(s.dtype))[some]
-            result[few][entries] = result[few][entries] + shares if overlap else shares
+            shares = unclaimed * is_top
+            unclaimed = unclaimed - shares
+            result[few][entries] = result[few][entries] + shares[some] if overlap else shares[some]
     return result
 
 
