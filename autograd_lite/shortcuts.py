@@ -16,6 +16,7 @@ import numpy as np
 
 from autograd_lite.core import guards
 from autograd_lite.core.floats import FLOATS, filled, form, nodes_among
+from autograd_lite.core.gradients import Symbolic
 from autograd_lite.core.mode import mode
 from autograd_lite.engine import OPS, Backward, Function, Node, Operand, Tensor, Value, serials
 from autograd_lite.ops.arithmetic import chain
@@ -28,9 +29,13 @@ _general_call, _general_backward = Primitive.__call__, guards.unguarded_backward
 _general_shares, _general_ufunc = Backward.shares, vars(Node)["__array_ufunc__"]
 _general_product = vars(Node)["__matmul__"]
 _PLAIN = (Tensor, np.ndarray, float)
+_put_operands, _put_seen = (vars(Node)[name].__set__ for name in ("operands", "seen"))
 _new: Any = object.__new__
 _NO_SETTINGS: dict[str, Any] = {}
 _LARGEST_FLOAT32 = float(np.finfo("float32").max)
+_ON_ONE_FLOAT = {
+    op for op in OPS.values() if op.elementwise and op.scalar and len(op.rules) == 1 and op.rules[0]
+}
 _MANY = 100  # nodes, below which a backward pass is over in no time anyway
 
 
@@ -64,8 +69,26 @@ def _on_two_floats(general: Function, op: Any, kernel: Function, reflected: bool
     return method
 
 
+def _on_one_float(op: Any, x: Any) -> Any:
+    """A function such as tanh, of a float or of a `Value`."""
+    a = x if type(x) is float else x.raw
+    try:
+        y = op.scalar(a)
+    except (ArithmeticError, ValueError):
+        y = op.forward(a)
+    if a is x:
+        return y
+    node = _new(Value)
+    _put_operands(node, (x,))
+    _put_seen(node, (y, a))
+    node.raw, node.op, node.settings, node.serial = y, op, _NO_SETTINGS, next(serials)
+    node.requires_grad = x.requires_grad
+    node.label = node.raw_grad = node._left = None
+    return node
+
+
 def _when_asked(name: str, make: Function) -> property:
-    """An attribute that the method above leaves out. Any other node has it in its usual slot."""
+    """An attribute that `_on_two_floats` leaves out. Any other node has it in its usual slot."""
     get, put = vars(Node)[name].__get__, vars(Node)[name].__set__
 
     def store(node: Any, value: Any) -> None:
@@ -73,6 +96,11 @@ def _when_asked(name: str, make: Function) -> property:
         put(node, value)
 
     return property(lambda node: get(node) if node._left is None else make(node), store)
+
+
+def _seen(node: Any) -> tuple[float, float, float]:
+    result = node.op.scalar(node._a, node._b)
+    return node.raw if node.raw == result else result, node._a, node._b  # `is` tells it unchanged
 
 
 class _ThatRequireGrad:
@@ -94,51 +122,61 @@ def _backward_on_floats(root: Any, seed: Any) -> None:
     general.wanted = _ThatRequireGrad()  # type: ignore[assignment]
     leaves: dict[Any, Any] = {}
 
-    def hand(x: Any, share: Any) -> None:
-        if x.op is None:
-            leaves[x] = leaves.get(x, 0.0) + share
-        elif (entry := waiting.get(key := -x.serial)) is None:
-            waiting[key] = [x, share]
-            heappush(heap, key)
-        else:
-            entry[1] = entry[1] + share
+    def edges(node: Any, gradient: Any) -> list[tuple[Any, Any]]:
+        op, operands = node.op, node.operands
+        found: list[tuple[Any, Any]] = []
+        if node.requires_grad:
+            node.raw_grad = gradient if type(gradient) is float else gradient.copy()
+            if op in _ON_ONE_FLOAT and type(gradient) is float:
+                try:
+                    slope = op.rules[0](*node.seen)
+                    return [(operands[0], gradient * slope if slope and gradient else 0.0)]
+                except ArithmeticError:
+                    pass
+            found += general.shares(node, gradient)
+        if not node.requires_grad or None in op.rules:  # so that no earlier pass's gradient stays
+            found += [(x, filled(x, 0.0)) for x in nodes_among(operands)]
+        return found
 
-    while heap:
-        node, gradient = waiting.pop(heappop(heap))
-        while type(node.raw) is float and node._left is not None and node.requires_grad:
+    node = gradient = None
+    while node is not None or heap:
+        if node is None:
+            node, gradient = waiting.pop(heappop(heap))
+        if type(node.raw) is float and node._left is not None and node.requires_grad:
             node.raw_grad = gradient
             y, a, b, (by_a, by_b) = node.raw, node._a, node._b, node.op.rules
-            left, right = node._left, node._right
             to_left = gradient * slope if (slope := by_a(y, a, b)) and gradient else 0.0
             to_right = gradient * slope if (slope := by_b(y, a, b)) and gradient else 0.0
-            if type(left) is Value and left.op is None:
-                leaves[left] = leaves.get(left, 0.0) + to_left
-            elif type(left) is Value:
-                hand(left, to_left)
-            if type(right) is not Value:
-                break
-            if right.serial + 1 < node.serial or -right.serial in waiting or right.op is None:
-                hand(right, to_right)
-                break
-            node, gradient = right, to_right  # it was made just before, so it is the latest
+            shares: Any = (node._left, to_left), (node._right, to_right)
         else:
-            if node.requires_grad:
-                node.raw_grad = gradient if type(gradient) is float else gradient.copy()
-                for x, share in general.shares(node, gradient):
-                    hand(x, share)
-            if not node.requires_grad or None in node.op.rules:
-                for x in nodes_among(node.operands):  # so that no earlier pass's gradient stays
-                    hand(x, filled(x, 0.0))
+            shares = edges(node, gradient)
+        just_before, node = 1 - node.serial, None
+        for x, share in shares:
+            if type(x) is float:
+                continue
+            if x.op is None:
+                leaves[x] = leaves.get(x, 0.0) + share
+            elif x is node:
+                gradient = gradient + share
+            elif (key := -x.serial) in waiting:
+                waiting[key][1] = waiting[key][1] + share
+            elif key == just_before:  # it is the latest, and can skip the heap
+                node, gradient = x, share
+            else:
+                waiting[key] = [x, share]
+                heappush(heap, key)
     for leaf, gradient in leaves.items():
         if leaf.requires_grad:
             leaf.raw_grad = gradient if leaf.raw_grad is None else leaf.raw_grad + gradient
 
 
-def _shares(backward: Backward, node: Node, gradient: Operand) -> Iterable[tuple[Node, Operand]]:
+def _shares(backward: Backward, node: Any, gradient: Operand) -> Iterable[tuple[Node, Operand]]:
     """`Backward.shares` on numbers, with the calls that it makes at each edge written out."""
-    op, rules, seen, found, at = node.op, node.op.rules, node.seen, [], -1
-    if type(backward) is not Backward or op.variadic:
+    if type(backward) is Symbolic and type(node.raw) is float and node._left is not None:
+        return _shares_as_nodes(backward, node, gradient)
+    if type(backward) is not Backward or node.op.variadic:
         return _general_shares(backward, node, gradient)
+    op, rules, seen, found, at = node.op, node.op.rules, node.seen, [], -1
     try:
         for x in node.operands:
             at += 1
@@ -168,8 +206,22 @@ def _shares(backward: Backward, node: Node, gradient: Operand) -> Iterable[tuple
     return found
 
 
+def _shares_as_nodes(backward: Backward, node: Any, gradient: Operand) -> list[Any]:
+    """The same while `jit` traces + − × on floats, where nothing is broadcast."""
+    values = backward.values(node)
+    return [
+        (x, chain(gradient, rule(*values)))
+        for x, rule in zip((node._left, node._right), node.op.rules)
+        if type(x) is Value and x in backward.wanted
+    ]
+
+
 def _call(op: Primitive, *operands: Operand, **settings: Any) -> Operand:
     """`Op.__call__` in one loop, for operands that need no converting."""
+    if op in _ON_ONE_FLOAT and len(operands) == 1 and not settings:
+        kind = type(x := operands[0])
+        if kind is float or (kind is Value and mode.ordinary):
+            return _on_one_float(op, x)
     if op.elementwise and (settings or len(operands) != len(op.rules)):
         return _general_call(op, *operands, **settings)
     has_nodes = has_constants = has_arrays = wanted = False
@@ -262,7 +314,7 @@ for _name in "sum", "mean":
 Tensor.__matmul__ = _matrix_product  # type: ignore[operator]
 Node.__array_ufunc__ = _ufunc  # type: ignore[attr-defined]
 Value.operands = _when_asked("operands", lambda x: (x._left, x._right))  # type: ignore[assignment, misc]
-Value.seen = _when_asked("seen", lambda x: (x.op.scalar(x._a, x._b), x._a, x._b))  # type: ignore[assignment, misc]
+Value.seen = _when_asked("seen", _seen)  # type: ignore[assignment, misc]
 Primitive.__call__ = _call  # type: ignore[method-assign, assignment]
 Backward.shares = _shares  # type: ignore[method-assign, assignment]
 guards.unguarded_backward = _backward  # type: ignore[assignment]
