@@ -179,8 +179,10 @@ def _loses_vectors(nest: Nest, other: Nest) -> bool:
         return False
 
     def innermost(*nests: Nest) -> int:
+        if any(x.product for x in nests):
+            return nest.shape[-1]
         loops = merged(nest.shape, [walk for x in nests for walk in x.walks()])
-        return nest.shape[-1] if not loops or any(x.product for x in nests) else loops[-1][0]
+        return loops[-1][0] if loops else 1
 
     return innermost(nest, other) <= SHORT_LOOP < innermost(nest)
 

@@ -3,8 +3,10 @@
 import ctypes
 import multiprocessing
 import os
+import re
 import shutil
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -101,6 +103,11 @@ def test_a_training_step_finds_each_product_once_and_updates_within_it(optimizer
     ((runner, _),) = model._stepper._runners.values()
     assert runner.quick.text.count("product_float(") == 2
     assert f"< {300 * 250};" not in runner.quick.text
+
+
+def test_a_call_after_a_narrow_product_gets_a_long_loop_of_its_own():
+    source = agrees(lambda x, w, b: [ag.tanh(x @ w + b)], *normal((100, 30), (30, 6), (6,)))
+    assert re.search(r"i0 < 600; i0\+\+\)[^#]*tanh\(", source)
 
 
 def test_a_product_converts_its_factors():
@@ -258,6 +265,30 @@ def test_a_compiler_without_openmp_will_do(monkeypatch, tmp_path):
     text = f'case " $* " in *" -fopenmp "*) exit 1;; esac; exec {shutil.which("cc")} "$@"'
     monkeypatch.setenv("CC", script(tmp_path / "cc", text))
     assert "omp parallel" in agrees(lambda x: [x @ x.T, ag.exp(x)], *normal((200, 600)))
+
+
+THREADED = """
+import os, zlib, numpy as np, autograd_lite as ag
+x, w = np.random.default_rng(0).random((2, 401, 401), "float32") - 0.5
+f = ag.jit(ag.grad(lambda w, x: ag.sum(ag.sin(ag.tanh(x @ w).T + x))), "c")
+f(w, x)
+print(len(os.listdir("/proc/self/task")), *{zlib.crc32(f(w, x)) for _ in range(3)})
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it counts threads in /proc")
+def test_omp_num_threads_sets_the_threads_and_changes_no_bit():
+    library = build_product("float", os.getenv("CC") or "cc")
+    if not hasattr(library, "omp_get_max_threads"):
+        pytest.skip("the C compiler has no OpenMP")
+    results = set()
+    for threads in "1", "3":
+        variables = os.environ | {"OMP_NUM_THREADS": threads, "OPENBLAS_NUM_THREADS": "1"}
+        output = subprocess.check_output([sys.executable, "-c", THREADED], env=variables, text=True)
+        found, *checksums = output.split()
+        assert found == threads
+        results.update(checksums)
+    assert len(results) == 1
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="it needs fork")
