@@ -1,7 +1,8 @@
 """Recall the first number of a long sequence: gradients vanish in a SimpleRNN, and last in an LSTM.
 
 At each step back, a SimpleRNN multiplies the signal by Uᵀ and by tanh′, which shrinks it. An LSTM
-multiplies its cell's signal only by the forget gate, which can stay near 1.
+multiplies its cell's signal only by the forget gate, which can stay near 1. Here that gate starts
+further open than Keras's does, to suit so long a sequence.
 """
 
 import argparse
