@@ -213,10 +213,8 @@ class CSource:
             return self._reduce(node, x, *op.reduces)
         if op.product:
             return self._matmul(node, x, self.place(others[0]))
-        raise NotImplementedError(
-            f"The op {op.name!r} has no C form, since its forward function is opaque. Write that "
-            'with ag functions, or use backend="numpy".'
-        )
+        mend = "Use" if op.is_built_in else "Write its forward function with ag functions, or use"
+        raise NotImplementedError(f'The op {op.name!r} has no C form. {mend} backend="numpy".')
 
     def _plain(self, op: Primitive) -> Primitive:
         return op if self._guarded else op.unguarded or op

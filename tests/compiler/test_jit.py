@@ -8,6 +8,7 @@ import pytest
 import scipy.special
 
 import autograd_lite as ag
+import nn
 from autograd_lite.compiler.jit import CACHE_SIZE
 
 
@@ -138,6 +139,17 @@ def test_a_missing_compiler_is_named(monkeypatch, compiler, words):
     monkeypatch.setenv("CC", compiler)
     with pytest.raises(RuntimeError, match=f'{words}.*backend="numpy"'):
         ag.jit(ag.sin, "c")(1.0)
+
+
+def test_the_default_back_end_needs_no_compiler(monkeypatch):
+    monkeypatch.setenv("CC", "no-such-cc")
+    monkeypatch.setenv("PATH", "")
+    x = np.random.default_rng(0).normal(size=(64, 8, 8, 1))
+    assert ag.jit(lambda a: a @ a.T)(np.eye(200)).trace() == 200
+    model = nn.Sequential([nn.Conv2D(4, 3), nn.MaxPooling2D(), nn.Flatten(), nn.Dense(1)])
+    model.compile("sgd", "mse")
+    losses = model.fit(x, x[:, 3, 3], epochs=5, verbose=0).history["loss"]
+    assert losses[-1] < losses[0]
 
 
 def test_a_compiled_function_pickles():
