@@ -16,6 +16,7 @@ from autograd_lite.core.numpy_errors import numpy_errors_explained
 from autograd_lite.core.trees import flatten, parts_like, unflatten
 from autograd_lite.engine import Function, Node, Operand, Tensor, Value, raw, serials
 from autograd_lite.ops.arithmetic import detach, identity
+from autograd_lite.ops.piecewise import numpy_type
 from autograd_lite.ops.shapes import reshape, stack, unbroadcast
 
 Argnums = int | Sequence[int]
@@ -110,7 +111,7 @@ class _Call:
             results, self.output_layout = flatten(f(*args, **kwargs))
         if any(result is None for result in results):
             raise TypeError("The function returned None. Return the number to differentiate.")
-        self.outputs = [_as_node(as_operand(result)) for result in results]
+        self.outputs = [_as_node(_as_numbers(result)) for result in results]
         self.is_cut = (
             mode.recording
             and not self.symbolic
@@ -163,6 +164,11 @@ def _variable(leaf: Any) -> Node:
     return node
 
 
+def _as_numbers(x: Any) -> Operand:
+    """A plain mask becomes floats here, so a traced one must too: two masks would add as "or"."""
+    return identity(x) if numpy_type(x) else as_operand(x)
+
+
 def _as_node(operand: Operand) -> Node:
     if isinstance(operand, Node):
         return operand
@@ -177,7 +183,7 @@ def _all_scalar(nodes: Sequence[Node]) -> bool:
 
 def _matched(v: Any, nodes: Sequence[Node], layout: Any, name: str) -> list[Operand]:
     """The parts of `v` that go with `nodes`, each in its node's dtype."""
-    vectors = list(map(as_operand, parts_like(v, layout, f"v must be laid out like {name}")))
+    vectors = list(map(_as_numbers, parts_like(v, layout, f"v must be laid out like {name}")))
     for vector, node in zip(vectors, nodes):
         if np.shape(raw(vector)) != node.shape:
             raise ValueError(f"v has shape {np.shape(raw(vector))} where {name} has {node.shape}.")
