@@ -186,6 +186,31 @@ def test_a_large_graph_of_floats_gets_the_gradients_of_the_general_loop():
     assert [x.grad / 2 for x in xs] == ag.grad(f)(point)
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_so_does_a_random_tangle_of_floats_with_arrays_in_it(seed):
+    moves = [
+        operator.add,
+        operator.mul,
+        lambda a, b: 0.5 - a * a,
+        lambda a, b: ag.tanh(a),
+        lambda a, b: a + ag.sqrt(ag.relu(b)),
+        lambda a, b: a / (2.0 + ag.sin(b)),
+        lambda a, b: ag.Value(ag.stack([a, b]).mean()),
+    ]
+    body = np.random.default_rng(seed).integers([0, 1, 1], [len(moves), 5, 5], (150, 3))
+
+    def f(xs):
+        nodes = list(xs)
+        for move, left, right in body:
+            nodes.append(ag.sin(moves[move](nodes[-left], nodes[-right])))
+        return sum(nodes[::7])
+
+    point = [0.3, -0.7, 0.0, 1.1]
+    xs = [ag.Value(x) for x in point]
+    f(xs).backward()
+    assert [x.grad for x in xs] == ag.grad(f)(point)
+
+
 @pytest.mark.parametrize(
     ("slope", "seed", "expected"),
     [(0.0, math.inf, 0), (math.inf, 0, 0), (1e50, 0, 0), (-2.0, 3, -6)],
