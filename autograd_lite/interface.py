@@ -36,7 +36,8 @@ from autograd_lite.formulas.respelling import respelled
 from autograd_lite.formulas.rolling import Index, Roller, step_of
 from autograd_lite.formulas.rules import with_gradients
 from autograd_lite.formulas.steps import Steps
-from autograd_lite.formulas.text import Text, lowered, raised, with_gaps
+from autograd_lite.formulas.text import Text
+from autograd_lite.formulas.typography import lowered, raised, with_gaps
 from autograd_lite.formulas.words import Words, listed, say
 from autograd_lite.graph.axes import AnyRows, early_leaf
 from autograd_lite.graph.repeats import repeats

@@ -12,8 +12,9 @@ import numpy as np
 
 from autograd_lite.core.floats import rounded
 from autograd_lite.formulas.expressions import Term
-from autograd_lite.formulas.names import Name, printable, scripts
-from autograd_lite.formulas.text import Binding, Piece, Text, with_gaps, with_minus_signs
+from autograd_lite.formulas.names import Name
+from autograd_lite.formulas.text import Binding, Piece, Text
+from autograd_lite.formulas.typography import printable, scripts, with_gaps, with_minus_signs
 
 MOST_ROWS = 5  # or columns, of a matrix that is shown whole
 

@@ -16,7 +16,8 @@ from autograd_lite.formulas.expressions import Apply, Factor, Numbers, Ones, Sum
 from autograd_lite.formulas.lines import Line, Section, factors_in, mapped, with_factors
 from autograd_lite.formulas.names import ROWS
 from autograd_lite.formulas.rules import definitions
-from autograd_lite.formulas.text import lowered, only_adds_axes
+from autograd_lite.formulas.text import only_adds_axes
+from autograd_lite.formulas.typography import lowered
 from autograd_lite.formulas.words import say
 from autograd_lite.ops.record import Primitive
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from autograd_lite.formulas.typography import printable
 from autograd_lite.graph.identifiers import PYTHON_WORDS, Identifiers
 
 
@@ -79,18 +78,3 @@ class Names:
 
 def derivative(of: Name, by: Name, code: str = "") -> Name:
     return Name("∂", code=code, of=(of, by))
-
-
-def printable(text: str) -> str:
-    return "".join(c if c.isprintable() else " " for c in text)
-
-
-def scripts(stem: str) -> tuple[str, str, str]:
-    """A label such as `w⁽¹⁾ⱼ`, `W_Q` or `h2` as its base, its superscript and its subscript."""
-    above = below = ""
-    while len(stem) > 1 and (kind := unicodedata.decomposition(stem[-1])[:4]) in ("<sup", "<sub"):
-        plain, stem = unicodedata.normalize("NFKC", stem[-1]), stem[:-1]
-        above, below = (plain + above, below) if kind == "<sup" else (above, plain + below)
-    if match := re.fullmatch(r"([^\W\d_]\u0302?)(?:_([\w\u0302]+)|([0-9]+))", stem):
-        return match[1], above, (match[2] or match[3]) + below
-    return stem, above, below

@@ -27,14 +27,19 @@ from autograd_lite.formulas.expressions import (
     walk,
 )
 from autograd_lite.formulas.lines import Line, Side
-from autograd_lite.formulas.names import ROWS, Name, derivative, printable
+from autograd_lite.formulas.names import ROWS, Name, derivative
+from autograd_lite.formulas.typography import (
+    ABOVE,
+    BELOW,
+    lowered,
+    quoted,
+    raised,
+    with_minus_signs,
+)
 from autograd_lite.formulas.words import Words, say
 from autograd_lite.graph.axes import fates
 from autograd_lite.ops.indexing import ARRAY, WHOLE, key_text, spelled_out
 from autograd_lite.ops.record import Primitive
-
-_BELOW = dict(zip("0123456789+−=,aehijklmnoprstuvx", "₀₁₂₃₄₅₆₇₈₉₊₋₌,ₐₑₕᵢⱼₖₗₘₙₒₚᵣₛₜᵤᵥₓ"))
-_ABOVE = dict(zip("0123456789+−()ijklmnprtxLN", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁱʲᵏˡᵐⁿᵖʳᵗˣᴸᴺ"))
 
 # A Σ over an index, whose settings say what stands `under` it and `over` it.
 sum_over = Primitive("sum_over", np.sum, (), layout="indexed_sum")
@@ -337,7 +342,7 @@ class Text:
         return self.scripted(name, digits, ",".join(str(x) for x in below if x is not None))
 
     def scripted(self, name: Name, digits: str, below: str) -> str:
-        if "_" in name.stem and not set(below) <= set(_BELOW):
+        if "_" in name.stem and not set(below) <= set(BELOW):
             return f"{quoted(name.stem + digits)},{below}"
         return quoted(name.stem + digits) + raised(name.above) + lowered(below) + name.after
 
@@ -373,13 +378,13 @@ class Text:
         if not exponent.parts and float(exponent.coefficient).is_integer():
             return base + raised(with_minus_signs(f"{exponent.coefficient:.0f}"))
         text = self(exponent, Binding.ATOM)
-        return base + _ABOVE.get(text, f"^{text}")
+        return base + ABOVE.get(text, f"^{text}")
 
     def radical(self, text: str) -> str:
         return f"√{text}"
 
     def flipped(self, base: str) -> str:
-        return f"({base})ᵀ" if base[-1] in _ABOVE.values() else f"{base}ᵀ"
+        return f"({base})ᵀ" if base[-1] in ABOVE.values() else f"{base}ᵀ"
 
     def sigma(self, over: str, under: str) -> str:
         return f"Σ{lowered(under)}{raised(over)} "
@@ -389,40 +394,6 @@ class Text:
 
     def ones(self, lengths: list[str]) -> Piece:
         return self.function("ones", *lengths)
-
-
-def lowered(text: str) -> str:
-    """Unicode has no subscript for some letters, such as T."""
-    return _scripted(text, _BELOW, "_")
-
-
-def raised(text: str) -> str:
-    return _scripted(text, _ABOVE, "^")
-
-
-def _scripted(text: str, table: Mapping[str, str], mark: str) -> str:
-    if set(text) <= set(table):
-        return "".join(map(table.__getitem__, text))
-    return mark + (text if text.isalnum() else f"({text})")
-
-
-def quoted(label: str) -> str:
-    """A label such as `a*b` gets quotes, so that it is not read as a formula."""
-    label = printable(label)
-    return label if re.fullmatch(r"…|\?|(?!\d)[\w.′\u0300-\u036f⁽⁾⁺⁻₊₋]+", label) else f"“{label}”"
-
-
-def with_gaps(count: int, most: int, wanted: int | None = None) -> list[int | None]:
-    """Which of so many places to show, `wanted` among them, with None for each gap."""
-    if count <= most:
-        return [*range(count)]
-    kept = {*range(max(1, min(most - 3, 3) - (wanted is not None))), wanted or 0, count - 1}
-    places = (at if at in kept else None for at in sorted(kept | {at + 1 for at in kept})[:-1])
-    return list(places)
-
-
-def with_minus_signs(numbers: str) -> str:
-    return numbers.replace("-", "−").replace("e−", "e-")
 
 
 def only_adds_axes(call: Apply) -> bool:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.core.floats import abridged
-from autograd_lite.formulas.text import with_minus_signs
+from autograd_lite.formulas.typography import with_minus_signs
 from autograd_lite.viz.rendering import rendered
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.

@@ -12,7 +12,8 @@ import autograd_lite as ag
 from autograd_lite import Tensor
 from autograd_lite.interface import Array, Operand, drawn
 from nn.layers import activations
-from nn.layers.module import Module, context
+from nn.layers.context import context
+from nn.layers.module import Module
 from nn.lookup import number, whole_number
 from nn.randomness import shared_generator
 

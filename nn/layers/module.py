@@ -7,11 +7,8 @@ import inspect
 import itertools
 import math
 import re
-import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -30,54 +27,11 @@ from autograd_lite.interface import (
     switch,
 )
 from nn.layers import initializers
+from nn.layers.context import REHEARSAL, Call, context, within
 from nn.layers.inputs import Input
 from nn.lookup import no_attribute, refuse_others
 
-
-@dataclass(eq=False)
-class Call:
-    """One use of a module in a forward pass."""
-
-    module: Module
-    input: Node
-    start: int  # the nodes that it made have serials from this one to `end`
-    end: int = 0
-    output: Any = None
-    left_out: str = ""  # the key of the words for what it would do otherwise in training
-    made_weights: bool = False  # within `call`, rather than in `build`
-
-
-class _Rehearsal(int):
-    def __repr__(self) -> str:
-        return "False"
-
-
-# A value of `training` that is false, so nothing is drawn or updated, but asks for a batch's own
-# statistics, as training does. So a `call` that hands it on differs from one that passes False.
-REHEARSAL = _Rehearsal()
-
-
-class _Context(threading.local):
-    """What modules need to know of the pass that they are in, without `call` handing it down."""
-
-    training: Any = False
-    generator: np.random.Generator | None = None  # for dropout
-    calls: list[Call] | None = None  # if a list, every call is added to it as it starts
-    updates: dict[Node, Operand] | None = None  # if a dict, `update_weight` only writes there
-
-
-context = _Context()
 _name_counts: dict[str, Iterator[int]] = defaultdict(itertools.count)
-
-
-@contextmanager
-def within(**settings: Any) -> Iterator[None]:
-    before = {key: getattr(context, key) for key in settings}
-    try:
-        vars(context).update(settings)
-        yield
-    finally:
-        vars(context).update(before)
 
 
 class Module:
@@ -370,7 +324,7 @@ def _trains(part: Any) -> bool:
 
 def _is_training_flag(second: Any, names: tuple[str, ...]) -> bool:
     has_no_other_meaning = names[1:2] in ((), ("training",)) and isinstance(second, int | None)
-    return has_no_other_meaning or isinstance(second, bool | np.bool_ | _Rehearsal)
+    return has_no_other_meaning or second is REHEARSAL or isinstance(second, bool | np.bool_)
 
 
 def _parameter_names(method: Any) -> tuple[str, ...]:

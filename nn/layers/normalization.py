@@ -12,7 +12,7 @@ import autograd_lite as ag
 from autograd_lite import Tensor
 from autograd_lite.interface import Operand, Shape, standardize
 from nn.layers import initializers
-from nn.layers.module import REHEARSAL, context
+from nn.layers.context import REHEARSAL, context
 from nn.layers.weighted import Weighted, labelled
 from nn.lookup import number
 

@@ -100,6 +100,8 @@ class _Check:
         self.model = copy.deepcopy(model)
         self.decimals = decimals
         self.weights = [weight for weight in self.model.parameters() if weight.requires_grad]
+        if not self.weights:
+            raise ValueError(f"{model.name} has no weights, so it has no gradient to check.")
 
         rounded = self._gradients(Replay(self._forward()))
         for weight in self.weights:

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from autograd_lite.interface import Moment, Node, Operand, nodes_among, topological_order
-from nn.layers.module import Call, Module
+from nn.layers.context import Call
+from nn.layers.module import Module
 from nn.teaching.loops import loops_in
 from nn.training.forward import Pass
 

@@ -11,7 +11,8 @@ import numpy as np
 
 from autograd_lite import Tensor, no_grad
 from autograd_lite.interface import Array, Node, Operand, serials, switch, topological_order
-from nn.layers.module import REHEARSAL, Call, Module, within
+from nn.layers.context import REHEARSAL, Call, within
+from nn.layers.module import Module
 from nn.layers.weighted import total
 from nn.lookup import warn
 from nn.training import losses, pitfalls

@@ -12,8 +12,9 @@ import numpy as np
 from autograd_lite import Tensor, no_grad
 from autograd_lite.interface import Array, Operand, awaiting_a_step, filled, pull_back, switch
 from nn.layers.basic import checked_layer
+from nn.layers.context import Call, within
 from nn.layers.inputs import Input
-from nn.layers.module import Call, Module, within
+from nn.layers.module import Module
 from nn.lookup import choice, no_attribute, number, refuse_others, whole_number
 from nn.randomness import training_generator
 from nn.saving import files

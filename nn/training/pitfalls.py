@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.interface import Array, Node, nodes_among, shape_of, topological_order
-from nn.layers.module import Call, Module
+from nn.layers.context import Call
+from nn.layers.module import Module
 from nn.lookup import warn
 from nn.training.python_state import reachable
 

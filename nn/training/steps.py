@@ -26,7 +26,8 @@ from autograd_lite.interface import (
     topological_order,
     unbroadcast,
 )
-from nn.layers.module import Call, Module, within
+from nn.layers.context import Call, within
+from nn.layers.module import Module
 from nn.layers.regularizers import L1L2
 from nn.lookup import warn
 from nn.training import pitfalls

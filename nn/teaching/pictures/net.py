@@ -20,7 +20,7 @@ from autograd_lite.interface import (
     topological_order,
 )
 from autograd_lite.interface import expressions as e
-from nn.layers.module import Call
+from nn.layers.context import Call
 from nn.teaching.naming import Named
 from nn.teaching.roles import Layer, unconverted
 
