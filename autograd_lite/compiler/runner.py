@@ -53,11 +53,18 @@ class Runner:
     def _checked(self, run: Any, arguments: list[Any]) -> Any:
         try:
             results = run(self.quick, arguments)
-            if not any([x != x if type(x) is float else has_nan(x) for x in results]):  # noqa: C419
+            if not any(map(self._has_nan, results)):
                 return results
         except (ArithmeticError, ValueError):
             pass
         return run(self.careful, arguments)
+
+    def _has_nan(self, x: Any) -> bool:
+        if type(x) is float:
+            return x != x
+        if self.backend == "c" and x.size > 4096:  # BLAS would wake threads, to vie with C's
+            return bool(np.isnan(x.min()))
+        return has_nan(x)
 
     def _once(self, code: Any, arguments: list[Any]) -> Any:
         if self.backend == "c":

@@ -115,7 +115,17 @@ def prepare_inputs(model: Module, x: Any, name: str = "x") -> Array:
     return inputs[:, None]
 
 
-def prepare(model: Module, x: Any, y: Any, loss: Loss, kind: str = "") -> tuple[Array, Array]:
+def trial(model: Module, rows: Array) -> tuple[Array, list[Module]]:
+    """The output for a few rows, and the modules that are given those rows as they are."""
+    calls: list[Call] = []
+    with no_grad(), within(training=False, calls=calls):
+        sample = model(rows).data
+    return sample, [call.module for call in calls if call.input is calls[0].input]
+
+
+def prepare(
+    model: Module, x: Any, y: Any, loss: Loss, kind: str = "", trial: Any = trial
+) -> tuple[Array, Array]:
     """Check users' examples against the model, which this builds, and against the loss."""
     x = prepare_inputs(model, x, f"{kind}x")
     y = as_examples(in_known_order(y, model, "y"), f"{kind}y", model.dtype)
@@ -124,12 +134,9 @@ def prepare(model: Module, x: Any, y: Any, loss: Loss, kind: str = "") -> tuple[
             f"{kind}x has {len(x)} rows, but {kind}y has {len(y)}. Give one row of each for "
             "every example."
         )
-    calls: list[Call] = []
-    with no_grad(), within(training=False, calls=calls):
-        sample = model(x[:8]).data
-    for call in calls:
-        if call.input is calls[0].input:
-            call.module.check_inputs(x, f"{kind}x")
+    sample, readers = trial(model, x[:8])
+    for module in readers:
+        module.check_inputs(x, f"{kind}x")
     if sample.shape[:1] != x[:8].shape[:1]:
         raise ValueError(
             f"For {len(x[:8])} rows, {model.name} gave shape {sample.shape}. Keep the rows."

@@ -100,7 +100,9 @@ class Model(Module):
         if validation_data is not None:
             if not isinstance(validation_data, tuple | list) or len(validation_data) != 2:
                 raise ValueError("validation_data must be a pair, (x, y).")
-            validation = prepare(self, *validation_data, self.loss, "validation ")
+            validation = prepare(
+                self, *validation_data, self.loss, "validation ", self._stepper.trial
+            )
         elif split:
             cut = math.floor(len(x) * (1 - split))
             if cut in (0, len(x)):
@@ -231,10 +233,10 @@ class Model(Module):
     def _prepare(self, x: Any, y: Any, training: bool = False) -> tuple[Array, Array]:
         if self.loss is None:
             raise ValueError('The model has no loss. First call model.compile(loss="mse") or such.')
-        examples = prepare(self, x, y, self.loss)
+        stepper = vars(self).setdefault("_stepper", Stepper())
+        examples = prepare(self, x, y, self.loss, trial=stepper.trial)
         if training and self.generator is None:
             self.generator = training_generator()
-        stepper = vars(self).setdefault("_stepper", Stepper())
         stepper.refresh(self)
         if training and not stepper.weights:
             mend = "Make layers in __init__ or build, and hold them as attributes or in a list"

@@ -31,7 +31,7 @@ from nn.layers.module import Module
 from nn.layers.regularizers import L1L2
 from nn.lookup import warn
 from nn.training import pitfalls
-from nn.training.forward import forward_from
+from nn.training.forward import forward_from, trial
 from nn.training.losses import Loss
 from nn.training.optimizers import Optimizer
 from nn.training.python_state import may_hide_state, python_state
@@ -72,6 +72,7 @@ class Stepper:
         self._runners: dict[Hashable, tuple[Runner, int]] = {}
         self._settings: list[Any] = []
         self._modules: set[Module] = set()
+        self._last_trial: tuple[Any, Any] = None, None  # the rows' shape, and what came of them
         self._is_checked = False
         self._needs_python = False  # compiled code would not do what the model's code does
         # Kept from `refresh`, since on a few rows finding them takes longer than an epoch.
@@ -89,9 +90,19 @@ class Stepper:
             self.dtype, self.weights = model.dtype, model.trainable_weights
             self.others = model.non_trainable_weights
         if settings != self._settings:
-            self._modules = set(model.modules())
+            self._modules, self._last_trial = set(model.modules()), (None, None)
             self._is_checked = self._needs_python = False
         self._settings = settings
+
+    def trial(self, model: Model, rows: Array) -> Any:
+        """A pass in NumPy leaves its BLAS threads spinning on the cores that C's threads need. So
+        a model in C repeats it only if the model or the shape of the rows has changed."""
+        if model.backend != "c" or not self._runners:
+            return trial(model, rows)
+        self.refresh(model)
+        if self.has_user_code or self._last_trial[0] != rows.shape:
+            self._last_trial = rows.shape, trial(model, rows)
+        return self._last_trial[1]
 
     def check_once(self, calls: list[Call]) -> None:
         """Look in one pass of users' code for weights that training would miss."""

@@ -110,6 +110,24 @@ def test_a_call_after_a_narrow_product_gets_a_long_loop_of_its_own():
     assert re.search(r"i0 < 600; i0\+\+\)[^#]*tanh\(", source)
 
 
+def test_a_model_that_has_trained_in_c_still_checks_new_data_and_new_layers():
+    model, (x, y) = nn.Sequential([nn.Dense(2)]), normal((20, 3), (20, 2))
+    model.compile("sgd", "mse", backend="c")
+    for _ in range(3):
+        model.fit(x, y, verbose=0)
+    with pytest.raises(ValueError, match="shape"):
+        model.fit(x[:, :2], y, verbose=0)
+    model.add(nn.Dense(5))
+    with pytest.raises(ValueError, match="shape"):
+        model.fit(x, y, verbose=0)
+    model.fit(x, np.ones((20, 5)), verbose=0)
+
+
+def test_a_nan_in_a_large_result_is_looked_at_again():
+    x = np.linspace(0, 1, 5000)
+    agrees(lambda x: [ag.grad(lambda x: ag.sum(ag.where(x > 0, ag.sqrt(x), 0.0)))(x)], x)
+
+
 def test_a_product_converts_its_factors():
     a, b = normal((30, 30), (30, 30))
     agrees(lambda a, b: [a @ b, b @ a.T], a.astype("float32"), b)
