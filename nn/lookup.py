@@ -82,6 +82,8 @@ def by_name(kind: str, name: Any, known: Mapping[str, T]) -> T:
 
 
 def choice(kind: str, name: Any, *known: str) -> str:
+    if not isinstance(name, str):
+        raise TypeError(f"{kind} must be {' or '.join(map(repr, known))}, not {name!r}.")
     return by_name(kind, name, {x: x for x in known})
 
 

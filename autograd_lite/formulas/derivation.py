@@ -20,11 +20,15 @@ from autograd_lite.formulas.words import Words, checked_language, listed, say
 
 _MOST_PUT_IN = 24  # entries, above which a formula is not repeated with its numbers
 _WIDTH = 120  # columns, beyond which remarks go on a row of their own
+_PAGES = "{\\allowdisplaybreaks\n\\begin{align*}\n%s\n\\end{align*}}"
+_FITTED = r"\fit{{{{}}{}}}"  # shrunk if it would run off the paper
 _DOCUMENT = r"""\documentclass[fleqn]{article}
 \usepackage[T1]{fontenc}
-\usepackage{amsmath, lmodern}
+\usepackage{amsmath, graphicx, lmodern}
 \usepackage[margin=15mm]{geometry}
 \setlength{\mathindent}{0pt}
+\newcommand{\fit}[1]{\sbox0{$\displaystyle#1$}\ifdim\wd0>.82\linewidth
+  \resizebox{.82\linewidth}{!}{\box0}\else\box0\fi}
 \begin{document}
 %s
 \end{document}
@@ -72,36 +76,38 @@ class Derivation:
 
         With `pages`, it is an `align*` that stands in text, and may break between any two rows.
         """
+        body = self._latex_rows("{}")
+        return _PAGES % body if pages else f"\\begin{{aligned}}\n{body}\n\\end{{aligned}}"
+
+    def _latex_rows(self, wrapper: str) -> str:
+        """`wrapper` is a format for what stands to the right of each &."""
         latex = Latex(self._language)
-        rows: list[str] = []
+        cells: list[tuple[str, str]] = []
         above = 0
         for depth, entry in self._entries():
             if above == 2 and depth == 1 and isinstance(entry, Line):
-                rows.append(f"& {latex.any(say('then'))}")  # no indent shows where a loop ends
+                cells.append(("", f" {latex.any(say('then'))}"))  # no indent shows a loop's end
             above = depth
             if isinstance(entry, Words):
-                rows.append(
-                    r"\rule{0pt}{1.8em}" * bool(rows and not depth) + f"& {latex.any(entry)}"
-                )
+                space = r"\rule{0pt}{1.8em}" * bool(cells and not depth)
+                cells.append((space, f" {latex.any(entry)}"))
                 continue
             for left, relation, right, remarks in (found := latex.rows(entry)):
-                is_apart = len(found) > 1 and len(remarks) > 90
-                rows.append(
-                    f"{left} &{relation.lstrip()}{right}{remarks * (not is_apart)}".lstrip()
-                )
-                rows += [f"&{remarks}"] * is_apart
+                is_long = len(remarks) > 90 or (bool(remarks) and len(right) > 160)
+                is_apart = len(found) > 1 and is_long
+                side = relation.lstrip() + right + remarks * (not is_apart)
+                cells.append((f"{left} ".lstrip(), side))
+                cells += [("", remarks)] * is_apart
+        rows = [f"{left}&{wrapper.format(right)}" for left, right in cells]
         ends = [r" \\[0.6em]" if r"\frac" in row else r" \\" for row in rows[:-1]]
-        body = "\n".join(row + end for row, end in zip(rows, [*ends, ""]))
-        if pages:
-            return f"{{\\allowdisplaybreaks\n\\begin{{align*}}\n{body}\n\\end{{align*}}}}"
-        return f"\\begin{{aligned}}\n{body}\n\\end{{aligned}}"
+        return "\n".join(row + end for row, end in zip(rows, [*ends, ""]))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a .txt file, or a whole .tex document of as many pages as it needs."""
         suffix = Path(path).suffix.lower()
         if suffix not in (".tex", ".txt"):
             raise ValueError(f"Cannot save a derivation as {path}. End it in .tex or .txt.")
-        text = _DOCUMENT % self.latex(pages=True) if suffix == ".tex" else f"{self}\n"
+        text = _DOCUMENT % (_PAGES % self._latex_rows(_FITTED)) if suffix == ".tex" else f"{self}\n"
         Path(path).expanduser().write_text(text, encoding="utf-8")
 
     def _repr_latex_(self) -> str:

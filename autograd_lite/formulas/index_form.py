@@ -63,12 +63,12 @@ class IndexForm:
     def sections(self) -> list[Section]:
         found = []
         for section in self._sections:
-            is_weights = section.kind in ("gradients", "update")
-            lines = (
-                self._weight_lines(section.lines)
-                if is_weights
-                else [*map(self._line, section.lines)]
-            )
+            if section.kind == "given":
+                lines = self._given_lines(section.lines)
+            elif section.kind in ("gradients", "update"):
+                lines = self._weight_lines(section.lines)
+            else:
+                lines = [*map(self._line, section.lines)]
             each = [say("each example", self.example)] * (section.kind == "forward")
             found.append(replace(section, lines=lines, notes=[*each, *section.notes]))
         # What is left, such as a line with no index form, still gets the same names.
@@ -117,6 +117,18 @@ class IndexForm:
             before[-1] = Side(before[-1].right, tuple(dict.fromkeys(self.factors)))
         return replace(line, left=left, right=right, before=tuple(before), remarks=self._remarks())
 
+    def _given_lines(self, lines: Sequence[Line]) -> list[Line]:
+        """The weights get the indices and the layout that they have in the updates."""
+        found: list[Line] = []
+        for is_weight, group in itertools.groupby(lines, lambda line: bool(line.left.shape)):
+            if not is_weight:
+                found += group
+                continue
+            as_results = [Line(x.left, x.left, after=(Side(x.right),)) for x in group]
+            for line in self._weight_lines(as_results):
+                found.append(replace(line, right=line.after[-1].right, after=()))
+        return found
+
     def _weight_lines(self, lines: Sequence[Line]) -> list[Line]:
         """A bias joins its kernel's line, as w₀, where it can."""
         found, joined = [], set()
@@ -136,9 +148,7 @@ class IndexForm:
                     indices = (first, *indices[1:])
                     remarks = (Line(e.symbol(Name(first)), Term(0.0), "≥"), *self._remarks())
                     line = replace(self._line(line, indices), remarks=remarks)
-                    line = replace(
-                        line, after=_with_bias_row(line.after, following.after, self.notation)
-                    )
+                    line = replace(line, after=_with_bias_row(line.after, following.after))
                     joined.add(at + 1)
                 else:
                     line = self._line(line, indices)
@@ -349,15 +359,13 @@ def _subject(line: Line) -> Name:
     return line.name.of[1] if line.name.of else line.name
 
 
-def _with_bias_row(
-    kernel: Sequence[Side], bias: Sequence[Side], notation: Notation
-) -> tuple[Side, ...]:
+def _with_bias_row(kernel: Sequence[Side], bias: Sequence[Side]) -> tuple[Side, ...]:
     """The numbers of a line that is about both, with the bias's as entry 0."""
     if not kernel:
         return ()
     both: Any = [sides[-1].right.alone for sides in (bias, kernel)]
     table = np.concatenate([np.expand_dims(both[0].value, -2), both[1].value], axis=-2)
-    return (Side(e.term(replace(both[1], value=table.mT if notation.unit_first else table))),)
+    return (Side(e.term(replace(both[1], value=table))),)
 
 
 def _aligned(indices: Indices, shape: Lengths, smaller: Lengths) -> Indices:

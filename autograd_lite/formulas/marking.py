@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,13 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.core.floats import Shape, as_floats
+from autograd_lite.core.floats import Array, Shape, as_floats
 from autograd_lite.formulas import expressions as e
-from autograd_lite.formulas.expressions import Numbers, Symbol
+from autograd_lite.formulas.expressions import Apply, Factor, Numbers, Symbol, Term
 from autograd_lite.formulas.lines import Line
 from autograd_lite.formulas.names import Name
+from autograd_lite.formulas.rules import prime
 from autograd_lite.formulas.text import Text
-from autograd_lite.formulas.words import listed, say
+from autograd_lite.formulas.words import Words, listed, say
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,68 +36,119 @@ class Marks:
         return self.text
 
 
+class _Student:
+    """One right way to work an exercise. It goes on from the numbers that were handed in."""
+
+    def __init__(self, exercise: Exercise, decimals: int, habits: Sequence[bool]) -> None:
+        self.rounds, self.rounds_slopes, self.uses_outputs = habits
+        self.decimals, self.values = decimals, dict(exercise.values)
+        if self.rounds and exercise.shown is not None:
+            arrays = {code: x for code, x in self.values.items() if np.ndim(x)}
+            self.values |= {code: np.round(x, exercise.shown) for code, x in arrays.items()}
+        self.blame: dict[str, set[str]] = defaultdict(set)  # the slips that each value comes from
+        self.outputs: dict[Any, tuple[Term, Any]] = {}  # z and σ, by σ′(a)
+
+    def work(self, line: Line) -> tuple[Any, set[str]]:
+        """The line's value, and the slips that it comes from."""
+        used = list(e.walk(line.right))
+        call = line.right.alone
+        if isinstance(call, Apply) and call.op.activation and call.op.elementwise:
+            self.outputs[prime(call.op), call.arguments] = line.left, call.op
+
+        def slope(part: Factor) -> Factor:
+            if not isinstance(part, Apply) or part.op.layout != "slope":
+                return part
+            value = e.evaluate(e.term(part), self.values)
+            if self.uses_outputs and (part.op, part.arguments) in self.outputs:  # as in z (1 − z)
+                z, op = self.outputs[part.op, part.arguments]
+                used.extend(z.parts)
+                value = op.rules[0](*(e.evaluate(x, self.values) for x in (z, *part.arguments)))
+            return Numbers(np.round(value, self.decimals) if self.rounds_slopes else value)
+
+        value = e.evaluate(e.rewritten(line.right, slope), self.values)
+        slips = (self.blame[x.name.code] for x in used if isinstance(x, Symbol))
+        return value, set().union(*slips)
+
+    def note(self, line: Line, value: Any, slips: set[str]) -> None:
+        if line.relation != "←":  # every update starts from the old weights
+            self.values[line.name.code], self.blame[line.name.code] = value, slips
+
+
 @dataclass
 class Exercise:
     lines: Sequence[Line]  # in the order in which they are worked out
     values: dict[str, Any]  # the right ones, by code
     shown: int | None  # the decimals to which the given numbers were printed
+    biases: Mapping[str, str]  # by their kernels, whose row 0 they may be
+    symbols: Mapping[str, Name]  # on the sheet, where its notation is not that of the codes
+    in_columns: bool
+    language: str
 
-    def mark(
-        self, answers: Mapping[str, Any], decimals: int, in_columns: bool, language: str
-    ) -> Marks:
+    def mark(self, answers: Mapping[str, Any], decimals: int) -> Marks:
         """Do the exercise again from the student's own numbers, and compare at each line."""
-        codes = [line.name.code for line in self.lines]
-        if unknown := [name for name in answers if name not in codes]:
-            raise ValueError(
-                f"There is no {unknown[0]!r} in this exercise. It has {', '.join(codes)}."
-            )
-        # A student may keep every digit of what they do not hand in, or round as they go.
-        exact = dict(self.values)
-        rounded = {
-            x: np.round(y, self.shown) if self.shown is not None and np.ndim(y) else y
-            for x, y in exact.items()
-        }
-        blame: dict[str, set[str]] = defaultdict(set)
+        given = self._read(answers)
+        students = [_Student(self, decimals, x) for x in itertools.product([False, True], repeat=3)]
         wrong, follows, verdicts = [], [], []
-        for line, code in zip(self.lines, codes):
+        for line in self.lines:
+            code, worked = line.name.code, [student.work(line) for student in students]
+            if code not in given:
+                for student, (value, slips) in zip(students, worked):
+                    written = np.round(value, decimals) if student.rounds else value
+                    student.note(line, written, slips)
+                continue
             is_update = line.relation == "←"
             right = e.evaluate(line.right, self.values) if is_update else self.values[code]
-            carried = [e.evaluate(line.right, values) for values in (exact, rounded)]
-            sources = set().union(
-                *(blame[x.name.code] for x in e.walk(line.right) if isinstance(x, Symbol))
-            )
-            carried_on = carried[0], np.round(carried[1], decimals)
-            if code in answers:
-                options = _readings(answers[code], np.shape(right), code, in_columns)
+            matches = [
+                (answer, slips)
+                for value, slips in [(right, set()), *worked]
+                for answer in given[code]
+                if _is_close(answer, value, decimals)
+            ]
+            answer, slips = min(matches, key=lambda x: len(x[1]), default=(given[code][0], {code}))
+            name, numbers = self._name(code), [self._shown(x, decimals) for x in (right, answer)]
+            if not matches:
+                wrong.append(code)
+                verdicts.append(say("wrong", name, *numbers))
+            elif slips:
+                follows.append(code)
+                causes = listed(*map(self._name, sorted(slips)))
+                verdicts.append(say("follows", name, causes, numbers[0]))
+            else:
+                verdicts.append(say("right", name))
+            for student in students:
+                student.note(line, answer, slips)
+        return Marks(wrong, follows, "\n".join(map(Text(self.language).any, verdicts)))
 
-                def matching(*expected: Any) -> Any:
-                    near = (x for x in options for y in expected if _is_close(x, y, decimals))  # noqa: B023
-                    return next(near, None)
+    def _read(self, answers: Mapping[str, Any]) -> dict[str, list[Any]]:
+        """Each answer in our layout, in each of the ways in which it can be read."""
+        codes, given = [line.name.code for line in self.lines], dict[str, list[Any]]()
+        for code, answer in answers.items():
+            if code not in codes:
+                raise ValueError(
+                    f"There is no {code!r} in this exercise. It has {', '.join(codes)}."
+                )
+            array = as_floats(answer, float, f"The answer for {code}")
+            shape = np.shape(self.values[code])
+            if code in self.biases and array.size == (shape[0] + 1) * shape[1]:
+                tables = _readings(array, (shape[0] + 1, shape[1]), code, self.in_columns)
+                given[code] = [table[1:] for table in tables]
+                given.setdefault(self.biases[code], [table[0] for table in tables])
+            else:
+                given[code] = _readings(array, shape, code, self.in_columns)
+        return given
 
-                numbers = [
-                    Name(code),
-                    *(e.term(Numbers(x, decimals=decimals)) for x in (right, options[0])),
-                ]
-                if (answer := matching(right, *[] if sources else carried)) is not None:
-                    sources, verdict = set(), say("right", *numbers)
-                elif (answer := matching(*carried)) is not None:
-                    follows.append(code)
-                    verdict = say(
-                        "follows", numbers[0], listed(*map(Name, sorted(sources))), numbers[1]
-                    )
-                else:
-                    wrong.append(code)
-                    answer, sources, verdict = options[0], {code}, say("wrong", *numbers)
-                verdicts.append(Text(language).any(verdict))
-                carried_on = answer, answer
-            if not is_update:  # every update starts from the old weights
-                (exact[code], rounded[code]), blame[code] = carried_on, sources
-        return Marks(wrong, follows, "\n".join(verdicts))
+    def _name(self, code: str) -> Words:
+        if code in self.symbols:
+            return say("on the sheet", Name(code), self.symbols[code])
+        return say("formula", Name(code))
+
+    def _shown(self, value: Any, decimals: int) -> Term:
+        is_turned = self.in_columns and np.ndim(value) == 2
+        return e.term(Numbers(np.transpose(value) if is_turned else value, decimals=decimals))
 
 
-def _readings(answer: Any, shape: Shape, name: str, in_columns: bool) -> list[Any]:
+def _readings(array: Array, shape: Shape, name: str, in_columns: bool) -> list[Any]:
     """The answer in our layout. Where the notation's is another, it may have come in either."""
-    array = as_floats(answer, float, f"The answer for {name}")
     lengths = [n for n in shape if n != 1]
     found = [
         x.reshape(shape)

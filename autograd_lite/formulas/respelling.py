@@ -48,9 +48,14 @@ def respelled(
         )
         sections[at] = replace(sections[at], where=[same, *sections[at].where])
     if notation.form == "index":
+        is_turned = notation.unit_first and _can_be_turned(sections)
         sections = IndexForm(sections, biases, notation).sections()
+        sections = _numbers_in_columns(sections, notation.indices[0]) if is_turned else sections
+    elif notation.unit_first and _can_be_turned(sections):
+        sections = with_factors(sections, lambda part: _turned(part, notation.indices[0]))
     elif notation.unit_first:
-        sections = _in_columns(sections, notation.indices[0])
+        note = [say("rows")]
+        sections = [replace(x, notes=[*x.notes, *note * (x.kind == "forward")]) for x in sections]
     return renamed(sections, _number_above) if notation.layers == "above" else sections
 
 
@@ -58,38 +63,37 @@ def _number_above(name: Name) -> Name:
     return name if name.number is None else replace(name, number=None, above=str(name.number))
 
 
-def _in_columns(sections: list[Section], example: str) -> list[Section]:
-    """Transpose everything, so that an example is a column. Past two axes that has no meaning."""
-
-    def turned(part: Factor) -> Factor:
-        if isinstance(part, Numbers):
-            return replace(
-                part,
-                value=np.reshape(part.value, (-1, 1))
-                if np.ndim(part.value) == 1
-                else np.transpose(part.value),
-            )
-        if isinstance(part, Apply) and part.op.product:
-            return replace(part, arguments=part.arguments[::-1])
-        if isinstance(part, Apply) and part.op.layout == "chain":
-            return replace(part, settings=(("reversed", True),))
-        if (
-            isinstance(part, Apply)
-            and part.op.layout == "sum"
-            and part.setting("axis") == (0,)
-            and part.shape
-        ):
-            return replace(part, op=sum_over, settings=(("under", example),))
-        return part
-
-    parts = factors_in(sections)
-    if any(
+def _can_be_turned(sections: list[Section]) -> bool:
+    """Past two axes, and in slices and joins, "an example is a column" has no meaning."""
+    return not any(
         len(x.shape) > 2
         or (isinstance(x, Apply) and (x.op.picks or x.op.variadic or x.op.reverses))
-        for x in parts
-    ):
-        return [
-            replace(x, notes=[*x.notes, say("rows")]) if x.kind == "forward" else x
-            for x in sections
-        ]
-    return with_factors(sections, turned)
+        for x in factors_in(sections)
+    )
+
+
+def _turned(part: Factor, example: str) -> Factor:
+    """Transposed, so that an example is a column."""
+    if isinstance(part, Numbers):
+        is_vector = np.ndim(part.value) == 1
+        return replace(part, value=np.transpose([part.value] if is_vector else part.value))
+    if not isinstance(part, Apply):
+        return part
+    if part.op.product:
+        return replace(part, arguments=part.arguments[::-1])
+    if part.op.layout == "chain":
+        return replace(part, settings=(("reversed", True),))
+    if part.op.layout == "sum" and part.setting("axis") == (0,) and part.shape:
+        return replace(part, op=sum_over, settings=(("under", example),))
+    return part
+
+
+def _numbers_in_columns(sections: list[Section], example: str) -> list[Section]:
+    """Formulas in index form have no layout, but the numbers of a worked example do."""
+
+    def turned(line: Line) -> Line:
+        right, after = with_factors((line.right, line.after), lambda part: _turned(part, example))
+        is_given = isinstance(line.right.alone, Numbers)
+        return replace(line, right=right if is_given else line.right, after=after)
+
+    return [replace(section, lines=[*map(turned, section.lines)]) for section in sections]

@@ -67,8 +67,9 @@ class Roller:
                 [at for group in places[start : start + run.period] for at in group]
                 for start in range(run.start, run.end, run.period)
             ]
-            first, second = ([aliased[at] for at in x] for x in rounds[:2])
-            if (found := self._general(first, second, run.count)) is None:
+            alike = [[aliased[at] for at in x] for x in rounds]
+            first = _widest(alike) if self.field == "number" else alike[0]
+            if (found := self._general(first, alike[1], run.count)) is None:
                 continue
             body, values = found
             names = {
@@ -198,6 +199,25 @@ class Roller:
             turned: Any = value._replace(offset=start)
             return replace(name, **{self.field: turned})
         return self._with(name, self._from_end(value))
+
+
+def _widest(rounds: Sequence[list[Line]]) -> list[Line]:
+    """The first round, with each axis at its longest: a layer of one unit would lose its index."""
+
+    def shapes(lines: list[Line]) -> list[e.Lengths]:
+        found: list[e.Lengths] = []
+
+        def note(part: Factor) -> Factor:
+            found.append(part.shape)
+            return part
+
+        with_factors(lines, note)
+        return found
+
+    first, *others = map(shapes, rounds)
+    ranks = list(map(len, first))
+    columns = zip(first, *(x for x in others if list(map(len, x)) == ranks))
+    return with_factors(rounds[0], lambda x: replace(x, shape=tuple(map(max, zip(*next(columns))))))
 
 
 def step_of(part: Factor, steps: int) -> Factor:

@@ -29,13 +29,13 @@ from autograd_lite.viz.scene import Edge, Scene, value_of
 _LAYOUT: dict[str, Any] = {"rankdir": "LR", "nodesep": "0.16", "ranksep": "0.25", "nslimit": "3"}
 
 
-def draw(root: Node, *, gradients: bool = True) -> Drawing:
+def draw(root: Node, *, gradients: bool = True, language: str = "en") -> Drawing:
     """A picture of the graph under `root`, with each node's value and `root`'s gradient by it.
 
     There is no need to call `backward` first, and no `.grad` changes. A large graph is folded.
     Without `gradients` it is the forward circuit, for a student to fill in.
     """
-    return Picture(Scene(root, gradients=gradients)).figure.drawing()
+    return Picture(Scene(root, gradients=gradients), language).figure.drawing()
 
 
 class Picture:

@@ -34,15 +34,15 @@ def derive(
     )
     equations, slopes = rules.equations()
     parts = rules.sections(equations, slopes)
-    optimizer = update_by(getattr(model, "optimizer", None), rules.named.rate, rules.named.loss)
+    optimizer = update_by(getattr(model, "optimizer", None), style)
     if optimizer is not None:
         parts["update"] = replace(parts["update"], lines=[])
     elif not (steps or notation or style.form == "index"):
         del parts["gradients"]  # the updates show them
     sections = rules.rolled_over_time(parts.values())
     sections = rules.rolled_over_layers(sections) if general else sections
-    sections = rules.finished([*sections, optimizer] if optimizer else sections, equations)
-    return ModelDerivation(sections, language, rules)
+    sections = rules.finished(sections, equations)
+    return ModelDerivation([*sections, optimizer] if optimizer else sections, language, rules)
 
 
 class ModelDerivation(Derivation):

@@ -71,7 +71,7 @@ def explain(
         rules.named.rate: number("learning_rate", learning_rate),
     }
     notes = [say("plain descent")]
-    if update_by(optimizer, rules.named.rate, rules.named.loss):
+    if update_by(optimizer, rules.notation):
         notes.append(say("not the optimizer", Name(type(optimizer).__name__)))
     return Explanation(rules, given, notes, decimals, language)
 
@@ -121,7 +121,8 @@ class Explanation(Derivation):
 
         shown = [
             Line(
-                e.symbol(x), e.term(e.Numbers(value, decimals=decimals if np.ndim(value) else None))
+                e.symbol(x, np.shape(value) if x in rules.weights.values() else ()),
+                e.term(e.Numbers(value, decimals=decimals if np.ndim(value) else None)),
             )
             for x, value in given.items()
         ]
@@ -130,8 +131,15 @@ class Explanation(Derivation):
             for section in rules.rolled_over_time(parts.values())
         ]
         super().__init__(rules.finished([Section("given", shown), *sections], equations), language)
+        symbols = {x.name.code: x.name for part in self._sections[1:] for x in part.lines}
         self._exercise = Exercise(
-            [x for part in parts.values() for x in part.lines], values, decimals
+            [line for part in parts.values() for line in part.lines],
+            values,
+            decimals,
+            {kernel.code: bias.code for kernel, bias in rules.named.biases.items()},
+            {} if rules.notation.letters == Notation().letters else symbols,
+            rules.notation.unit_first,
+            language,
         )
 
     def _with_loss(self, values: dict[str, Any]) -> dict[str, Any]:
@@ -178,9 +186,7 @@ class Explanation(Derivation):
         decimals = whole_number("decimals", decimals, least=0)
         if "delta" not in self._known:
             answers = {self._delta if key == "delta" else key: x for key, x in answers.items()}
-        return self._exercise.mark(
-            answers, decimals, self._rules.notation.unit_first, self._language
-        )
+        return self._exercise.mark(answers, decimals)
 
 
 def _is_slope(meaning: Line | Words) -> bool:

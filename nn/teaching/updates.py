@@ -13,6 +13,7 @@ from autograd_lite.interface import (
     Name,
     Names,
     Node,
+    Notation,
     Operand,
     Section,
     Source,
@@ -27,12 +28,16 @@ from autograd_lite.interface import expressions as e
 from nn.training.optimizers import Optimizer
 
 
-def update_by(optimizer: Optimizer | None, rate: Name, loss: Name) -> Section | None:
+def update_by(optimizer: Optimizer | None, notation: Notation) -> Section | None:
     """None for plain gradient descent, whose update is printed weight by weight."""
     if optimizer is None:
         return None
-    names = Names()
-    w, g, t, *slots = map(names.new, ["w", "g", "t", *optimizer.slot_names])
+    names = Names({*notation.letters, notation.function} - {notation.rate})
+    rate, loss = names.new(notation.rate), Name(notation.loss)
+    gradient = "d" if notation.function == "g" else "g"
+    count = notation.iteration or ("τ" if "t" in notation.letters else "t")
+    w = names.new(notation.weight.lower(), role="weight")
+    g, t, *slots = map(names.new, [gradient, count, *optimizer.slot_names])
 
     def step(weight: Node, gradient: Node, alpha: Node, count: Node, *state: Node) -> list[Operand]:
         (clipped,), size = optimizer.clipped([gradient]), optimizer.step_size(alpha, count)
@@ -69,8 +74,8 @@ def update_by(optimizer: Optimizer | None, rate: Name, loss: Name) -> Section | 
             lines[at] = replace(line, relation="←")
             lines = renamed(lines, lambda x, new=line.name, old=old: old if x == new else x)  # type: ignore[misc]
     used = {x.name for x in factors_in(lines) if isinstance(x, e.Symbol)}
-    gradient = Line(e.symbol(g), e.symbol(derivative(loss, w)))
-    notes = [say("optimizer", Name(type(optimizer).__name__), w, gradient)]
+    meaning = Line(e.symbol(g), e.symbol(derivative(loss, w)))
+    notes = [say("optimizer", Name(type(optimizer).__name__), w, meaning)]
     notes += [say("step count", t)] * (t in used)
     where = [say("from zero", slot) for slot in slots]
     where += [say("all together", g)] * bool(optimizer.global_clipnorm)

@@ -308,3 +308,12 @@ def test_a_png_without_fonts_gets_a_word_on_fonts(tmp_path):
     environment = {**os.environ, "PYTHONPATH": str(ROOT), "FONTCONFIG_FILE": str(settings)}
     ended = subprocess.run(program, cwd=tmp_path, env=environment, capture_output=True, check=True)
     assert b"No font is installed" in ended.stderr
+
+
+def test_drawings_take_a_language_and_decimals():
+    model = dense(1, 1)
+    model.set_weights([[[0.126]], [2]])
+    assert {"entrada", "pérdida", "0.13", "2.00"} <= set(
+        texts(nn.draw(model, decimals=2, language="es"))
+    )
+    assert "valor 1" in texts(ag.draw(ag.Value(1), language="es"))

@@ -27,7 +27,7 @@ from autograd_lite.interface import (
 )
 from autograd_lite.interface import expressions as e
 from nn.layers.module import Module
-from nn.lookup import by_name, choice
+from nn.lookup import by_name, choice, whole_number
 from nn.teaching.explanation import Explanation, explain
 from nn.teaching.naming import Named
 from nn.teaching.pictures.blocks import Blocks
@@ -52,6 +52,8 @@ def draw(
     view: str | None = None,
     weights: str | None = "numbers",
     notation: Notation | str | None = None,
+    decimals: int | None = None,
+    language: str = "en",
 ) -> Drawing:
     """The lecture's diagram of `"units"` for a chain of dense layers, and else one of `"blocks"`.
 
@@ -64,7 +66,9 @@ def draw(
     has_units = net.is_a_dense_chain
     if view is not None:
         has_units = by_name("view", view, {"units": True, "blocks": False})
-    found = Units(net, Readings(), weights) if has_units else Blocks(net, Readings())
+    decimals = None if decimals is None else whole_number("decimals", decimals, least=0)
+    readings = Readings(decimals=decimals, language=language)
+    found = Units(net, readings, weights) if has_units else Blocks(net, readings)
     return found.figure.drawing()
 
 
@@ -170,9 +174,7 @@ class _Lesson:
         view = self.kind(net, replace(self.readings, values=values, gradients={}, weights=weights))
 
         def numbers(value: Any) -> Term:
-            is_column = (
-                net.notation.unit_first and net.notation.form == "matrix" and np.ndim(value) == 2
-            )
+            is_column = net.notation.unit_first and np.ndim(value) == 2
             return e.term(e.Numbers(np.transpose(value) if is_column else value, decimals=decimals))
 
         lines = [

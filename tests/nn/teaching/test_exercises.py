@@ -54,6 +54,33 @@ def test_a_slip_is_told_from_what_follows_from_it():
     assert worked.check(some).follows == ["delta"]
 
 
+def test_a_slope_may_be_worked_out_from_the_students_own_output():
+    marks = exercise().check({"y_hat": 0.6, "delta": 0.4 * 0.6 * 0.4})
+    assert (marks.wrong, marks.follows) == (["y_hat"], ["delta"])
+    assert exercise().check({"y_hat": 0.6, "delta": 0.4 * 0.6}).wrong == ["y_hat", "delta"]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_student_who_rounds_every_number_makes_no_mistake(seed):
+    w, b = np.random.default_rng(seed).normal(size=2).round(1)
+    model = nn.Sequential([nn.Input(1), nn.Dense(1, "sigmoid", dtype="float64")])
+    model.set_weights([[[w]], [b]])
+    y_hat = round(ag.sigmoid(w + b), 3)
+    for slope in y_hat * (1 - y_hat), round(y_hat * (1 - y_hat), 3):
+        answers = {"y_hat": y_hat, "delta": round((3 - y_hat) * slope, 3)}
+        assert nn.explain(model, [1.0], 3.0).check(answers, decimals=3).ok
+
+
+def test_bishops_sheet_gives_asks_and_marks_the_weights_in_one_layout():
+    worked = exercise(notation="bishop", decimals=2)
+    assert "wⱼᵢ = [[0.35, 0.15, 0.20], [−0.35, 0.25, 0.30]]" in str(worked.question())
+    kernel, bias = worked.updated_weights[:2]
+    table = np.vstack([bias, kernel]).T
+    assert worked.check({"W1": table}).ok
+    marks = worked.check({"W1": table + np.array([1, 0, 0])})
+    assert marks.wrong == ["b1"] and "W1 (on the sheet, wⱼᵢ) is right" in str(marks)
+
+
 def test_answers_come_in_the_notations_signs_and_layout():
     plain, worked = exercise(), exercise(notation="nielsen")
     assert worked.check({"delta": -plain.values["delta"], "W1": plain.updated_weights[0].T}).ok
@@ -86,6 +113,7 @@ def test_the_latex_compiles_and_breaks_across_pages(tmp_path):
             command, cwd=tmp_path, capture_output=True, text=True, errors="replace"
         )
         assert done.returncode == 0, done.stdout[-1500:]
+        assert "Overfull \\hbox" not in done.stdout
         assert at or re.search(r"\([2-9] pages", done.stdout)
 
 

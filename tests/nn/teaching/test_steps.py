@@ -292,3 +292,22 @@ def test_weights_that_are_labelled_W_and_b_keep_their_labels(notation):
     text = str(nn.derive(Tied(), notation=notation))
     updated = re.findall(r"^  ([A-Za-z_0-9]+)\S* ←", text, re.M)
     assert sorted(updated) == ["W", "b"]
+
+
+@pytest.mark.parametrize("notation", [None, "lecture", "bishop"])
+@pytest.mark.parametrize("widths", [(3, 3, 3, 1), (1, 3, 3, 3), (3, 3, 1, 1)])
+def test_a_layer_of_one_unit_takes_no_index_from_the_general_rule(widths, notation):
+    def rules(widths):
+        model = net(*(dense(n, "sigmoid") for n in widths))
+        text = str(nn.derive(model, form="index", general=True, steps=True, notation=notation))
+        return [line for line in text.splitlines() if "ˡ" in line]
+
+    assert rules(widths) == rules((3, 3, 3, 3)) != []
+
+
+def test_an_optimizers_letters_keep_clear_of_the_notations():
+    model = net(dense(2, "sigmoid"), dense(1, "sigmoid"))
+    model.compile("adam", "mse")
+    lecture, bishop = (str(nn.derive(model, notation=x)) for x in ("lecture", "bishop"))
+    assert "g = σ" in lecture and "m ← 0.9 m + 0.1 d" in lecture and "at step r" in lecture
+    assert "at step τ" in bishop
