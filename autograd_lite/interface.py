@@ -19,7 +19,7 @@ from autograd_lite.core.floats import (
 from autograd_lite.core.gradients import differentiable, pull_back
 from autograd_lite.core.guards import awaiting_a_step
 from autograd_lite.core.mode import mode, switch
-from autograd_lite.core.state import EVER_NEW
+from autograd_lite.core.state import EVER_NEW, globals_of, is_users
 from autograd_lite.core.trees import flatten
 from autograd_lite.engine import Backward, Node, Operand, raw, serials, topological_order
 from autograd_lite.formulas import expressions
@@ -81,9 +81,11 @@ __all__ = [
     "Primitive", "average_pool", "convolve", "equal", "gelu_op", "lookup", "max_pool",
     "sigmoid_cross_entropy", "silu", "softmax_cross_entropy", "standardize", "unbroadcast",
     # Guards
-    "EVER_NEW", "awaiting_a_step",
+    "awaiting_a_step",
     # The trace
     "AnyRows", "Trace", "drawn", "early_leaf", "repeats",
+    # What users' code can reach
+    "EVER_NEW", "globals_of", "is_users",
     # The compiler
     "Runner", "lower",
     # The printer

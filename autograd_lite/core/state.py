@@ -80,7 +80,7 @@ def _reachable(root: Any, parts_of: Callable[[Any], Iterable[Any]]) -> list[tupl
 def _data_in(x: Any) -> list[Any]:
     if isinstance(x, dict):
         return [*x, *x.values()]
-    if isinstance(x, type | ModuleType) and _is_users(x):
+    if isinstance(x, type | ModuleType) and is_users(x):
         data = [v for name, v in vars(x).items() if name[:2] != "__" and not isinstance(v, _CODE)]
         return [*data, *getattr(x, "__bases__", ())]
     if isinstance(x, _CODE) or type(x).__module__.startswith("autograd_lite."):
@@ -91,15 +91,15 @@ def _data_in(x: Any) -> list[Any]:
 
 def _data_and_code_in(x: Any) -> list[Any]:
     if isinstance(x, FunctionType):
-        return [x.__closure__, x.__defaults__, x.__kwdefaults__, *_globals_of(x)]
-    if isinstance(x, type) and _is_users(x):
+        return [x.__closure__, x.__defaults__, x.__kwdefaults__, *globals_of(x)]
+    if isinstance(x, type) and is_users(x):
         return [*vars(x).values(), *x.__bases__]
     return [] if isinstance(x, type | ModuleType | Node) else gc.get_referents(x)
 
 
-def _globals_of(f: FunctionType) -> list[Any]:
+def globals_of(f: FunctionType) -> list[Any]:
     """What the names in its code may stand for, there or in the modules that it mentions."""
-    codes = [f.__code__] * _is_users(f)
+    codes = [f.__code__] * is_users(f)
     for code in codes:
         codes += [x for x in code.co_consts if isinstance(x, CodeType)]
     names = {name for code in codes for name in code.co_names}
@@ -111,7 +111,7 @@ def _globals_of(f: FunctionType) -> list[Any]:
     return found
 
 
-def _is_users(code: Any) -> bool:
+def is_users(code: Any) -> bool:
     """Whether a function, class or module is the user's own. Libraries are too large to walk."""
     name = code.__name__ if isinstance(code, ModuleType) else str(code.__module__)
     is_installed = "-packages" in str(getattr(sys.modules.get(name), "__file__", ""))

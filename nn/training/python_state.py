@@ -9,14 +9,13 @@ import io
 import itertools
 import pickle
 import random
-import sys
 import types
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from autograd_lite.interface import EVER_NEW
+from autograd_lite.interface import EVER_NEW, globals_of, is_users
 from nn.layers.module import Module
 from nn.training.optimizers import Optimizer
 
@@ -74,35 +73,20 @@ def reachable(model: Module, through_code: bool) -> Iterator[Any]:
                 pending += _named_by(item) if through_code else []
             elif isinstance(item, Module):
                 pending += [type(item), *(x for key, x in vars(item).items() if key != "_stepper")]
-            elif isinstance(item, _HOLDERS) or _owner(type(item)) != "library":
+            elif isinstance(item, _HOLDERS) or _is_walked(type(item)):
                 getattr(item, "__dict__", None)  # Python makes it when first asked
                 pending += gc.get_referents(item)[:_MOST_ENTRIES]
 
 
-def _owner(code: Any) -> str:
-    """Who wrote a function or a class: "nn", the "user", or a "library", too large to walk."""
-    name = str(code.__module__)
-    package, path = name.partition(".")[0], str(getattr(sys.modules.get(name), "__file__", ""))
-    if package == "nn":
-        return "nn"
-    is_library = package in sys.stdlib_module_names or package == "autograd_lite"
-    return "library" if is_library or "-packages" in path else "user"
+def _is_walked(kind: type) -> bool:
+    return is_users(kind) or kind.__module__.startswith("nn.")
 
 
 def _named_by(code: Any) -> list[Any]:
     if not isinstance(code, type | types.FunctionType):
         return gc.get_referents(code)  # a method's function and object, or a partial's arguments
-    if _owner(code) != "user":
+    if not is_users(code):
         return []
     if isinstance(code, type):
         return [*vars(code).values(), *code.__bases__]
-    blocks = [code.__code__]
-    for block in blocks:  # grows, with the lambdas and comprehensions inside
-        blocks += [x for x in block.co_consts if isinstance(x, types.CodeType)]
-    names = [name for block in blocks for name in block.co_names]
-    found = [code.__globals__.get(name) for name in names]
-    modules = [x for x in found if isinstance(x, types.ModuleType)]
-    for module in modules:  # grows too, as from `np` to `np.random`
-        found += (within := [vars(module).get(name) for name in names])
-        modules += [x for x in within if isinstance(x, types.ModuleType) and x not in modules]
-    return [*found, code.__closure__, code.__defaults__, code.__kwdefaults__, vars(code)]
+    return [*globals_of(code), code.__closure__, code.__defaults__, code.__kwdefaults__, vars(code)]
