@@ -252,6 +252,8 @@ class Text:
             elif isinstance(x, Apply) and only_adds_axes(x):  # a vector is a column
                 vector = self(x.arguments[0], Binding.ATOM)
                 texts[at] = self.flipped(vector) if x.setting("key")[0] is None else vector
+        if len(a.shape) == len(b.shape) == 1:
+            texts[0] = self.flipped(self(a, Binding.ATOM))
         joint = (
             self.dot if any(isinstance(x, Numbers) for x in (*walk(a), *walk(b))) else self.times
         )

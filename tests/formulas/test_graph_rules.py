@@ -77,3 +77,8 @@ def test_a_direct_link_is_not_taken_for_the_whole_derivative():
     h = ag.Value(3.0, "h")
     text = str(ag.derive(labelled(h * h, "t") + 5 * h, steps=True))
     assert "∂L/∂h = ∂L/∂t · ∂t/∂h + (∂L/∂h, directly)" in text and "∂t/∂h = 2 h" in text
+
+
+def test_a_product_of_two_vectors_shows_its_transpose():
+    u, v = ag.Tensor([1.0, 2.0], "u"), ag.Tensor([3.0, 4.0], "v")
+    assert "L = (u + v)ᵀ v" in str(ag.derive((u + v) @ v))
