@@ -47,20 +47,16 @@ def _on_two_floats(general: Function, op: Any, kernel: Function, reflected: bool
 
     def method(left: Any, right: Any) -> Any:
         if type(right) is Value and mode.ordinary:
-            node = _new(Value)
-            node._b = b = right.raw
-            node.requires_grad = left.requires_grad or right.requires_grad
+            b, wanted = right.raw, left.requires_grad or right.requires_grad
         elif type(right) is float and mode.ordinary:
-            node = _new(Value)
-            node._b = b = right
-            node.requires_grad = left.requires_grad
+            b, wanted = right, left.requires_grad
         else:
             return general(left, right)
-        node._a = a = left.raw
-        node._left, node._right = left, right
+        node, a = _new(Value), left.raw
         if reflected:
-            node._left, node._right, node._a, node._b = right, left, b, a
-            a, b = b, a
+            left, right, a, b = right, left, b, a
+        node._left, node._right = left, right
+        node._a, node._b, node.requires_grad = a, b, wanted
         node.raw = kernel(a, b)
         node.op, node.settings, node.serial = op, _NO_SETTINGS, next(serials)
         node.label = node.raw_grad = None
@@ -115,6 +111,24 @@ def _backward(root: Any, seed: Any) -> None:
     (_general_backward if len(reached) < _MANY else _backward_on_floats)(root, seed)
 
 
+def _edges(general: Backward, node: Any, gradient: Any) -> list[tuple[Any, Any]]:
+    """Give `node` its gradient, and return its operands with their shares."""
+    op, operands = node.op, node.operands
+    found: list[tuple[Any, Any]] = []
+    if node.requires_grad:
+        node.raw_grad = gradient if type(gradient) is float else gradient.copy()
+        if op in _ON_ONE_FLOAT and type(gradient) is float:
+            try:
+                slope = op.rules[0](*node.seen)
+                return [(operands[0], gradient * slope if slope and gradient else 0.0)]
+            except ArithmeticError:
+                pass
+        found += general.shares(node, gradient)
+    if not node.requires_grad or None in op.rules:  # so that no earlier pass's gradient stays
+        found += [(x, filled(x, 0.0)) for x in nodes_among(operands)]
+    return found
+
+
 @np.errstate(all="ignore")
 def _backward_on_floats(root: Any, seed: Any) -> None:
     """`Node.backward` for a large graph of floats, in one pass: a heap gives the latest node."""
@@ -122,49 +136,46 @@ def _backward_on_floats(root: Any, seed: Any) -> None:
     general.wanted = _ThatRequireGrad()  # type: ignore[assignment]
     leaves: dict[Any, Any] = {}
 
-    def edges(node: Any, gradient: Any) -> list[tuple[Any, Any]]:
-        op, operands = node.op, node.operands
-        found: list[tuple[Any, Any]] = []
-        if node.requires_grad:
-            node.raw_grad = gradient if type(gradient) is float else gradient.copy()
-            if op in _ON_ONE_FLOAT and type(gradient) is float:
-                try:
-                    slope = op.rules[0](*node.seen)
-                    return [(operands[0], gradient * slope if slope and gradient else 0.0)]
-                except ArithmeticError:
-                    pass
-            found += general.shares(node, gradient)
-        if not node.requires_grad or None in op.rules:  # so that no earlier pass's gradient stays
-            found += [(x, filled(x, 0.0)) for x in nodes_among(operands)]
-        return found
-
-    node = gradient = None
-    while node is not None or heap:
-        if node is None:
-            node, gradient = waiting.pop(heappop(heap))
-        if type(node.raw) is float and node._left is not None and node.requires_grad:
-            node.raw_grad = gradient
-            y, a, b, (by_a, by_b) = node.raw, node._a, node._b, node.op.rules
-            to_left = gradient * slope if (slope := by_a(y, a, b)) and gradient else 0.0
-            to_right = gradient * slope if (slope := by_b(y, a, b)) and gradient else 0.0
-            shares: Any = (node._left, to_left), (node._right, to_right)
+    def hand(x: Any, share: Any) -> None:
+        if x.op is None:
+            leaves[x] = leaves.get(x, 0.0) + share
+        elif (key := -x.serial) in waiting:
+            waiting[key][1] = waiting[key][1] + share
         else:
-            shares = edges(node, gradient)
-        just_before, node = 1 - node.serial, None
-        for x, share in shares:
-            if type(x) is float:
-                continue
-            if x.op is None:
-                leaves[x] = leaves.get(x, 0.0) + share
-            elif x is node:
-                gradient = gradient + share
-            elif (key := -x.serial) in waiting:
-                waiting[key][1] = waiting[key][1] + share
-            elif key == just_before:  # it is the latest, and can skip the heap
-                node, gradient = x, share
-            else:
-                waiting[key] = [x, share]
-                heappush(heap, key)
+            waiting[key] = [x, share]
+            heappush(heap, key)
+
+    while heap:
+        node, gradient = waiting.pop(heappop(heap))
+        while type(node.raw) is float and (left := node._left) is not None and node.requires_grad:
+            node.raw_grad = gradient
+            y, a, b = node.raw, node._a, node._b
+            right, (by_a, by_b) = node._right, node.op.rules
+            if type(left) is Value:
+                share = gradient * slope if (slope := by_a(y, a, b)) and gradient else 0.0
+                if left.op is None:
+                    leaves[left] = leaves.get(left, 0.0) + share
+                elif (key := -left.serial) in waiting:
+                    waiting[key][1] += share
+                elif type(right) is float and left.serial + 1 == node.serial:
+                    node, gradient = left, share  # it was made just before, so it is the latest
+                    continue
+                else:
+                    waiting[key] = [left, share]
+                    heappush(heap, key)
+            if type(right) is float:
+                break
+            share = gradient * slope if (slope := by_b(y, a, b)) and gradient else 0.0
+            if (key := -right.serial) in waiting:
+                waiting[key][1] += share
+                break
+            if key + node.serial > 1 or right.op is None:
+                hand(right, share)
+                break
+            node, gradient = right, share
+        else:
+            for x, share in _edges(general, node, gradient):
+                hand(x, share)
     for leaf, gradient in leaves.items():
         if leaf.requires_grad:
             leaf.raw_grad = gradient if leaf.raw_grad is None else leaf.raw_grad + gradient
