@@ -122,7 +122,7 @@ class Equations:
         for node in order:
             if node.op is not None:
                 sizes = {x: self.terms[x].size for x in nodes_among(_read(node))}
-                length = sum(sizes.values())
+                length, whole = sum(sizes.values()), None
                 if length > LONG and (node.op.accumulates or node.op.variadic):
                     whole = self._tidy(node)
                     length = whole.size if any(map(e.is_timed, whole.parts)) else length
@@ -131,8 +131,8 @@ class Equations:
                 for x in sorted(sizes, key=lambda x: -sizes[x]):  # too long: name the largest parts
                     if may_name and length > most and sizes[x] > SHORT:
                         self._give_name(x)
-                        length -= sizes[x] - 1
-                self.terms[node] = self._tidy(node)
+                        length, whole = length - sizes[x] + 1, None
+                self.terms[node] = whole or self._tidy(node)
             elif node not in self._named and node not in self.terms:
                 self.terms[node] = self._constant(node.raw, node.label, keep_whole=True)
             for name in self._named.get(node, []):

@@ -70,6 +70,14 @@ class Term:
     factors: tuple[Factor, ...] = ()
     divisors: tuple[Factor, ...] = ()
 
+    def __hash__(self) -> int:
+        return self._hash
+
+    @functools.cached_property
+    def _hash(self) -> int:
+        """Kept, since a sum over a long loop looks up all its terms again at each step."""
+        return hash((self.coefficient, self.factors, self.divisors))
+
     @property
     def parts(self) -> tuple[Factor, ...]:
         return self.factors + self.divisors
@@ -190,12 +198,11 @@ def rewritten(expression: Term, change: Callable[[Factor], Factor]) -> Term:
     """The same structure, with `change` made to each factor, from the innermost out."""
 
     def visit(part: Factor) -> Factor:
-        if inner := tuple(rewritten(x, change) for x in children(part)):
-            part = (
-                Apply(part.op, inner, part.settings, part.shape, part.symbol)
-                if isinstance(part, Apply)
-                else Sum(inner, part.shape)
-            )
+        if isinstance(part, Sum):
+            part = Sum(tuple([rewritten(x, change) for x in part.terms]), part.shape)
+        elif isinstance(part, Apply):
+            inner = tuple([rewritten(x, change) for x in part.arguments])
+            part = Apply(part.op, inner, part.settings, part.shape, part.symbol)
         return change(part)
 
     factors, divisors = map(visit, expression.factors), map(visit, expression.divisors)
@@ -213,7 +220,7 @@ def product(*terms: Term) -> Term:
     coefficient = functools.reduce(lambda total, x: total * x.coefficient, terms, 1.0)
     above = Counter(factor for x in terms for factor in x.factors)
     below = Counter(divisor for x in terms for divisor in x.divisors)
-    if _joint_shape((above - below) + (below - above)) == _joint_shape(above + below):
+    if below and _joint_shape((above - below) + (below - above)) == _joint_shape(above + below):
         above, below = above - below, below - above  # cancel, unless that would lose the shape
     factors, divisors = _with_powers(above), _with_powers(below)
     for filler in [x for x in factors if isinstance(x, Ones)]:

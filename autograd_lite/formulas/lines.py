@@ -55,8 +55,11 @@ def mapped(item: T, change: Callable[[Term], Term]) -> T:
     if isinstance(item, Term):
         found = change(item)
     elif isinstance(item, Words | Line | Section):
-        parts = {name: mapped(x, change) for name, x in vars(item).items() if name != "covers"}
-        found = replace(item, **parts)
+        parts = {
+            name: mapped(x, change) if x and name != "covers" else x
+            for name, x in vars(item).items()
+        }
+        found = type(item)(**parts)
     elif isinstance(item, Side):
         found = Side(change(item.right), mapped(item.remarks, change))
     elif type(item) in (tuple, list):

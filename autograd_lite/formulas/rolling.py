@@ -51,7 +51,7 @@ class Roller:
 
     def lines(self, lines: Sequence[Line], prepare: Function = lambda part: part) -> list[Line]:
         plain = [self._with_sums(with_factors(line, prepare)) for line in lines]
-        aliased = renamed(plain, lambda name: self.aliases.get(name, name))
+        aliased = renamed(plain, lambda x: self.aliases.get(x, x)) if self.aliases else plain
         places = [
             [*group]
             for _, group in itertools.groupby(
@@ -74,7 +74,7 @@ class Roller:
             body, values = found
             names = {
                 x.name
-                for at in itertools.chain(*rounds)
+                for at in itertools.chain(*rounds if self.aliases else ())
                 for x in factors_in(plain[at])
                 if isinstance(x, Symbol)
             }
@@ -105,14 +105,10 @@ class Roller:
         return repeats(kinds, [self._numbers(item) for item in items])
 
     def _numbers(self, item: Any) -> list[int]:
-        found: list[int] = []
-
-        def note(name: Name) -> Name:
-            found.extend([value] if isinstance(value := getattr(name, self.field), int) else [])
-            return name
-
-        renamed(item, note)
-        return found
+        """In the order in which `renamed` meets them."""
+        symbols = (x.name for x in factors_in(item) if isinstance(x, Symbol))
+        values = (getattr(x, self.field) for name in symbols for x in name.of or [name])
+        return [value for value in values if isinstance(value, int)]
 
     def _with(self, name: Name, value: Any) -> Name:
         return (
@@ -149,10 +145,10 @@ class Roller:
         """Alike terms become one Σ, and alike parts of a join are left to a row of dots."""
 
         def rolled(part: Factor) -> Factor:
-            items = list(e.children(part))
             is_join = isinstance(part, Apply) and part.op.variadic
-            if self.field != "time" or not (is_join or isinstance(part, Sum)):
+            if not (is_join or isinstance(part, Sum)):
                 return part
+            items = list(e.children(part))
             if len({x.outline for x in items}) == len(items):  # no two are alike
                 return part
             for run in reversed(self._repeats(items)):
@@ -184,7 +180,7 @@ class Roller:
                 else Sum(tuple(items), part.shape)
             )
 
-        return with_factors(line, rolled)
+        return with_factors(line, rolled) if self.field == "time" else line
 
     def _from_end(self, value: Any) -> Any:
         is_late = (

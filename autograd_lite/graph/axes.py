@@ -163,6 +163,8 @@ class AnyRows:
         """Two of the numbers give the law, and the others confirm it."""
         if len(set(values)) == 1:
             return Law(values[0])
+        if list(values) == list(self._counts):  # by far the commonest
+            return Law(1.0, 0.0, 1)
         rows, found = np.array(self._counts, float), np.array(values, float)
         for power in (1, -1, 2):
             with np.errstate(all="ignore"):
