@@ -269,7 +269,8 @@ def _call(op: Primitive, *operands: Operand, **settings: Any) -> Operand:
     new: Node = _new(Value if type(result) is float else Tensor)
     if type(result) is not float:
         result = np.asarray(result)
-        result.setflags(False)  # type: ignore[call-arg]  # write=False, in half the time
+        # This is write=False, in half the time.
+        result.setflags(False)  # type: ignore[call-arg, unused-ignore]
     new.raw, new.seen, new.op, new.operands = result, (result, *values), op, operands
     new.settings, new.requires_grad, new.serial = settings, wanted, next(serials)
     new.label = new.raw_grad = None

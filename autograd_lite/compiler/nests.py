@@ -191,4 +191,4 @@ def _are_apart(a: Place, b: Place) -> bool:
     """Whether two views surely have no entry in common. A lone entry is a copy, and cannot tell."""
     if min(a.positions.size, b.positions.size) == 1:
         return False
-    return not np.may_share_memory(a.positions, b.positions, 1000)  # type: ignore[arg-type]
+    return not np.may_share_memory(a.positions, b.positions, 1000)  # type: ignore[arg-type, unused-ignore]

@@ -40,7 +40,7 @@ class CutNumber(Cut):
         return marked(getattr(ufunc, method)(*map(_unmarked, args), **kwargs))
 
 
-class CutArray(Cut, np.ndarray):
+class CutArray(Cut, np.ndarray[Any, Any]):
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         result = np.asarray(array)[()] if return_scalar else np.asarray(array)
         return result if context and context[0] in _FLAT else marked(result)

@@ -110,7 +110,8 @@ det: Primitive = _lapack(
 
 def _lower_half(a: Array) -> Array:
     """The lower triangle, with half of the diagonal."""
-    return np.tril(a) - np.triu(np.tril(a)) / 2
+    half: Array = np.tril(a) - np.triu(np.tril(a)) / 2
+    return half
 
 
 lower_half: Primitive = structural(

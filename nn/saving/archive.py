@@ -7,12 +7,13 @@ import os
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
 from autograd_lite.interface import Array
 
+_NPY: Any = np.lib.format  # NumPy 2.2 and earlier give it no types
 _LONGEST_TEXT = 2**26  # bytes, unless the file itself is longer
 
 
@@ -49,8 +50,8 @@ class Archive:
     def array(self, key: str, shape: Sequence[int | None] | None, kinds: str = "biuf") -> Array:
         """A shape or a length of None stands for any."""
         with self.zip.open(f"{key}.npy") as member:
-            np.lib.format.read_magic(member)
-            found, _, dtype = np.lib.format.read_array_header_1_0(member)
+            _NPY.read_magic(member)
+            found, _, dtype = _NPY.read_array_header_1_0(member)
             wanted = found if shape is None else tuple(shape)
             if len(found) != len(wanted) or any(n not in (m, None) for n, m in zip(wanted, found)):
                 raise ValueError(f"{key} has shape {found}, but its description needs {wanted}")
@@ -58,4 +59,4 @@ class Archive:
             if dtype.kind not in kinds or length != self.zip.getinfo(f"{key}.npy").file_size:
                 raise ValueError(f"{key} does not hold {found} numbers")
             member.seek(0)
-            return np.lib.format.read_array(member, allow_pickle=False)
+            return np.asarray(_NPY.read_array(member, allow_pickle=False))

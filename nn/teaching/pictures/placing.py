@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from autograd_lite.interface import Point
+from autograd_lite.interface import Array, Point
 
 _MARGIN = 26  # points at each end of a line, which a unit may cover
 
@@ -20,7 +20,7 @@ def clear_spots(segments: Sequence[Sequence[Point]], size: Point) -> list[Point]
     along = np.linspace(0, 1, 90)[:, None]
     points = starts[:, None] + along * (ends - starts)[:, None]
 
-    def distances(spots: np.ndarray, others: np.ndarray) -> np.ndarray:
+    def distances(spots: Array, others: Array) -> Array:
         """To the nearest of the others, in label sizes."""
         offsets = np.abs(spots[:, None] - others) / size
         return offsets.max(2).min(1, initial=9)  # type: ignore[no-any-return]
