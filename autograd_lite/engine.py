@@ -37,7 +37,7 @@ class Node:
 
     __slots__ = (  # listing the attributes, which __init__ explains, keeps a node small
         "raw", "raw_grad", "label", "requires_grad", "op", "operands", "settings", "seen", "serial",
-        "__weakref__",
+        "__weakref__",  # lets other code refer to a node without keeping it alive
     )  # fmt: skip
     shape: Any  # core/ reads these four off `raw`, so that a node looks like a NumPy array
     ndim: Any
@@ -74,7 +74,9 @@ class Node:
 class Value(Node):
     """A node that holds one float."""
 
-    __slots__ = ("_left", "_right", "_a", "_b")  # spare room, used only by shortcuts.py
+    # Room for two operands and their floats. shortcuts.py, which does what this file does but
+    # faster, keeps them here in place of the tuples `operands` and `seen`.
+    __slots__ = ("_left", "_right", "_a", "_b")
 
 
 class Tensor(Node):
@@ -201,7 +203,8 @@ class Backward:
             for at, x in enumerate(node.operands)
             if isinstance(x, Node) and x in self.wanted and node.op.has_rule(at)
         ]
-        _, *operand_values = values = self.values(node)
+        values = self.values(node)
+        operand_values = values[1:]  # the result comes first
         for at, share in zip(positions, node.op.shares(gradient, values, node.settings, positions)):
             # NumPy stretches an operand to fit the other, as it does a bias over many rows. Each
             # copy is one more use, so "unbroadcast" sums the share back to the operand's shape.
