@@ -51,8 +51,7 @@ def with_gaps(count: int, most: int, wanted: int | None = None) -> list[int | No
     if count <= most:
         return [*range(count)]
     kept = {*range(max(1, min(most - 3, 3) - (wanted is not None))), wanted or 0, count - 1}
-    places = (at if at in kept else None for at in sorted(kept | {at + 1 for at in kept})[:-1])
-    return list(places)
+    return [at if at in kept else None for at in sorted(kept | {at + 1 for at in kept})[:-1]]
 
 
 def with_minus_signs(numbers: str) -> str:

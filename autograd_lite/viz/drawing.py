@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.core.floats import abridged
-from autograd_lite.formulas.typography import with_minus_signs
+from autograd_lite.formulas.typography import printable, with_minus_signs
 from autograd_lite.viz.rendering import rendered
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -52,7 +52,7 @@ class Drawing:
 
 
 def shortened(text: object, most: int = LONGEST_TEXT) -> str:
-    text = "".join(c if c.isprintable() else " " for c in str(text)[: most + 1])
+    text = printable(str(text)[: most + 1])
     return text if len(text) <= most else text[: most - 1] + "…"
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import itertools
 from typing import Any, NamedTuple
 
@@ -56,7 +57,6 @@ class Units(View):
         super().__init__(net, readings, *sizes.columns)
         self.weights, self.notes = weights, {"signs": weights != "symbols", "signals back": True}
         self.colours = self.scale(self.value_of(block.signal) for block in self.blocks)
-        self.symbols = net.in_notation(_for_symbols(net.notation))
         columns = self._columns()
         self.slots = {block: self._slots(block) for block in columns}
         tallest = max(map(len, self.slots.values()))
@@ -79,6 +79,10 @@ class Units(View):
         self.figure.notes[:0] = [
             self.figure.words(key) for key, is_due in self.notes.items() if is_due
         ]
+
+    @functools.cached_property
+    def symbols(self) -> dict[str, Any]:
+        return self.net.in_notation(_for_symbols(self.net.notation))
 
     def _is_dense(self, block: Block) -> bool:
         return bool(block.layer) and len(block.sources) == 1 and not self.stands_for_more(block)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from autograd_lite.interface import Array, Cell, Figure, Node, Scale, ends, summary
+from autograd_lite.interface import WHITE, Array, Cell, Figure, Node, Scale, ends, summary
 from nn.teaching.pictures.net import Block, Net
 
 
@@ -59,7 +59,7 @@ class View:
     def number(self, value: Any) -> str:
         return summary(value, 1, self.readings.decimals)
 
-    def reading(self, block: Block, phase: str, text: str, colour: str = "#ffffff") -> Cell:
+    def reading(self, block: Block, phase: str, text: str, colour: str = WHITE) -> Cell:
         """A cell that is hidden until this phase reaches the block."""
         self.uncovered[block, phase].append(name := self.figure.new_id())
         return Cell(text, colour, name)
