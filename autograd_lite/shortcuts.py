@@ -151,7 +151,7 @@ def _backward_on_floats(root: Any, seed: Any) -> None:
             node.raw_grad = gradient
             y, a, b = node.raw, node._a, node._b
             right, (by_a, by_b) = node._right, node.op.rules
-            if type(left) is Value:
+            if type(left) is not float:
                 share = gradient * slope if (slope := by_a(y, a, b)) and gradient else 0.0
                 if left.op is None:
                     leaves[left] = leaves.get(left, 0.0) + share
@@ -223,7 +223,7 @@ def _shares_as_nodes(backward: Backward, node: Any, gradient: Operand) -> list[A
     return [
         (x, chain(gradient, rule(*values)))
         for x, rule in zip((node._left, node._right), node.op.rules)
-        if type(x) is Value and x in backward.wanted
+        if type(x) is not float and x in backward.wanted
     ]
 
 

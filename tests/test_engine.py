@@ -186,8 +186,24 @@ def test_a_large_graph_of_floats_gets_the_gradients_of_the_general_loop():
     assert [x.grad / 2 for x in xs] == ag.grad(f)(point)
 
 
+@pytest.mark.parametrize("size", [3, 300])
+def test_a_subclass_of_value_gets_its_gradient_on_either_side_of_an_operator(size):
+    class Weight(ag.Value):
+        pass
+
+    def f(w):
+        return sum(w * float(k) + 2.0 * w + (w - w * w) for k in range(size))
+
+    expected = sum(range(size)) + size * (2 + 1 - 2 * 3)
+    w = Weight(3.0)
+    f(w).backward()
+    assert w.grad == expected
+    assert ag.grad(lambda x: f(Weight(x)))(ag.Value(3.0)).item() == expected
+    assert ag.jit(ag.grad(lambda x: f(Weight(x))))(3.0) == expected
+
+
 @pytest.mark.parametrize("seed", range(10))
-def test_so_does_a_random_tangle_of_floats_with_arrays_in_it(seed):
+def test_a_random_tangle_of_floats_and_arrays_gets_the_gradients_of_the_general_loop(seed):
     moves = [
         operator.add,
         operator.mul,
