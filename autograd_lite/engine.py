@@ -74,9 +74,7 @@ class Node:
 class Value(Node):
     """A node that holds one float."""
 
-    # Room for two operands and their floats. shortcuts.py, which does what this file does but
-    # faster, keeps them here in place of the tuples `operands` and `seen`.
-    __slots__ = ("_left", "_right", "_a", "_b")
+    __slots__ = ()
 
 
 class Tensor(Node):

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import functools
 import itertools
-import operator
 from collections.abc import Iterable
 from heapq import heappop, heappush
 from typing import Any
@@ -19,8 +18,9 @@ from autograd_lite.core.floats import FLOATS, filled, form, nodes_among
 from autograd_lite.core.gradients import Symbolic
 from autograd_lite.core.mode import mode
 from autograd_lite.engine import OPS, Backward, Function, Node, Operand, Tensor, Value, serials
-from autograd_lite.ops.arithmetic import chain
+from autograd_lite.ops.arithmetic import add, chain, multiply, subtract
 from autograd_lite.ops.linalg import matmul_op
+from autograd_lite.ops.piecewise import numpy_type
 from autograd_lite.ops.record import _NO_WARNINGS, Primitive
 from autograd_lite.ops.shapes import unbroadcast
 from autograd_lite.ops.twins import TWINS
@@ -29,21 +29,61 @@ _general_call, _general_backward = Primitive.__call__, guards.unguarded_backward
 _general_shares, _general_ufunc = Backward.shares, vars(Node)["__array_ufunc__"]
 _general_product = vars(Node)["__matmul__"]
 _PLAIN = (Tensor, np.ndarray, float)
-_put_operands, _put_seen = (vars(Node)[name].__set__ for name in ("operands", "seen"))
 _new: Any = object.__new__
 _NO_SETTINGS: dict[str, Any] = {}
 _LARGEST_FLOAT32 = float(np.finfo("float32").max)
 _ON_ONE_FLOAT = {
     op for op in OPS.values() if op.elementwise and op.scalar and len(op.rules) == 1 and op.rules[0]
 }
+_ARITHMETIC = {add: "add", subtract: "sub", multiply: "mul"}
 _MANY = 100  # nodes, below which a backward pass is over in no time anyway
 
 
-def _on_two_floats(general: Function, op: Any, kernel: Function, reflected: bool) -> Function:
-    """An operator of `Value`, since scalar programs spend their time in + − ×.
+# The result of + − × on floats is *packed*: it has no tuples, since Python's collector would spend
+# longer on those than we do on the graph. Four of its slots hold its two operands and their floats
+# instead. Each has a name for either use, and a float in `_packed_a` marks a packed node.
+_PACKED_AS = {"operands": "left", "settings": "right", "seen": "a", "label": "b"}
+for _name, _part in _PACKED_AS.items():
+    setattr(Node, f"_packed_{_part}", vars(Node)[_name])
+    setattr(Node, f"_plain_{_name}", vars(Node)[_name])
 
-    It makes no tuples: Python's collector would spend longer on those than we do on the graph.
-    """
+
+def _operands(node: Any) -> Any:
+    if type(node._packed_a) is float:
+        return node._packed_left, node._packed_right
+    return node._plain_operands
+
+
+def _settings(node: Any) -> Any:
+    return _NO_SETTINGS if type(node._packed_a) is float else node._plain_settings
+
+
+def _seen(node: Any) -> Any:
+    if type(a := node._packed_a) is not float:
+        return node._plain_seen
+    result = node.op.scalar(a, node._packed_b)
+    return node.raw if node.raw == result else result, a, node._packed_b  # `is` tells it unchanged
+
+
+def _label(node: Any) -> Any:
+    return None if type(node._packed_a) is float else node._plain_label
+
+
+def _unpacking(slot: Any) -> Function:
+    """A setter for the slot, which first gives all four back to their usual use."""
+
+    def store(node: Any, value: Any) -> None:
+        if type(getattr(node, "_packed_a", None)) is float:
+            node._plain_operands, node._plain_seen = node.operands, node.seen
+            node._plain_settings, node._plain_label = {}, None
+        slot.__set__(node, value)
+
+    return store
+
+
+def _on_two_floats(general: Function, op: Any, reflected: bool = False) -> Function:
+    """An operator of `Value`, since scalar programs spend their time in + − ×."""
+    kernel = op.scalar
 
     def method(left: Any, right: Any) -> Any:
         if type(right) is Value and mode.ordinary:
@@ -55,11 +95,10 @@ def _on_two_floats(general: Function, op: Any, kernel: Function, reflected: bool
         node, a = _new(Value), left.raw
         if reflected:
             left, right, a, b = right, left, b, a
-        node._left, node._right = left, right
-        node._a, node._b, node.requires_grad = a, b, wanted
-        node.raw = kernel(a, b)
-        node.op, node.settings, node.serial = op, _NO_SETTINGS, next(serials)
-        node.label = node.raw_grad = None
+        node._packed_left, node._packed_right = left, right
+        node._packed_a, node._packed_b, node.requires_grad = a, b, wanted
+        node.raw, node.raw_grad = kernel(a, b), None
+        node.op, node.serial = op, next(serials)
         return node
 
     return method
@@ -75,28 +114,11 @@ def _on_one_float(op: Any, x: Any) -> Any:
     if a is x:
         return y
     node = _new(Value)
-    _put_operands(node, (x,))
-    _put_seen(node, (y, a))
-    node.raw, node.op, node.settings, node.serial = y, op, _NO_SETTINGS, next(serials)
+    node._plain_operands, node._plain_settings, node._plain_seen = (x,), _NO_SETTINGS, (y, a)
+    node.raw, node.op, node.serial = y, op, next(serials)
     node.requires_grad = x.requires_grad
-    node.label = node.raw_grad = node._left = None
+    node._plain_label = node.raw_grad = None
     return node
-
-
-def _when_asked(name: str, make: Function) -> property:
-    """An attribute that `_on_two_floats` leaves out. Any other node has it in its usual slot."""
-    get, put = vars(Node)[name].__get__, vars(Node)[name].__set__
-
-    def store(node: Any, value: Any) -> None:
-        node._left = None
-        put(node, value)
-
-    return property(lambda node: get(node) if node._left is None else make(node), store)
-
-
-def _seen(node: Any) -> tuple[float, float, float]:
-    result = node.op.scalar(node._a, node._b)
-    return node.raw if node.raw == result else result, node._a, node._b  # `is` tells it unchanged
 
 
 class _ThatRequireGrad:
@@ -147,10 +169,10 @@ def _backward_on_floats(root: Any, seed: Any) -> None:
 
     while heap:
         node, gradient = waiting.pop(heappop(heap))
-        while type(node.raw) is float and (left := node._left) is not None and node.requires_grad:
+        while type(a := node._packed_a) is float and node.requires_grad:
             node.raw_grad = gradient
-            y, a, b = node.raw, node._a, node._b
-            right, (by_a, by_b) = node._right, node.op.rules
+            left, right, (by_a, by_b) = node._packed_left, node._packed_right, node.op.rules
+            y, b = node.raw, node._packed_b
             if type(left) is not float:
                 share = gradient * slope if (slope := by_a(y, a, b)) and gradient else 0.0
                 if left.op is None:
@@ -183,7 +205,7 @@ def _backward_on_floats(root: Any, seed: Any) -> None:
 
 def _shares(backward: Backward, node: Any, gradient: Operand) -> Iterable[tuple[Node, Operand]]:
     """`Backward.shares` on numbers, with the calls that it makes at each edge written out."""
-    if type(backward) is Symbolic and type(node.raw) is float and node._left is not None:
+    if type(backward) is Symbolic and node.op in _ARITHMETIC:
         return _shares_as_nodes(backward, node, gradient)
     if type(backward) is not Backward or node.op.variadic:
         return _general_shares(backward, node, gradient)
@@ -218,13 +240,16 @@ def _shares(backward: Backward, node: Any, gradient: Operand) -> Iterable[tuple[
 
 
 def _shares_as_nodes(backward: Backward, node: Any, gradient: Operand) -> list[Any]:
-    """The same while `jit` traces + − × on floats, where nothing is broadcast."""
-    values = backward.values(node)
-    return [
-        (x, chain(gradient, rule(*values)))
-        for x, rule in zip((node._left, node._right), node.op.rules)
-        if type(x) is not float and x in backward.wanted
-    ]
+    """The same for + − × on nodes, of which a trace in scalars may have millions."""
+    values, found = backward.values(node), []
+    for x, value, rule in zip(node.operands, values[1:], node.op.rules):
+        if isinstance(x, Node) and x in backward.wanted:
+            slope, share = rule(*values), gradient
+            if type(slope) is not float or slope != 1.0:
+                share = (_chain_of_values if type(share) is Value else chain)(share, slope)
+            is_float = type(share) is type(value) is Value
+            found.append((x, share if is_float else unbroadcast(share, value)))
+    return found
 
 
 def _call(op: Primitive, *operands: Operand, **settings: Any) -> Operand:
@@ -266,14 +291,15 @@ def _call(op: Primitive, *operands: Operand, **settings: Any) -> Operand:
             raise op.failure(error, values) from error
     if not has_nodes:
         return result
-    new: Node = _new(Value if type(result) is float else Tensor)
+    new = _new(Value if type(result) is float else Tensor)
     if type(result) is not float:
         result = np.asarray(result)
         # This is write=False, in half the time.
         result.setflags(False)  # type: ignore[call-arg, unused-ignore]
-    new.raw, new.seen, new.op, new.operands = result, (result, *values), op, operands
-    new.settings, new.requires_grad, new.serial = settings, wanted, next(serials)
-    new.label = new.raw_grad = None
+    new.raw, new.op, new.requires_grad, new.serial = result, op, wanted, next(serials)
+    new._plain_operands, new._plain_settings = operands, settings
+    new._plain_seen = (result, *values)
+    new._plain_label = new.raw_grad = None
     return new
 
 
@@ -281,7 +307,7 @@ def _on_a_tensor(general: Function, op: Primitive) -> Function:
     """An operator of `Tensor`, with no look-ups on the way to its op."""
 
     def method(left: Any, right: Any) -> Any:
-        is_plain = type(right) in _PLAIN and not mode.tracing
+        is_plain = type(right) in _PLAIN and not (mode.tracing and numpy_type(left))
         return _call(op, left, right) if is_plain else general(left, right)
 
     return method
@@ -315,18 +341,18 @@ def _ufunc(node: Any, ufunc: Any, method: str, *args: Any, **options: Any) -> An
     return TWINS[ufunc](*args)
 
 
-for _name, _kernel in ("add", operator.add), ("subtract", operator.sub), ("multiply", operator.mul):
-    for _method, _reflected in (f"__{_name[:3]}__", False), (f"__r{_name[:3]}__", True):
-        _quick = _on_two_floats(getattr(Node, _method), OPS[_name], _kernel, _reflected)
-        setattr(Value, _method, _quick)
-for _method, _name in ("__add__", "add"), ("__sub__", "subtract"), ("__mul__", "multiply"):
-    setattr(Tensor, _method, _on_a_tensor(getattr(Node, _method), OPS[_name]))
+_chain_of_values = _on_two_floats(chain, chain)
+for _op, _stem in _ARITHMETIC.items():
+    _method, _reflection = f"__{_stem}__", f"__r{_stem}__"
+    setattr(Value, _method, _on_two_floats(getattr(Node, _method), _op))
+    setattr(Value, _reflection, _on_two_floats(getattr(Node, _reflection), _op, reflected=True))
+    setattr(Tensor, _method, _on_a_tensor(getattr(Node, _method), _op))
 for _name in "sum", "mean":
     setattr(Tensor, _name, _over_everything(getattr(Node, _name), TWINS[getattr(np, _name)]))
 Tensor.__matmul__ = _matrix_product  # type: ignore[operator]
 Node.__array_ufunc__ = _ufunc  # type: ignore[attr-defined]
-Value.operands = _when_asked("operands", lambda x: (x._left, x._right))  # type: ignore[assignment, misc]
-Value.seen = _when_asked("seen", _seen)  # type: ignore[assignment, misc]
+for _name, _getter in zip(_PACKED_AS, (_operands, _settings, _seen, _label)):
+    setattr(Value, _name, property(_getter, _unpacking(vars(Node)[_name])))
 Primitive.__call__ = _call  # type: ignore[method-assign, assignment]
 Backward.shares = _shares  # type: ignore[method-assign, assignment]
 guards.unguarded_backward = _backward  # type: ignore[assignment]

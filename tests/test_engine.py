@@ -109,6 +109,19 @@ def test_backward_reads_what_forward_saw():
     assert v.grad == 6
 
 
+@pytest.mark.parametrize("size", [1, 200])
+def test_labelling_a_result_changes_nothing_else(size):
+    a, b = ag.Value(2.0), ag.Value(3.0)
+    product = a * b
+    assert product.label is None
+    a.data = 50.0
+    product.label = "p"
+    assert (product.label, product.settings, product.seen) == ("p", {}, (6, 2, 3))
+    assert list(map(id, product.operands)) == [id(a), id(b)]
+    sum([product] * size).backward()
+    assert (a.grad, b.grad) == (3 * size, 2 * size)
+
+
 def test_gradients_share_no_memory():
     a, b = ag.Tensor([1.0]), ag.Tensor([1.0])
     (a + b).sum().backward()

@@ -126,7 +126,7 @@ class AnyRows:
                     else self._constant(xs, node.op)
                     for xs in zip(*(x.operands for x in twins))
                 ]
-                node.seen, node.operands = node.seen, tuple(operands)
+                node.operands = tuple(operands)
                 if node.op.any_length and self._regroups_rows(node):
                     node.op = node.op.any_length
 

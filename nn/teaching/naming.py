@@ -190,8 +190,7 @@ class Named(Roles):
                 )
             is_constant = not isinstance(x, Node) or not x.op
             if place in starts and is_constant and np.array_equal(raw(x), starts[place].raw):
-                operands = (*node.operands[:at], starts[place], *node.operands[at + 1 :])
-                node.seen, node.operands = node.seen, operands
+                node.operands = (*node.operands[:at], starts[place], *node.operands[at + 1 :])
 
     def _name_weights(self, model: Module) -> None:
         owners = {w: module for module in model.modules() for w in module.own_weights()}
