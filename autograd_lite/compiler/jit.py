@@ -165,9 +165,11 @@ class TracedCall:
         outputs = list(map(as_operand, numbers))
         self.types = [numpy_type(x) or _plain_type(x) for x in numbers]
         self.values = [plain(output) for output in outputs]
-        self.cuts = reach_weights(outputs, min([trace.start, *(x.serial for x in inputs)]))
-        self.has_cuts = any(self.cuts)
         self.program: Program = lower(trace, outputs, {})
+        self.cuts = [False] * len(outputs)
+        if self.program.held:
+            self.cuts = reach_weights(outputs, min([trace.start, *(x.serial for x in inputs)]))
+        self.has_cuts = any(self.cuts)
 
     def package(self, outputs: Any, call: Arguments) -> Any:
         """The program's outputs, laid out as `f` returned them."""

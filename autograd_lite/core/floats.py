@@ -127,7 +127,7 @@ def nodes_among(operands: Iterable[Operand]) -> list[Any]:
 
 def has_nan(array: Array) -> bool:
     # A sum of squares is NaN only if an entry is, and BLAS finds it sooner than isnan().any().
-    total = np.vdot(array, array)
+    total = np.vdot(array, array) if isinstance(array, np.ndarray) else array
     return bool(total != total)
 
 

@@ -19,8 +19,8 @@ class Symbolic(Backward):
     def values(self, node: Node) -> Sequence[Operand]:
         values = [node, *node.operands]
         for at, (value, seen) in enumerate(zip(values, node.seen)):
-            is_same = raw(value) is seen or not isinstance(value, Node)
-            if not is_same and not np.array_equal(value.raw, seen, equal_nan=True):
+            may_differ = isinstance(value, Node) and value.raw is not seen
+            if may_differ and not np.array_equal(value.raw, seen, equal_nan=True):
                 values[at] = stand_in = identity(value)  # its `.data` has changed since
                 stand_in.raw, stand_in.seen, stand_in.requires_grad = seen, (seen, seen), True
         return values
