@@ -8,8 +8,9 @@
 Computing builds a graph of `Node`s. Each `Op` knows its own derivative, and nothing else does.
 `Backward` walks the graph from the result to the inputs, and multiplies those derivatives together.
 
-What is not here does no calculus. core/ turns what users pass into floats or float arrays, and
-spells things as they expect: OPS["multiply"](a, b) as `a * b`, and `.raw_grad` as `.grad`.
+Two things are elsewhere. ops/ is the catalogue of ops: add, multiply, exp and the rest. core/ turns
+what users pass into floats or float arrays, and spells things as they expect: OPS["multiply"](a, b)
+as `a * b`, and `.raw_grad` as `.grad`.
 """
 
 from __future__ import annotations
@@ -55,17 +56,19 @@ class Node:
         self.seen: tuple[Any, ...] = ()  # the numbers when the op ran: (result, *operands)
         self.serial = next(serials)  # counts up as nodes are made
 
-    def backward(self, seed: Any = 1.0) -> None:
+    def backward(self, seed: Any) -> None:
         """Find ∂self/∂node for each node that this one was computed from and that requires it.
 
-        The chain starts from `seed`, which is this node's own gradient: ∂self/∂self is 1.
+        The chain starts from `seed`, this node's own gradient, which has this node's shape. For a
+        single number users may leave it out, and core/ passes 1, since ∂self/∂self is 1.
         """
         order = [node for node in topological_order([self]) if node.requires_grad]
         gradients = Backward(order).run({self: seed})
         for node in order:
             gradient = gradients.get(node)
+            # A result keeps only this pass's gradient. A leaf adds it to its running total, so
+            # that gradients can be summed over batches.
             if node.op is None and node.raw_grad is not None:
-                # A leaf keeps a running total, so that gradients can be summed over batches.
                 gradient = node.raw_grad if gradient is None else node.raw_grad + gradient
             # An array is copied, since a + b hands the very same one to both a and b.
             node.raw_grad = gradient.copy() if isinstance(gradient, np.ndarray) else gradient
@@ -99,7 +102,7 @@ class Op:
     """
 
     name: str
-    forward: Function
+    forward: Function  # given only floats, it returns a float
     rules: tuple[Any, ...]  # None for an operand that takes no gradient, such as a condition
     elementwise: bool = False
 
@@ -108,10 +111,10 @@ class Op:
         positions = [at for at, x in enumerate(operands) if isinstance(x, Node)]
         if not positions:
             return self.forward(*operands, **settings)
-        values = [snapshot(x) for x in operands]
-        node = new_node(self.forward(*values, **settings))
+        numbers = [snapshot(x) for x in operands]
+        node = new_node(self.forward(*numbers, **settings))
         node.op, node.operands, node.settings = self, operands, settings
-        node.seen = (node.raw, *values)
+        node.seen = (node.raw, *numbers)
         node.requires_grad = any(
             operands[at].requires_grad and self.has_rule(at) for at in positions
         )
@@ -120,16 +123,17 @@ class Op:
     def has_rule(self, position: int) -> bool:
         return self.rules[position] is not None
 
-    def shares(
+    def chain_rule(
         self, gradient: Operand, values: Sequence[Operand], settings: Any, positions: list[int]
     ) -> list[Operand]:
-        """The chain rule for one op: the gradient of each operand at one of these `positions`.
+        """The *share* of each operand at these `positions`: what this op adds to its gradient.
 
         `gradient` is ∂L/∂y, where y is this op's result and L the node that backward started from.
+        `values` are (y, *operands).
         """
         if self.elementwise:
-            # ∂L/∂a = ∂L/∂y × ∂y/∂a. "chain" is multiplication in which 0 × ∞ is 0, not NaN, so
-            # that a path which carries no gradient cannot spoil the others.
+            # ∂L/∂a = ∂L/∂y × ∂y/∂a. "chain" is multiplication in which 0 × ∞ is 0, not NaN. So in
+            # L = 0 * sqrt(x) at x = 0, where sqrt's slope is infinite, x still gets 0.
             return [OPS["chain"](gradient, self.rules[at](*values)) for at in positions]
         return [self.rules[at](gradient, *values, **settings) for at in positions]
 
@@ -140,18 +144,21 @@ def raw(operand: Operand) -> Any:
 
 
 def snapshot(operand: Operand) -> Any:
-    """The rules must see the numbers that the op saw, so copy any array that is not locked."""
+    """An operand's numbers, kept safe for the rules, since a user may change an array meanwhile.
+
+    A float cannot change, and nor can a result's array, which `new_node` makes read-only.
+    """
     value = raw(operand)
     is_fixed = type(value) is float or (isinstance(operand, Node) and not value.flags.writeable)
     return value if is_fixed else value.copy()
 
 
 def new_node(result: Any) -> Node:
-    """A `Value` or a `Tensor` around an op's result. An array is locked against change."""
+    """A `Value` or a `Tensor` around an op's result."""
     if type(result) is not float:
         result = np.asarray(result)
         result.setflags(write=False)
-    # Value(...) and Tensor(...) are for users, and check their input. This way skips the checks.
+    # Value(...) and Tensor(...) check users' input. Making a blank one and filling it skips that.
     node: Node = object.__new__(Value if type(result) is float else Tensor)
     Node.__init__(node, result, requires_grad=False)
     return node
@@ -181,7 +188,7 @@ class Backward:
     def __init__(self, order: Sequence[Node]) -> None:
         self.order, self.wanted = order, set(order)
 
-    @np.errstate(all="ignore")  # a slope may well be infinite, as that of √x is at 0
+    @np.errstate(all="ignore")  # an infinite slope is no error, so NumPy need not warn of it
     def run(self, seeds: dict[Node, Operand]) -> dict[Node, Operand]:
         """From the gradients of the last nodes, those of all the nodes that lead to them."""
         gradients = dict(seeds)
@@ -202,16 +209,19 @@ class Backward:
             if isinstance(x, Node) and x in self.wanted and node.op.has_rule(at)
         ]
         values = self.values(node)
-        operand_values = values[1:]  # the result comes first
-        for at, share in zip(positions, node.op.shares(gradient, values, node.settings, positions)):
+        shares = node.op.chain_rule(gradient, values, node.settings, positions)
+        for at, share in zip(positions, shares):
             # NumPy stretches an operand to fit the other, as it does a bias over many rows. Each
-            # copy is one more use, so "unbroadcast" sums the share back to the operand's shape.
-            yield node.operands[at], OPS["unbroadcast"](share, operand_values[at])
+            # copy is one more use, so "unbroadcast" sums the share back to the operand's shape:
+            # a share of shape (2, 3), for an operand of shape (3,), becomes share.sum(axis=0).
+            operand_value = values[1 + at]  # the result comes first
+            yield node.operands[at], OPS["unbroadcast"](share, operand_value)
 
     def values(self, node: Node) -> Sequence[Operand]:
         """What the rules are given, as (result, *operands): here, plain numbers.
 
-        `Symbolic`, in core/gradients.py, gives them the nodes instead. Rules are written with ops,
-        so the same loop then builds the gradient as more graph, to differentiate, print or compile.
+        `Symbolic`, in core/gradients.py, gives them the nodes instead. A rule's `g @ b.T` then
+        makes a new node, as any `@` on nodes does. So the gradient comes out as a node too, with a
+        graph of its own that can be differentiated again, printed or compiled.
         """
         return node.seen

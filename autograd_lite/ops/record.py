@@ -131,17 +131,17 @@ class Primitive(Op):
     def has_rule(self, position: int) -> bool:
         return self.variadic or (position < len(self.rules) and self.rules[position] is not None)
 
-    def shares(
+    def chain_rule(
         self, gradient: Operand, values: Sequence[Operand], settings: Any, positions: list[int]
     ) -> list[Operand]:
         if self.variadic:
             every = self.rules[0](gradient, *values, **settings)
             return [every[at] for at in positions]
         try:
-            return Op.shares(self, gradient, values, settings, positions)
+            return Op.chain_rule(self, gradient, values, settings, positions)
         except ArithmeticError:  # Python raises on 1 / 0.0, where the slope that we want is ∞
             arrays = [np.array([x]) if type(x) is float else x for x in values]
-            return Op.shares(self, gradient, arrays, settings, positions)
+            return Op.chain_rule(self, gradient, arrays, settings, positions)
 
     def source(self, texts: Sequence[str], settings: dict[str, Any], lengths: str) -> str:
         """`python` filled in, with the operands' texts and that of the result's shape."""

@@ -75,7 +75,7 @@ class Scene(Backward):
                 if node.op.elementwise:
                     uses = [at for at, x in enumerate(node.operands) if x is edge.source]
                     uses = list(filter(node.op.has_rule, uses))
-                    edge.partial = sum(node.op.shares(1.0, node.seen, {}, uses))
+                    edge.partial = sum(node.op.chain_rule(1.0, node.seen, {}, uses))
         return found
 
     def has_detour(self, node: Node, user: Node) -> bool:

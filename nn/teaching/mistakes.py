@@ -104,7 +104,7 @@ class Mistakes:
         for z in set(outputs) - set(topological_order([self.run.loss])):
             yield (
                 cause,
-                Replay(self.run, factors={z.operands[0]: z.op.shares(1.0, z.seen, {}, [0])[0]}),
+                Replay(self.run, factors={z.operands[0]: z.op.chain_rule(1.0, z.seen, {}, [0])[0]}),
             )
 
     def with_next_weights(self, change: Callable[[Any], Any]) -> Replay:
