@@ -74,12 +74,9 @@ class _Plan:
             is_scalar = type(node.raw) is float and op.elementwise
             if not is_scalar and (op.elementwise or op.idle):
                 is_scalar = all(map(_is_scalar, [node, *operands]))
-            is_opaque = (
-                op.elementwise and not op.definition and not op.c
-            )  # it may take only scalars
 
             key: _Key
-            if not is_scalar or is_opaque:
+            if not is_scalar or op.opaque:
                 key = self._array_key(node, depth)
             elif op.accumulates:
                 left, right = operands

@@ -212,14 +212,14 @@ def _masks(program: Program) -> set[Node]:
     masks = {node for node in program.steps if node.op.boolean and node.size >= _LARGE}
     for node in program.steps if masks else ():
         floats = [x for x in nodes_among(node.operands) if not (x.op and x.op.boolean)]
-        if node.op.neutral != (1, 1) or [form(x.raw) for x in floats] != [form(node.raw)]:
+        if not node.op.multiplies or [form(x.raw) for x in floats] != [form(node.raw)]:
             masks -= set(nodes_among(node.operands))
     return masks - set(nodes_among([*program.outputs, *program.updates.values()]))
 
 
 def _is_view(op: Primitive) -> bool:
     """Whether its result may share its operand's memory."""
-    return op.moves or (op.copies and op.like is None)
+    return op.moves or op.converts
 
 
 def _is_plain_product(op: Primitive) -> bool:

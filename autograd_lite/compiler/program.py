@@ -102,7 +102,7 @@ class _Lowering(Simplifier):
         x = operands[0]
         if op.reduces and np.size(raw(x)) == np.size(value) > 0:
             op, operands, settings = reshape_op, (x,), {"shape": shape_of(value)}
-        is_product = op.neutral == (1, 1) and not op.unguarded
+        is_product = op.multiplies and not op.unguarded
         if is_product and (cheaper := self._scale_a_factor(operands, value)) is not None:
             return cheaper
 

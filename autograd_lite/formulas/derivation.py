@@ -146,7 +146,7 @@ def worked(line: Line, values: Mapping[str, Any], decimals: int | None = None) -
     sides = [e.rewritten(right, put_in)] * (sum(map(np.size, used)) <= _MOST_PUT_IN)
     sides.append(numbers(line.left, results[0]))
     slopes = dict.fromkeys(
-        e.term(x) for x in e.walk(right) if isinstance(x, Apply) and x.op.layout == "slope"
+        e.term(x) for x in e.walk(right) if isinstance(x, Apply) and x.op.slope_of
     )
     remarks = tuple(Line(x, numbers(x)) for x in slopes)
     return replace(line, after=(Side(sides[0], remarks), *map(Side, sides[1:])))

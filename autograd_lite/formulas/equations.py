@@ -173,7 +173,7 @@ class Equations:
         if op.algebra:
             return op.algebra(*terms, **settings)  # type: ignore[no-any-return]
         x = terms[0]
-        while op.reduces and op.linear and not shape and (inner := _within(x, op)):
+        while op.sums and not shape and (inner := _within(x, op)):
             terms[0] = x = Term(x.coefficient) * inner  # one Σ says it all
             settings = {"axis": tuple(range(len(x.shape))), "keepdims": False}
         call = e.Apply(op, tuple(terms), tuple(settings.items()), shape)

@@ -15,7 +15,6 @@ from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.expressions import Apply, Factor, Numbers, Symbol, Term
 from autograd_lite.formulas.lines import Line
 from autograd_lite.formulas.names import Name
-from autograd_lite.formulas.rules import prime
 from autograd_lite.formulas.text import Text
 from autograd_lite.formulas.words import Words, listed, say
 
@@ -46,21 +45,20 @@ class _Student:
             arrays = {code: x for code, x in self.values.items() if np.ndim(x)}
             self.values |= {code: np.round(x, exercise.shown) for code, x in arrays.items()}
         self.blame: dict[str, set[str]] = defaultdict(set)  # the slips that each value comes from
-        self.outputs: dict[Any, tuple[Term, Any]] = {}  # z and σ, by σ′(a)
+        self.outputs: dict[Any, Term] = {}  # z, by σ and a
 
     def work(self, line: Line) -> tuple[Any, set[str]]:
         """The line's value, and the slips that it comes from."""
         used = list(e.walk(line.right))
         call = line.right.alone
         if isinstance(call, Apply) and call.op.activation and call.op.elementwise:
-            self.outputs[prime(call.op), call.arguments] = line.left, call.op
+            self.outputs[call.op, call.arguments] = line.left
 
         def slope(part: Factor) -> Factor:
-            if not isinstance(part, Apply) or part.op.layout != "slope":
+            if not isinstance(part, Apply) or not (op := part.op.slope_of):
                 return part
             value = e.evaluate(e.term(part), self.values)
-            if self.uses_outputs and (part.op, part.arguments) in self.outputs:  # as in z (1 − z)
-                z, op = self.outputs[part.op, part.arguments]
+            if self.uses_outputs and (z := self.outputs.get((op, part.arguments))):  # z (1 − z)
                 used.extend(z.parts)
                 value = op.rules[0](*(e.evaluate(x, self.values) for x in (z, *part.arguments)))
             return Numbers(np.round(value, self.decimals) if self.rounds_slopes else value)

@@ -69,11 +69,7 @@ def _plainer(term: Term, averaged: Collection[Any]) -> Term:
     for call in (x for x in term.factors if isinstance(x, Apply)):
         if only_adds_axes(call):
             term = replace(term, factors=tuple(x for x in term.factors if not isinstance(x, Ones)))
-        elif (
-            call.op.layout == "sum"
-            and call.setting("keepdims")
-            and call.setting("axis") in averaged
-        ):
+        elif call.op.sums and call.setting("keepdims") and call.setting("axis") in averaged:
             scaled = term * call.arguments[0].count(call.setting("axis"))
             if math.isclose(abs(scaled.coefficient), 1) and Symbol(ROWS) not in scaled.parts:
                 factors = tuple(replace(x, op=_mean) if x == call else x for x in scaled.factors)

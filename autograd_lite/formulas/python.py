@@ -20,7 +20,6 @@ from autograd_lite.formulas.names import ROWS, Name
 from autograd_lite.formulas.rules import Definition, definitions, function_key
 from autograd_lite.formulas.text import Binding, Piece, Text
 from autograd_lite.ops.indexing import key_text
-from autograd_lite.ops.record import Primitive
 
 
 def _scatter(values: Any, shape: Any, key: Any) -> Any:
@@ -217,16 +216,9 @@ def _may_be_infinite(part: Factor) -> bool:
     """Whether this is a kind of thing that can be infinite or NaN where its gradient is zero."""
     if any(x != Symbol(ROWS) for term in e.children(part) for x in term.divisors):
         return True
-    op = part.op if isinstance(part, Apply) else None
-    return (
-        op is not None
-        and (
-            op.domain != Primitive.domain
-            or op.chooses
-            or (op.hides_nan and not op.boolean and not op.neutral)
-        )
-        and not _is_whole_power(part)
-    )
+    if not isinstance(part, Apply) or _is_whole_power(part):
+        return False
+    return part.op.is_singular or part.op.chooses or (part.op.hides_nan and not part.op.boolean)
 
 
 def _is_whole_power(part: Any) -> bool:

@@ -14,7 +14,6 @@ from autograd_lite.formulas.index_form import IndexForm
 from autograd_lite.formulas.lines import Line, Section, factors_in, renamed, with_factors
 from autograd_lite.formulas.names import Name
 from autograd_lite.formulas.notation import Notation
-from autograd_lite.formulas.rules import prime
 from autograd_lite.formulas.text import sum_over
 from autograd_lite.formulas.words import say
 from autograd_lite.ops.record import Primitive
@@ -35,7 +34,7 @@ def respelled(
         return replace(name, stem=getattr(notation, name.role, name.stem))
 
     def shared(part: Factor) -> Factor:
-        if isinstance(part, Apply) and function and part.op in (function, prime(function)):
+        if isinstance(part, Apply) and function and function in (part.op, part.op.slope_of):
             return replace(part, symbol=notation.function + "′" * (part.op is not function))
         return part
 
@@ -83,7 +82,7 @@ def _turned(part: Factor, example: str) -> Factor:
         return replace(part, arguments=part.arguments[::-1])
     if part.op.layout == "chain":
         return replace(part, settings=(("reversed", True),))
-    if part.op.layout == "sum" and part.setting("axis") == (0,) and part.shape:
+    if part.op.sums and part.setting("axis") == (0,) and part.shape:
         return replace(part, op=sum_over, settings=(("under", example),))
     return part
 

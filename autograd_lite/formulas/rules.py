@@ -115,7 +115,7 @@ def prime(op: Primitive) -> Primitive:
 
     rules, symbol = (None,) * len(op.rules), f"{op.symbol or op.name}′"
     return Primitive(
-        f"{op.name}_prime", kernel, rules, True, definition=slope, symbol=symbol, layout="slope"
+        f"{op.name}_prime", kernel, rules, True, definition=slope, symbol=symbol, slope_of=op
     )
 
 

@@ -219,8 +219,6 @@ class Text:
                 texts.append(self.verbatim(f"{key}={shown}"))
         return self.function(call.symbol or call.op.symbol or call.op.name, *texts)
 
-    slope = call
-
     def operands(self, call: Apply) -> list[str]:
         texts = [self(argument) for argument in call.arguments]
         test = call.arguments[0].alone

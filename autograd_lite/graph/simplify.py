@@ -115,7 +115,7 @@ class Simplifier:
         """An elementwise op broadcasts by itself. Also returns the shape to restore, if needed."""
         small, like = list(operands), None
         for position, x in enumerate(operands):
-            is_spread = (maker := self.maker(x)) and maker.copies and maker.like
+            is_spread = (maker := self.maker(x)) and maker.spreads
             if type(x) is np.ndarray and is_uniform(x):
                 small[position] = float(x.flat[0])
             elif is_spread and getattr(raw(x.operands[0]), "dtype", x.dtype) == x.dtype:

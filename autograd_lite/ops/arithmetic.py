@@ -42,7 +42,9 @@ add = _operator(
 subtract = _operator(
     "subtract", "-", "−", lambda y, a, b: 1.0, lambda y, a, b: -1.0, neutral=(None, 0)
 )
-multiply = _operator("multiply", "*", "×", lambda y, a, b: b, lambda y, a, b: a, neutral=(1, 1))
+multiply = _operator(
+    "multiply", "*", "×", lambda y, a, b: b, lambda y, a, b: a, multiplies=True, neutral=(1, 1)
+)
 divide = _operator(
     "divide", "/", "/", lambda y, a, b: 1.0 / b, lambda y, a, b: -y / b,
     neutral=(None, 1), domain=ABOVE_ZERO,
@@ -86,8 +88,8 @@ def _gather_numbers(graph: Any, value: Any, x: Operand, number: Operand) -> Oper
 chain: Primitive = elementwise(
     "chain", lambda a, b: a * b if a and b else 0.0, _chain, *multiply.rules,
     is_needless=lambda a, b: type(b) is float and b == 1.0,
-    neutral=(1, 1), unguarded=multiply, rewrite=_gather_numbers, algebra=operator.mul,
-    symbol="×", c="{0} == 0 || {1} == 0 ? 0 : {0} * {1}",
+    multiplies=True, neutral=(1, 1), unguarded=multiply, rewrite=_gather_numbers,
+    algebra=operator.mul, symbol="×", c="{0} == 0 || {1} == 0 ? 0 : {0} * {1}",
 )  # fmt: skip
 
 

@@ -44,9 +44,8 @@ def define_op(name: str, forward: Function, *partials: Function | None) -> Primi
 
     rules = tuple(partial and _guarded(name, partial) for partial in partials)
     definition = _if_traceable(forward, [[0.5, 0.5]] * len(partials))
-    USER_OPS[name] = Primitive(
-        name, kernel, rules, True, definition=definition, activation=True, hides_nan=True
-    )
+    facts: dict[str, Any] = {"definition": definition, "opaque": definition is None}
+    USER_OPS[name] = Primitive(name, kernel, rules, True, activation=True, hides_nan=True, **facts)
     return USER_OPS[name]
 
 

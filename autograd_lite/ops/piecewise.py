@@ -54,7 +54,7 @@ def is_mask(x: Operand) -> bool:
 # Says of a traced node that NumPy would hold it as integers, as it does `np.argsort(x)[::-1]`.
 integers = structural(
     "integers", lambda x: x, lambda g, y, x: g,
-    whole=True, idle=True, copies=True, algebra=lambda x: x,
+    whole=True, idle=True, converts=True, algebra=lambda x: x,
 )  # fmt: skip
 
 

@@ -22,6 +22,7 @@ F = TypeVar("F", bound=Function)
 
 FUNCTIONS: dict[str, Function] = {}  # by name, for nodes' methods: ops, and functions made of ops
 USER_OPS: dict[str, Primitive] = {}
+ANYWHERE = (-3.0, 3.0)  # the domain of an op that has no singular point, as tests sample it
 
 # Running a kernel in this context does what np.errstate does, in an eighth of the time.
 _NO_WARNINGS = contextvars.Context()
@@ -35,10 +36,12 @@ class Primitive(Op):
     _: KW_ONLY
     scalar: Function | None = None  # the kernel for floats, if not the one for arrays
     variadic: bool = False  # joins any number of operands; its one rule returns all their shares
-    domain: tuple[float, float] = (-3.0, 3.0)  # where tests draw its operands
+    domain: tuple[float, float] = ANYWHERE  # operands at which it and its slopes are finite
+    opaque: bool = False  # its kernel is a user's, which may take only scalars
 
     # What it does
     activation: bool = False  # if it is elementwise, its derivative prints as name′(x)
+    slope_of: Primitive | None = None  # it is that derivative, of this activation
     flat: str = ""  # where an activation has no slope: "everywhere", "below zero" or "far out"
     probabilities: str = ""  # if it gives them: for "each" entry, or shared along a "row"
     boolean: bool = False  # gives truth values, held as 0 or 1
@@ -46,11 +49,14 @@ class Primitive(Op):
     chooses: bool = False  # its first operand is only a condition
     hides_nan: bool = False  # may give a number for a NaN
     accumulates: bool = False  # a chain of it is one running total
+    multiplies: bool = False  # its two operands, entry by entry
+    sums: bool = False  # its operand, along the axes in its settings
     idle: bool = False  # does nothing when its result has its first operand's shape and dtype
     linear: bool = False  # in each operand, so a scalar factor can be taken outside
     like: int | None = None  # the operand of which only the shape and dtype are read
     moves: bool = False  # only rearranges or picks the entries of its first operand
-    copies: bool = False  # only converts or broadcasts its first operand
+    converts: bool = False  # only gives its first operand another type
+    spreads: bool = False  # only broadcasts its first operand
     picks: bool = False  # it is a move that NumPy writes as x[key]
     reverses: Primitive | None = None  # adds each entry back where this move took it from
     reduces: tuple[Primitive, float] | None = None  # folds axes with this op, from this start
@@ -147,6 +153,14 @@ class Primitive(Op):
         """`python` filled in, with the operands' texts and that of the result's shape."""
         fill: Function = self.python if callable(self.python) else self.python.format
         return str(fill(*texts, **settings, lengths=lengths))
+
+    @property
+    def copies(self) -> bool:
+        return self.converts or self.spreads
+
+    @property
+    def is_singular(self) -> bool:
+        return self.domain != ANYWHERE
 
     @property
     def is_built_in(self) -> bool:

@@ -48,7 +48,7 @@ def _reduction(name: str, fold: Primitive, start: float, rule: Function, **facts
 
 sum_op = _reduction(
     "sum", add, 0.0, lambda g, y, x, **over: broadcast(with_axes_kept(g, x, **over), x),
-    linear=True, layout="sum",
+    sums=True, linear=True, layout="sum",
 )  # fmt: skip
 max_op = _reduction("max", maximum, -math.inf, _share_among_ties)
 min_op = _reduction("min", minimum, math.inf, _share_among_ties)

@@ -58,12 +58,12 @@ def _as_sums(x: Operand, like: Operand) -> Operand:
 # The backward loop gives each share its operand's shape and dtype, so `g` is a whole rule.
 cast = structural(
     "cast", _cast, lambda g, y, x, dtype: g,
-    scalar=_cast, idle=True, copies=True, algebra=lambda x, dtype: x,
+    scalar=_cast, idle=True, converts=True, algebra=lambda x, dtype: x,
     python="np.asarray({0}, np.{dtype})", python_float="float({0})",
 )  # fmt: skip
 broadcast = structural(
     "broadcast", lambda x, like: filled(like, x), lambda g, y, x, like: g, None,
-    like=1, idle=True, copies=True, algebra=operator.mul,
+    like=1, idle=True, spreads=True, algebra=operator.mul,
 )  # fmt: skip
 unbroadcast = structural(
     "unbroadcast", _unbroadcast, lambda g, y, x, like: broadcast(g, x), None,

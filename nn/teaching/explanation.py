@@ -191,7 +191,7 @@ class Explanation(Derivation):
 
 def _is_slope(meaning: Line | Words) -> bool:
     call = meaning.left.alone if isinstance(meaning, Line) else None
-    return isinstance(call, e.Apply) and call.op.layout == "slope"
+    return isinstance(call, e.Apply) and call.op.slope_of is not None
 
 
 def _worked_out(lines: list[Line], known: dict[Name, Any]) -> dict[str, Any]:

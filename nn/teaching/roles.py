@@ -159,7 +159,7 @@ class Roles:
 
 
 def unconverted(x: Operand) -> Operand:
-    while isinstance(x, Node) and x.op and x.op.copies and not x.op.like:
+    while isinstance(x, Node) and x.op and x.op.converts:
         x = x.operands[0]
     return x
 
