@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.core import guards
-from autograd_lite.core.floats import FLOATS, filled, form, nodes_among
+from autograd_lite.core.floats import FLOATS, form, nodes_among
 from autograd_lite.core.gradients import Symbolic
 from autograd_lite.core.mode import mode
 from autograd_lite.engine import OPS, Backward, Function, Node, Operand, Tensor, Value, serials
@@ -69,11 +69,18 @@ def _label(node: Any) -> Any:
     return None if type(node._packed_a) is float else node._plain_label
 
 
+def _is_packed(node: Any) -> bool:
+    try:  # as node._packed_a, but without calling a subclass's __getattr__
+        return type(object.__getattribute__(node, "_packed_a")) is float
+    except AttributeError:  # it is still being made
+        return False
+
+
 def _unpacking(slot: Any) -> Function:
     """A setter for the slot, which first gives all four back to their usual use."""
 
     def store(node: Any, value: Any) -> None:
-        if type(getattr(node, "_packed_a", None)) is float:
+        if _is_packed(node):
             node._plain_operands, node._plain_seen = node.operands, node.seen
             node._plain_settings, node._plain_label = {}, None
         slot.__set__(node, value)
@@ -81,14 +88,19 @@ def _unpacking(slot: Any) -> Function:
     return store
 
 
+def _is_traced_float(x: Any) -> bool:
+    """Arithmetic on a traced mask or count must also mark its result as one."""
+    return mode.ordinary and not (x.op and (x.op.boolean or x.op.whole))
+
+
 def _on_two_floats(general: Function, op: Any, reflected: bool = False) -> Function:
     """An operator of `Value`, since scalar programs spend their time in + − ×."""
     kernel = op.scalar
 
     def method(left: Any, right: Any) -> Any:
-        if type(right) is Value and mode.ordinary:
+        if type(right) is Value and (mode.eager or _is_traced_float(left)):
             b, wanted = right.raw, left.requires_grad or right.requires_grad
-        elif type(right) is float and mode.ordinary:
+        elif type(right) is float and (mode.eager or _is_traced_float(left)):
             b, wanted = right, left.requires_grad
         else:
             return general(left, right)
@@ -133,11 +145,20 @@ def _backward(root: Any, seed: Any) -> None:
     (_general_backward if len(reached) < _MANY else _backward_on_floats)(root, seed)
 
 
+class _Nothing(float):
+    """The share of a node that no gradient reaches. Unlike a zero, it is given to no rule."""
+
+
+_NOTHING = _Nothing()
+
+
 def _edges(general: Backward, node: Any, gradient: Any) -> list[tuple[Any, Any]]:
     """Give `node` its gradient, and return its operands with their shares."""
     op, operands = node.op, node.operands
     found: list[tuple[Any, Any]] = []
-    if node.requires_grad:
+    if node.requires_grad and gradient is _NOTHING:
+        node.raw_grad = None
+    elif node.requires_grad:
         node.raw_grad = gradient if type(gradient) is float else gradient.copy()
         if op in _ON_ONE_FLOAT and type(gradient) is float:
             try:
@@ -146,9 +167,8 @@ def _edges(general: Backward, node: Any, gradient: Any) -> list[tuple[Any, Any]]
             except ArithmeticError:
                 pass
         found += general.shares(node, gradient)
-    if not node.requires_grad or None in op.rules:  # so that no earlier pass's gradient stays
-        found += [(x, filled(x, 0.0)) for x in nodes_among(operands)]
-    return found
+    # Every result under the root is visited, so that none keeps an earlier pass's gradient.
+    return found + [(x, _NOTHING) for x in nodes_among(operands) if x.op]
 
 
 @np.errstate(all="ignore")
@@ -161,15 +181,17 @@ def _backward_on_floats(root: Any, seed: Any) -> None:
     def hand(x: Any, share: Any) -> None:
         if x.op is None:
             leaves[x] = leaves.get(x, 0.0) + share
-        elif (key := -x.serial) in waiting:
-            waiting[key][1] = waiting[key][1] + share
-        else:
+        elif (key := -x.serial) not in waiting:
             waiting[key] = [x, share]
             heappush(heap, key)
+        elif share is not _NOTHING:
+            earlier = waiting[key][1]
+            waiting[key][1] = share if earlier is _NOTHING else earlier + share
 
     while heap:
         node, gradient = waiting.pop(heappop(heap))
-        while type(a := node._packed_a) is float and node.requires_grad:
+        is_reached = gradient is not _NOTHING
+        while type(a := node._packed_a) is float and node.requires_grad and is_reached:
             node.raw_grad = gradient
             left, right, (by_a, by_b) = node._packed_left, node._packed_right, node.op.rules
             y, b = node.raw, node._packed_b

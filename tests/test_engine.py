@@ -275,3 +275,51 @@ def test_no_grad_decorates_functions_and_generators(decorate):
     generator = squares()
     assert not next(generator).requires_grad and (x * x).requires_grad
     assert not generator.send(2).requires_grad
+
+
+@pytest.fixture(params=[0, 120], ids=["small", "large"])
+def padded(request):
+    """Large graphs of floats have a backward loop of their own."""
+    return lambda y: sum([0.0] * request.param, y)
+
+
+def test_no_rule_runs_where_no_gradient_flows(padded):
+    length = ag.define_array_op("length", np.linalg.norm, lambda g, y, x: g * x / y)
+    a, b = ag.Value(0.0), ag.Value(0.0)
+    frozen = ag.Value(length(ag.stack([a, b])))
+    frozen.requires_grad = False
+    condition = length(ag.stack([a * 1.0, b]))
+    padded(frozen + ag.Value(ag.where(condition, b, 3.0 * a))).backward()
+    assert (a.grad, b.grad) == (3, 0)
+
+
+def test_a_result_that_no_gradient_reaches_forgets_the_last_pass(padded):
+    a = ag.Value(2.0)
+    h = a * 3.0
+    k = h * 1.0
+    k.backward()
+    k.requires_grad = False
+    padded(a / k).backward()
+    assert (h.grad, a.grad) == (0, 3 + 1 / 6)
+
+
+def test_a_subclass_may_look_up_missing_attributes():
+    class Measured(ag.Value):
+        def __init__(self, data, **notes):
+            super().__init__(data)
+            self.notes = notes
+
+        def __getattr__(self, name):
+            if name not in self.notes:
+                raise AttributeError(name)
+            return self.notes[name]
+
+    x = Measured(3.0, unit="m")
+    (x * x).backward()
+    assert (x.grad, x.unit) == (6, "m")
+
+
+def test_a_rule_that_closes_over_a_node_still_gives_plain_gradients(Node):
+    slope, x = Node(3.0), Node(1.0)
+    ag.define_op("triple", lambda a: 3 * a, lambda y, a: slope)(x).backward()
+    assert isinstance(x.grad, float | np.ndarray) and x.grad == 3

@@ -21,6 +21,7 @@ class _Mode(threading.local):
     origins: dict[Any, str] | None = None  # under detect_anomaly, the line that made each node
     most_entries = 10_000  # of a Tensor that np.array takes apart, into one node an entry
     ordinary = True  # recording, with no anomaly check: one flag for the fast path to read
+    eager = True  # ordinary, and not tracing either
 
 
 mode = _Mode()
@@ -33,6 +34,7 @@ def switch(**flags: Any) -> Iterator[None]:
     try:
         vars(mode).update(flags)
         mode.ordinary = mode.recording and mode.origins is None
+        mode.eager = mode.ordinary and not mode.tracing
         yield
     finally:
         vars(mode).clear()

@@ -16,7 +16,7 @@ from autograd_lite.core.floats import (
     shape_of,
 )
 from autograd_lite.core.mode import TraceError, mode, switch
-from autograd_lite.engine import Function, Node, Operand, Tensor, new_node
+from autograd_lite.engine import Function, Node, Operand, Tensor, new_node, raw
 from autograd_lite.ops.record import USER_OPS, Primitive
 
 
@@ -92,7 +92,7 @@ def _run(name: str, forward: Function, values: Sequence[Any]) -> Array:
 def _ask(rule: Function, values: Sequence[Operand], what: str) -> Operand:
     """The user's rule, with NumPy's arithmetic on floats."""
     try:
-        return as_operand(rule(*(np.float64(x) if type(x) is float else x for x in values)))
+        result = as_operand(rule(*(np.float64(x) if type(x) is float else x for x in values)))
     except (TypeError, ValueError, AttributeError) as error:
         if nodes_among(values):
             raise (TraceError if mode.tracing else TypeError)(
@@ -103,6 +103,7 @@ def _ask(rule: Function, values: Sequence[Operand], what: str) -> Operand:
             raise
         kind = TraceError if isinstance(error, TraceError) else TypeError
         raise kind(f"{what} failed: {error}") from error
+    return result if nodes_among(values) else raw(result)  # it may close over a node
 
 
 def _guarded(name: str, partial: Function) -> Function:

@@ -203,3 +203,12 @@ def test_a_name_from_cs_library_is_refused(name):
     with pytest.raises(ValueError, match="cannot name a C function"):
         ag.to_c(ag.sin, 1.0, name=name)
     assert f"void {name}_energy(" in ag.to_c(ag.sin, 1.0, name=f"{name}_energy")
+
+
+def test_a_count_of_true_scalars_is_an_integer():
+    def f(x, y):
+        count = (x > 0) + (y > 0)
+        return count, (x * np.full_like(count, 2.5)).sum()
+
+    count, product = ag.jit(f)(1.0, 2.0)
+    assert (type(count), count, product) == (int, 2, 2.0)
