@@ -3,8 +3,6 @@
 from autograd_lite.compiler.program import lower
 from autograd_lite.compiler.runner import Runner
 from autograd_lite.core.floats import (
-    FLOAT32,
-    FLOAT64,
     Array,
     Shape,
     abridged,
@@ -24,23 +22,21 @@ from autograd_lite.core.trees import flatten
 from autograd_lite.engine import Backward, Node, Operand, raw, serials, topological_order
 from autograd_lite.formulas import expressions
 from autograd_lite.formulas.derivation import Derivation, worked
-from autograd_lite.formulas.equations import Equations, Moment, Source
-from autograd_lite.formulas.expressions import Term
-from autograd_lite.formulas.lines import Line, Section, Side, factors_in, renamed, with_factors
+from autograd_lite.formulas.equations import Equations, Source
+from autograd_lite.formulas.lines import Line, Section, factors_in, renamed
 from autograd_lite.formulas.marking import Exercise, Marks
 from autograd_lite.formulas.meanings import with_meanings
 from autograd_lite.formulas.names import ROWS, Name, Names, derivative
 from autograd_lite.formulas.notation import Notation
 from autograd_lite.formulas.python import Python
 from autograd_lite.formulas.respelling import respelled
-from autograd_lite.formulas.rolling import Index, Roller, step_of
+from autograd_lite.formulas.rolling import over_layers, over_time
 from autograd_lite.formulas.rules import with_gradients
 from autograd_lite.formulas.steps import Steps
-from autograd_lite.formulas.text import Text
-from autograd_lite.formulas.typography import lowered, raised, with_gaps
+from autograd_lite.formulas.typography import lowered, with_gaps
 from autograd_lite.formulas.words import Words, listed, say
 from autograd_lite.graph.axes import AnyRows, early_leaf
-from autograd_lite.graph.repeats import repeats
+from autograd_lite.graph.loops import Loop, loops_in
 from autograd_lite.graph.tracing import Trace, drawn
 from autograd_lite.ops.activations import gelu_op, silu
 from autograd_lite.ops.convolution import convolve
@@ -52,21 +48,10 @@ from autograd_lite.ops.probabilities import sigmoid_cross_entropy, softmax_cross
 from autograd_lite.ops.record import Primitive
 from autograd_lite.ops.shapes import unbroadcast
 from autograd_lite.testing.checker import Vector, joined, rounding_noise
-from autograd_lite.testing.comparison import TOLERANCE, Comparison, Report, report
+from autograd_lite.testing.comparison import Comparison, Report
+from autograd_lite.viz import palette
 from autograd_lite.viz.animation import Animation, Step, pages_of
-from autograd_lite.viz.drawing import (
-    BACKWARD,
-    FAINT,
-    HEADINGS,
-    INK,
-    NEGATIVE,
-    POSITIVE,
-    WHITE,
-    Drawing,
-    Scale,
-    shortened,
-    summary,
-)
+from autograd_lite.viz.drawing import Drawing, shortened, summary
 from autograd_lite.viz.figure import Box, Cell, Figure, Point
 from autograd_lite.viz.folding import ends, nearest
 
@@ -74,30 +59,26 @@ __all__ = [
     # The engine
     "Backward", "Node", "Operand", "raw", "serials", "topological_order",
     # Operands, modes and gradients
-    "Array", "FLOAT32", "FLOAT64", "Shape", "abridged", "as_floats", "as_operand", "differentiable",
+    "Array", "Shape", "abridged", "as_floats", "as_operand", "awaiting_a_step", "differentiable",
     "filled", "flatten", "form", "holds_nodes", "mode", "nodes_among", "pull_back", "shape_of",
     "switch",
     # Ops that only layers and losses need
     "Primitive", "average_pool", "convolve", "equal", "gelu_op", "lookup", "max_pool",
     "sigmoid_cross_entropy", "silu", "softmax_cross_entropy", "standardize", "unbroadcast",
-    # Guards
-    "awaiting_a_step",
     # The trace
-    "AnyRows", "Trace", "drawn", "early_leaf", "repeats",
+    "AnyRows", "Loop", "Trace", "drawn", "early_leaf", "loops_in",
     # What users' code can reach
     "EVER_NEW", "globals_of", "is_users",
     # The compiler
     "Runner", "lower",
     # The printer
-    "Derivation", "Equations", "Exercise", "Index", "Line", "Marks", "Moment", "Name", "Names",
-    "Notation", "Python", "ROWS", "Roller", "Section", "Side", "Source", "Steps", "Term", "Text",
-    "Words", "derivative", "expressions", "factors_in", "listed", "lowered", "raised", "renamed",
-    "respelled", "say", "step_of", "with_factors", "with_gaps", "with_gradients", "with_meanings",
-    "worked",
+    "Derivation", "Equations", "Exercise", "Line", "Marks", "Name", "Names", "Notation", "Python",
+    "ROWS", "Section", "Source", "Steps", "Words", "derivative", "expressions", "factors_in",
+    "listed", "lowered", "over_layers", "over_time", "renamed", "respelled", "say", "with_gaps",
+    "with_gradients", "with_meanings", "worked",
     # Pictures
-    "Animation", "BACKWARD", "Box", "Cell", "Drawing", "FAINT", "Figure", "HEADINGS", "INK",
-    "NEGATIVE", "POSITIVE", "Point", "Scale", "Step", "WHITE", "ends", "nearest", "pages_of",
-    "shortened", "summary",
+    "Animation", "Box", "Cell", "Drawing", "Figure", "Point", "Step", "ends", "nearest", "pages_of",
+    "palette", "shortened", "summary",
     # The checker
-    "Comparison", "Report", "TOLERANCE", "Vector", "joined", "report", "rounding_noise",
+    "Comparison", "Report", "Vector", "joined", "rounding_noise",
 ]  # fmt: skip

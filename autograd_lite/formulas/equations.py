@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,17 +16,13 @@ from autograd_lite.formulas.expressions import Term
 from autograd_lite.formulas.lines import Line
 from autograd_lite.formulas.names import ROWS, Name, Names
 from autograd_lite.graph.axes import AnyRows, Axes
+from autograd_lite.graph.loops import Moment
 from autograd_lite.graph.simplify import Simplifier
 from autograd_lite.graph.tracing import record
 from autograd_lite.ops.record import Primitive
 from autograd_lite.ops.shapes import broadcast
 
 SHORT, LONG = 3, 12  # the largest expression that may be repeated, and that fills a line
-
-
-class Moment(NamedTuple):
-    place: Hashable  # in the body of a loop
-    time: int
 
 
 @dataclass

@@ -1,11 +1,11 @@
-"""Mark a student's numbers, telling a slip from an error that was only carried on."""
+"""Set an exercise and mark it, telling a slip from an error that was only carried on."""
 
 from __future__ import annotations
 
 import itertools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ import numpy as np
 from autograd_lite.core.floats import Array, Shape, as_floats
 from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.expressions import Apply, Factor, Numbers, Symbol, Term
-from autograd_lite.formulas.lines import Line
+from autograd_lite.formulas.lines import Line, Section, Side
 from autograd_lite.formulas.names import Name
 from autograd_lite.formulas.text import Text
 from autograd_lite.formulas.words import Words, listed, say
@@ -82,6 +82,21 @@ class Exercise:
     in_columns: bool
     language: str
 
+    def question(self, sections: Sequence[Section]) -> list[Section]:
+        """The worked `sections` without their answers. The forward pass keeps its formulas."""
+        unknown, found = e.symbol(Name("?")), []
+        asked = [] if self.shown is None else [say("work out", self.shown)]
+        for section in sections:
+            if section.kind == "forward":
+                lines = [replace(x, before=(), after=(Side(unknown),)) for x in section.lines]
+                section = replace(section, lines=lines, notes=[*section.notes, *asked])
+            elif section.kind != "given":
+                lines = [Line(x.left, unknown, x.relation, loop=x.loop) for x in section.lines]
+                where = [x for x in section.where if not _is_slope(x)]
+                section = replace(section, lines=lines, where=where)
+            found.append(section)
+        return found
+
     def mark(self, answers: Mapping[str, Any], decimals: int) -> Marks:
         """Do the exercise again from the student's own numbers, and compare at each line."""
         given = self._read(answers)
@@ -143,6 +158,11 @@ class Exercise:
     def _shown(self, value: Any, decimals: int) -> Term:
         is_turned = self.in_columns and np.ndim(value) == 2
         return e.term(Numbers(np.transpose(value) if is_turned else value, decimals=decimals))
+
+
+def _is_slope(meaning: Line | Words) -> bool:
+    call = meaning.left.alone if isinstance(meaning, Line) else None
+    return isinstance(call, Apply) and call.op.slope_of is not None
 
 
 def _readings(array: Array, shape: Shape, name: str, in_columns: bool) -> list[Any]:

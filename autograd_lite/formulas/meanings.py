@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.equations import Equations
 from autograd_lite.formulas.expressions import Apply, Factor, Numbers, Ones, Sum, Symbol, Term
 from autograd_lite.formulas.lines import Line, Section, factors_in, mapped, with_factors
-from autograd_lite.formulas.names import ROWS
+from autograd_lite.formulas.names import ROWS, Name
 from autograd_lite.formulas.rules import definitions
 from autograd_lite.formulas.text import only_adds_axes
 from autograd_lite.formulas.typography import lowered
@@ -24,8 +24,11 @@ from autograd_lite.ops.record import Primitive
 _mean = Primitive("mean", np.mean, (), layout="statistic")
 
 
-def with_meanings(sections: Sequence[Section], equations: Equations) -> list[Section]:
-    sections = [section for section in sections if section.lines]
+def with_meanings(
+    sections: Iterable[Section], equations: Equations, weights: Iterable[Name] = ()
+) -> list[Section]:
+    codes = {name.code for name in weights}
+    sections = [_in_stacks(section, codes) for section in sections if section.lines]
     calls = [x for x in factors_in(sections) if isinstance(x, Apply)]
     averaged = {x.setting("axis") for x in calls if x.op.layout == "statistic"}
     sections = mapped(sections, lambda x: _plainer(x, averaged))
@@ -54,6 +57,24 @@ def with_meanings(sections: Sequence[Section], equations: Equations) -> list[Sec
     if sections:
         sections[at] = replace(sections[at], where=[*sections[at].where, *dict.fromkeys(where)])
     return sections
+
+
+def _in_stacks(section: Section, weights: Collection[str]) -> Section:
+    """A weight with a matrix for each head is written as that stack, however it is stored."""
+    is_about_weights = section.kind in ("gradients", "update")
+
+    def stacked(part: Any) -> Any:
+        x = part.arguments[0].alone if isinstance(part, Apply) and part.op.moves else None
+        is_weight = isinstance(x, Symbol) and x.name.code in weights
+        if x is None or len(part.shape) != 3 or not (is_weight or is_about_weights):
+            return part
+        axes = dict(part.settings).get("axes", ())
+        if is_weight and axes == (1, 2, 0):
+            return replace(part, settings=(("axes", (0, 2, 1)),))
+        is_stack = axes == (1, 0, 2) or (part.op.picks and len(x.shape) == 2)
+        return replace(x, shape=part.shape) if is_stack else part
+
+    return with_factors(section, stacked) if weights else section
 
 
 def _plainer(term: Term, averaged: Collection[Any]) -> Term:

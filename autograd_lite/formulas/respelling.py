@@ -14,6 +14,7 @@ from autograd_lite.formulas.index_form import IndexForm
 from autograd_lite.formulas.lines import Line, Section, factors_in, renamed, with_factors
 from autograd_lite.formulas.names import Name
 from autograd_lite.formulas.notation import Notation
+from autograd_lite.formulas.rolling import Index
 from autograd_lite.formulas.text import sum_over
 from autograd_lite.formulas.words import say
 from autograd_lite.ops.record import Primitive
@@ -24,9 +25,12 @@ def respelled(
     notation: Notation,
     biases: Mapping[Name, Name],
     output: Any,
-    function: Primitive | None,
+    function: Primitive | None = None,
+    is_general: bool = False,
 ) -> list[Section]:
     """`output` is that layer's number, and `function` the activation that the layers share."""
+    if is_general and notation.last_layer:
+        output = Index(notation.last_layer)
 
     def lettered(name: Name) -> Name:
         if name.role == "output_signal" and notation.output_signal == notation.hidden_signal:
@@ -55,7 +59,14 @@ def respelled(
     elif notation.unit_first:
         note = [say("rows")]
         sections = [replace(x, notes=[*x.notes, *note * (x.kind == "forward")]) for x in sections]
-    return renamed(sections, _number_above) if notation.layers == "above" else sections
+    if notation.layers == "above":
+        return renamed(sections, _number_above)
+    return renamed(sections, _number_below) if is_general else sections
+
+
+def _number_below(name: Name) -> Name:
+    """Beside aₗ, a4 is written a₄."""
+    return replace(name, number=Index(str(name.number))) if type(name.number) is int else name
 
 
 def _number_above(name: Name) -> Name:

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from autograd_lite.engine import Function
 from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.expressions import Apply, Factor, Sum, Symbol
-from autograd_lite.formulas.lines import Line, factors_in, mapped, renamed, with_factors
+from autograd_lite.formulas.lines import Line, Section, factors_in, mapped, renamed, with_factors
 from autograd_lite.formulas.names import Name
+from autograd_lite.formulas.notation import Notation
 from autograd_lite.formulas.text import Text, sum_over
+from autograd_lite.formulas.typography import raised
 from autograd_lite.formulas.words import listed, say
 from autograd_lite.graph.repeats import Run, repeats
 from autograd_lite.ops.indexing import WHOLE, spelled_out
@@ -32,7 +35,51 @@ class Index(NamedTuple):
         return size + f"{self.offset:+}".replace("-", "−") * bool(self.offset)
 
 
-class Roller:
+def over_time(sections: Iterable[Section], lengths: Collection[int]) -> list[Section]:
+    """With the steps of loops of these `lengths` written once, for step t."""
+    if not lengths:
+        return list(sections)
+    roller, found = _Roller("time", "t", ("T", max(lengths))), []
+    length = say("formula", Line(e.symbol(Name("T")), e.Term(max(lengths))))
+    for section in sections:
+        lines = roller.lines(section.lines, lambda x: functools.reduce(_step_of, lengths, x))
+        notes = [*section.notes, length] if section.kind == "forward" else section.notes
+        found.append(replace(section, lines=lines, notes=notes))
+    return found
+
+
+def over_layers(
+    sections: Iterable[Section],
+    notation: Notation,
+    last: int | None,
+    x: Name,
+    prediction: Name | None,
+    delta: Name,
+) -> list[Section]:
+    """With alike layers written once, for layer l.
+
+    `x` counts as the activation of layer 0. Any `prediction` counts as that of the `last` layer,
+    and `delta` as its signal.
+    """
+    aliases = {x: Name(Notation.activation, 0, role="activation")}
+    if prediction:
+        aliases[prediction] = Name(Notation.activation, last, role="activation")
+    if last:
+        aliases[delta] = Name(Notation.hidden_signal, last, role="hidden_signal")
+    end = (notation.last_layer, last) if notation.last_layer and last else None
+    roller = _Roller("number", "l", end, aliases)
+    if notation.output_signal == notation.hidden_signal:
+        roller.obvious.add(delta)
+    if prediction and notation.prediction == notation.activation + raised(notation.last_layer):
+        roller.obvious.add(prediction)
+    found = [replace(section, lines=roller.lines(section.lines)) for section in sections]
+    if end:
+        depth = Line(e.symbol(Name(end[0])), e.Term(end[1]))
+        found[0] = replace(found[0], notes=[*found[0].notes, say("formula", depth)])
+    return found
+
+
+class _Roller:
     """Rolls up along one `field` of names, "number" or "time", whose variable is `letter`.
 
     A name in `aliases` may stand for another, as x does for z₀. Where there is an `end`, such as
@@ -216,7 +263,7 @@ def _widest(rounds: Sequence[list[Line]]) -> list[Line]:
     return with_factors(rounds[0], lambda x: replace(x, shape=tuple(map(max, zip(*next(columns))))))
 
 
-def step_of(part: Factor, steps: int) -> Factor:
+def _step_of(part: Factor, steps: int) -> Factor:
     """`x[:, 2]` is x₃, if that axis has one entry for each of so many steps."""
     x = part.arguments[0].alone if isinstance(part, Apply) and part.op.picks else None
     if isinstance(part, Apply) and isinstance(x, Symbol) and x.name.time is None and not x.name.of:

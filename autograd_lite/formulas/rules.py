@@ -24,11 +24,12 @@ from autograd_lite.engine import (
     topological_order,
 )
 from autograd_lite.formulas import expressions as e
-from autograd_lite.formulas.equations import Equations, Moment, Source
+from autograd_lite.formulas.equations import Equations, Source
 from autograd_lite.formulas.expressions import Apply, Term
 from autograd_lite.formulas.lines import Line
 from autograd_lite.formulas.names import Name, Names, derivative
 from autograd_lite.graph.axes import AnyRows, Axes
+from autograd_lite.graph.loops import Moment
 from autograd_lite.graph.tracing import Trace, record
 from autograd_lite.ops.arithmetic import chain, identity
 from autograd_lite.ops.record import Primitive

@@ -30,7 +30,7 @@ from autograd_lite.engine import (
     serials,
     topological_order,
 )
-from autograd_lite.testing.comparison import Comparison, GradientError, Report, length, report
+from autograd_lite.testing.comparison import Comparison, GradientError, Report, length
 
 _MOST_SUSPECTS = 300  # nodes whose rule is checked once a gradient is known to be wrong
 _REPEATS = 20  # calls at one point, to see whether a function that failed is repeatable
@@ -178,9 +178,9 @@ class _Problem:
         def f(x: Array) -> float:
             return float(weights @ joined([raw(y) for y in self._outputs(self._inputs(x))]))
 
-        findings = Comparison(f, self.x.values, claimed, noise, slack).search(self.x.groups())
+        comparison = Comparison(f, self.x.values, claimed, noise, slack)
         mixed = ", in a randomly weighted sum of the results" * is_mixed
-        return report(findings, lambda position: self.x.place(self.names, position) + mixed)
+        return comparison.report(self.x.groups(), lambda at: self.x.place(self.names, at) + mixed)
 
     def insist_on_repeatable(self) -> None:
         """Differences mean nothing if `f` changes from call to call, however rarely."""

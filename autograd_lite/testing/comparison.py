@@ -11,7 +11,6 @@ import numpy as np
 from autograd_lite.core.floats import Array
 from autograd_lite.testing.differences import UNKNOWN, Ladder, Slopes
 
-TOLERANCE = 1e-5  # relative, beyond the differences' own error
 RESOLUTION = 3e-4  # a pass means that the differences were at least this exact
 ONE_BY_ONE = 200  # entries, above which we first look along random directions
 AFFORDABLE = 2000  # entries, above which we look only along those
@@ -67,6 +66,8 @@ class Finding:
 class Comparison:
     """`f` takes one flat vector. Rounding may move its value by `noise`, and a claim by `slack`."""
 
+    tolerance = 1e-5  # relative, beyond the differences' own error
+
     def __init__(
         self, f: Callable[[Array], float], x: Array, claimed: Array, noise: float, slack: Array
     ) -> None:
@@ -75,7 +76,13 @@ class Comparison:
         self.largest = float(np.abs(claimed[np.isfinite(claimed)]).max(initial=0))
         self.random = np.random.default_rng(0)
 
-    def search(self, groups: Sequence[Array], is_costly: bool = False) -> list[Finding]:
+    def report(
+        self, groups: Sequence[Array], place_of: Callable[[int], str], is_costly: bool = False
+    ) -> Report:
+        """On these groups of entries. Raises `GradientError` if one of them is wrong."""
+        return _summed_up(self._search(groups, is_costly), place_of)
+
+    def _search(self, groups: Sequence[Array], is_costly: bool) -> list[Finding]:
         """Findings that cover the groups of entries, the worst first. Stops at a wrong entry."""
         count, findings = sum(map(len, groups)), []
         if count > ONE_BY_ONE or is_costly:
@@ -149,7 +156,7 @@ class Comparison:
             reach = 1.5 * abs(left.value - right.value) + allowed
             is_near = abs(claim - (left.value + right.value) / 2) <= reach
             status = "kink" if is_near or len(entries) > 1 else "wrong"
-        elif math.isfinite(central.error) and not gap <= allowed + TOLERANCE * scale:
+        elif math.isfinite(central.error) and not gap <= allowed + self.tolerance * scale:
             is_sure = is_resolved or not gap <= 3 * allowed
             status = "wrong" if is_sure else "ok" if is_negligible else "inconclusive"
         else:
@@ -168,7 +175,7 @@ def _urgency(finding: Finding) -> tuple[int, int, float]:
     return _SEVERITY.index(finding.status), -len(finding.entries), finding.excess
 
 
-def report(findings: Sequence[Finding], place_of: Callable[[int], str]) -> Report:
+def _summed_up(findings: Sequence[Finding], place_of: Callable[[int], str]) -> Report:
     """Sum up findings that come worst first. Raises `GradientError` if that one is wrong."""
     error = float(max((finding.error for finding in findings), default=0.0))
     if not findings or findings[0].status == "ok":

@@ -1,11 +1,9 @@
-"""A Graphviz graph that renders itself, and the text and colours that go into one."""
+"""A Graphviz graph that renders itself, and the text that goes into one."""
 
 from __future__ import annotations
 
 import html
-import math
 import os
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +13,6 @@ from autograd_lite.core.floats import abridged
 from autograd_lite.formulas.typography import printable, with_minus_signs
 from autograd_lite.viz.rendering import rendered
 
-# From Okabe and Ito's palette, which colour-blind readers can tell apart.
-POSITIVE, NEGATIVE, NOT_FINITE = "#e69f00", "#56b4e9", "#cc79a7"
-BACKWARD, FOCUS = "#b84a00", "#0b5fb0"
-INK, FAINT, WHITE = "#222222", "#666666", "#ffffff"
-HEADINGS = {"parameter": "#cdebdc", "input": "#fbf6c3", "result": "#e9e9e9"}
 LONGEST_TEXT = 60
 
 _FORMATS = (".svg", ".png", ".pdf", ".dot")
@@ -76,32 +69,3 @@ def summary(value: Any, most: int = 4, decimals: int | None = None) -> str:
     parts = ["all " * (len(extremes) == 1) + " to ".join(extremes)] if extremes else []
     parts += [f"{array.size - finite.size} nan or inf"] * (finite.size < array.size)
     return with_minus_signs(", ".join(parts))
-
-
-def peak(value: Any) -> float:
-    """The entry of largest size, or a NaN if there is one."""
-    flat = np.ravel(value)
-    return float(flat[np.abs(flat).argmax()]) if flat.size else 0.0
-
-
-class Scale:
-    """One scale of colour and thickness for all of some values, so that they can be compared."""
-
-    def __init__(self, values: Iterable[Any]) -> None:
-        sizes = [abs(x) for x in map(peak, values) if math.isfinite(x) and x] or [1.0]
-        self.largest = max(sizes)
-        self.decades = min(max(math.log10(self.largest) - math.log10(min(sizes)), 2), 10)
-
-    def colour(self, value: Any) -> str:
-        """Orange if positive and blue if negative, and paler with each decade below the largest."""
-        number = peak(value)
-        if not math.isfinite(number) or number == 0:
-            return NOT_FINITE if number else WHITE
-        below = math.log10(self.largest) - math.log10(abs(number))
-        strength = min(max(0.08, 1 - below / self.decades), 1)
-        full = bytes.fromhex((POSITIVE if number > 0 else NEGATIVE)[1:])
-        return "#" + bytes(round(255 + strength * (channel - 255)) for channel in full).hex()
-
-    def thickness(self, value: Any) -> str:
-        size = abs(peak(value)) / self.largest
-        return f"{0.5 + 3 * (min(size, 1) if math.isfinite(size) else 0):.2f}"

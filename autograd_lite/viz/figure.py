@@ -9,7 +9,8 @@ import numpy as np
 
 from autograd_lite.formulas.text import Text
 from autograd_lite.formulas.words import checked_language, say
-from autograd_lite.viz.drawing import FAINT, FOCUS, INK, WHITE, Drawing, escaped, label
+from autograd_lite.viz.drawing import Drawing, escaped, label
+from autograd_lite.viz.palette import FAINT, FOCUS, INK, WHITE
 
 Point = tuple[float, float]
 _ARROWHEAD = 8  # points

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.engine import Node
-from autograd_lite.viz.drawing import (
+from autograd_lite.viz.drawing import Drawing, shortened, summary
+from autograd_lite.viz.figure import Box, Cell, Figure
+from autograd_lite.viz.palette import (
     BACKWARD,
     FAINT,
     HEADINGS,
@@ -16,13 +18,9 @@ from autograd_lite.viz.drawing import (
     NOT_FINITE,
     POSITIVE,
     WHITE,
-    Drawing,
     Scale,
     peak,
-    shortened,
-    summary,
 )
-from autograd_lite.viz.figure import Box, Cell, Figure
 from autograd_lite.viz.scene import Edge, Scene, value_of
 
 # Without the limit, Graphviz spends seconds on straightening a tangle's edges.

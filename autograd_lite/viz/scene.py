@@ -15,9 +15,10 @@ from autograd_lite.engine import Backward, Node, Operand, raw, topological_order
 from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.names import Name, Names
 from autograd_lite.formulas.text import Text
-from autograd_lite.viz.drawing import peak, shortened, summary
+from autograd_lite.viz.drawing import shortened, summary
 from autograd_lite.viz.folding import fold
 from autograd_lite.viz.links import Links
+from autograd_lite.viz.palette import peak
 
 
 @dataclass(eq=False)

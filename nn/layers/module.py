@@ -15,8 +15,6 @@ import numpy as np
 
 from autograd_lite import Tensor, no_grad
 from autograd_lite.interface import (
-    FLOAT32,
-    FLOAT64,
     Array,
     Node,
     Operand,
@@ -263,9 +261,9 @@ class Module:
         """float64 if any layer or weight is, and otherwise float32."""
         for part in self.parts():
             is_weight = isinstance(part, Tensor) and part.requires_grad
-            if (part.dtype if is_weight else getattr(part, "_dtype", FLOAT32)) == FLOAT64:
-                return FLOAT64
-        return FLOAT32
+            if (part.dtype if is_weight else getattr(part, "_dtype", "float32")) == "float64":
+                return np.dtype("float64")
+        return np.dtype("float32")
 
     def zero_grad(self) -> None:
         for parameter in self.parameters():

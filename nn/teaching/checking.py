@@ -12,8 +12,6 @@ import numpy as np
 
 from autograd_lite import GradientError
 from autograd_lite.interface import (
-    FLOAT32,
-    TOLERANCE,
     Array,
     Comparison,
     Node,
@@ -25,7 +23,6 @@ from autograd_lite.interface import (
     joined,
     nodes_among,
     raw,
-    report,
     rounding_noise,
 )
 from nn.layers.module import Module
@@ -105,13 +102,14 @@ class _Check:
 
         rounded = self._gradients(Replay(self._forward()))
         for weight in self.weights:
-            weight.raw = weight.raw.astype(float) if weight.dtype == FLOAT32 else weight.raw
+            weight.raw = weight.raw.astype(float) if weight.dtype == "float32" else weight.raw
         self.forward = self._forward()
         self.exact = self._gradients(Replay(self.forward))
         self.roles = Roles(self.model, self.forward)
         self.given = _laid_out(_of_trainable(gradients, self.model), self.weights, self.roles)
         # The user's arithmetic may round as much as the engine's does in the model's own dtype.
-        digit = 2e-6 if FLOAT32 in (model.dtype, *(g.dtype for g in self.given.values())) else 1e-13
+        dtypes = model.dtype, *(g.dtype for g in self.given.values())
+        digit = 2e-6 if "float32" in dtypes else 1e-13
         self.slack = {
             w: np.max(
                 8 * np.abs(rounded[w] - self.exact[w]) + digit * np.abs(self.exact[w]), initial=0
@@ -195,15 +193,16 @@ class _Check:
                 error.cause = " ".join(causes) or None
                 raise error
         # Every entry has passed the engine, so in a large graph random mixes are witness enough.
-        findings = comparison.search(vector.groups(), len(self.roles.order) > _MOST_NODES)
-        return report(findings, lambda at: vector.place(names, at))
+        is_costly = len(self.roles.order) > _MOST_NODES
+        return comparison.report(vector.groups(), lambda at: vector.place(names, at), is_costly)
 
     def _mismatches(self, weight: Node, given: Array, expected: Any, factor: float = 1.0) -> Array:
         """The positions at which the two differ, the worst first."""
         gaps = np.nan_to_num(np.abs(given - factor * expected), nan=math.inf).ravel() / max(
             abs(factor), 1
         )
-        found = np.flatnonzero(gaps > self.slack[weight] + TOLERANCE * np.abs(expected).ravel())
+        allowed = self.slack[weight] + Comparison.tolerance * np.abs(expected).ravel()
+        found = np.flatnonzero(gaps > allowed)
         return found[np.argsort(-gaps[found], kind="stable")]
 
     def _causes(self, weights: list[Node], wrong: list[Node]) -> list[str]:

@@ -18,7 +18,6 @@ from autograd_lite.interface import (
     Name,
     Notation,
     Section,
-    Side,
     Words,
     say,
     worked,
@@ -158,28 +157,7 @@ class Explanation(Derivation):
 
     def question(self) -> Derivation:
         """The exercise without its answers: what is given, the net's formulas, and what to find."""
-        unknown, sections = e.symbol(Name("?")), []
-        for section in self._sections:
-            lines = [
-                replace(x, before=(), after=(Side(unknown),))
-                if section.kind == "forward"
-                else replace(x, right=unknown, before=(), after=(), remarks=())
-                for x in section.lines
-            ]
-            where = (
-                section.where
-                if section.kind == "forward"
-                else [x for x in section.where if not _is_slope(x)]
-            )
-            asked = [say("work out", self._decimals)] * (
-                self._decimals is not None and section.kind == "forward"
-            )
-            sections.append(
-                section
-                if section.kind == "given"
-                else Section(section.kind, lines, [*section.notes, *asked], where)
-            )
-        return Derivation(sections, self._language)
+        return Derivation(self._exercise.question(self._sections), self._language)
 
     def check(self, answers: Mapping[str, Any], decimals: int = 4) -> Marks:
         """Mark a student's numbers, by the keys of `values`, or "W1", … for updated weights."""
@@ -187,11 +165,6 @@ class Explanation(Derivation):
         if "delta" not in self._known:
             answers = {self._delta if key == "delta" else key: x for key, x in answers.items()}
         return self._exercise.mark(answers, decimals)
-
-
-def _is_slope(meaning: Line | Words) -> bool:
-    call = meaning.left.alone if isinstance(meaning, Line) else None
-    return isinstance(call, e.Apply) and call.op.slope_of is not None
 
 
 def _worked_out(lines: list[Line], known: dict[Name, Any]) -> dict[str, Any]:

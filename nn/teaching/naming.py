@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.interface import (
+    Loop,
     Name,
     Names,
     Node,
@@ -21,7 +22,6 @@ from autograd_lite.interface import (
     topological_order,
 )
 from nn.layers.module import Module
-from nn.teaching.loops import Loop
 from nn.teaching.roles import Roles, unconverted
 from nn.training.forward import Pass
 

@@ -9,17 +9,7 @@ from typing import Any
 import numpy as np
 
 import autograd_lite as ag
-from autograd_lite.interface import (
-    INK,
-    NEGATIVE,
-    POSITIVE,
-    Array,
-    Vector,
-    as_floats,
-    joined,
-    pull_back,
-    raw,
-)
+from autograd_lite.interface import Array, Vector, as_floats, joined, palette, pull_back, raw
 from nn.layers import activations as known
 from nn.layers.module import Module
 from nn.teaching.subjects import as_model
@@ -29,7 +19,6 @@ from nn.training.perceptron import Perceptron
 
 __all__ = ["history", "decision_boundary", "loss_landscape", "activations", "gradient_flow"]
 
-_COLOURS = ["#0072b2", POSITIVE, "#009e73", "#cc79a7", NEGATIVE, "#d55e00", "#f0e442", "#000000"]
 _MARKERS = "os^vDP*X<>"
 
 
@@ -44,7 +33,7 @@ def history(history: Any, metrics: Iterable[str] | None = None, *, ax: Any = Non
         raise ValueError(f"The history has no {missing[0]!r}. It has {', '.join(logs)}.")
     ax, stems = _axes(ax), list(dict.fromkeys(name.removeprefix("val_") for name in wanted))
     for name in wanted:
-        colour = _COLOURS[stems.index(name.removeprefix("val_")) % len(_COLOURS)]
+        colour = palette.SERIES[stems.index(name.removeprefix("val_")) % len(palette.SERIES)]
         style = ("--" if name.startswith("val_") else "-") + "o" * (len(logs[name]) == 1)
         epochs = np.add(getattr(history, "epoch", range(len(logs[name]))), 1)
         ax.plot(epochs, logs[name], style, color=colour, label=name)
@@ -79,16 +68,16 @@ def decision_boundary(model: Any, x: Any, y: Any, *, ax: Any = None) -> Any:
         labels, regions = classes[(labels > classes.mean()) * 1], (outputs[:, 0] > middle) * 1
 
     ax = _axes(ax)
-    colours = [_COLOURS[at % len(_COLOURS)] for at in range(len(classes))]
+    colours = [palette.SERIES[at % len(palette.SERIES)] for at in range(len(classes))]
     levels = np.arange(len(classes) + 1) - 0.5
     ax.contourf(first, second, regions.reshape(first.shape), levels, colors=colours, alpha=0.25)
     for at, (name, colour) in enumerate(zip(classes, colours)):
-        style = {"color": colour, "edgecolor": INK, "marker": _MARKERS[at % len(_MARKERS)]}
+        style = {"color": colour, "edgecolor": palette.INK, "marker": _MARKERS[at % len(_MARKERS)]}
         ax.scatter(*points[labels == name].T, label=f"class {float(name):g}", zorder=3, **style)
     if isinstance(model, Perceptron) and model.w is not None and model.w[1:].any():
         bias, normal = model.w[0], model.w[1:]
         foot = -bias * normal / (normal @ normal)  # this way a vertical line needs no slope
-        ax.axline(foot, foot + normal[::-1] * [1, -1], color=INK, label="separating line")
+        ax.axline(foot, foot + normal[::-1] * [1, -1], color=palette.INK, label="separating line")
     ax.set(xlabel="x₁", ylabel="x₂", xlim=first[0, [0, -1]], ylim=second[[0, -1], 0])
     ax.legend(loc="upper center", ncols=4, fontsize="small", columnspacing=1)  # in the margin
     return ax
@@ -149,7 +138,7 @@ def activations(names: Any = ("step", "sigmoid", "tanh", "relu"), *, ax: Any = N
     ax, a = _axes(ax), np.linspace(-3, 3, 601)
     for at, function in enumerate(chosen):
         values, slopes = ag.jvp(function, a, np.ones_like(a))
-        name, colour = known.name_of(function), _COLOURS[at % len(_COLOURS)]
+        name, colour = known.name_of(function), palette.SERIES[at % len(palette.SERIES)]
         ax.plot(a, values, color=colour, label=name)
         ax.plot(a, slopes, "--", color=colour, label=f"{name}′")
     ax.set(xlabel="a")

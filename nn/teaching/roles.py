@@ -8,10 +8,9 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
-from autograd_lite.interface import Moment, Node, Operand, nodes_among, topological_order
+from autograd_lite.interface import Node, Operand, loops_in, nodes_among, topological_order
 from nn.layers.context import Call
 from nn.layers.module import Module
-from nn.teaching.loops import loops_in
 from nn.training.forward import Pass
 
 
@@ -51,16 +50,8 @@ class Roles:
             for operand in nodes_among(node.operands):
                 self.users[operand].append(node)
         self.loops = loops_in(self.order, self.weights)
-        self.times = {
-            node: Moment((number, place), loop.start - 1)
-            for number, loop in enumerate(self.loops)
-            for node, place in loop.written_apart().items()
-        } | {
-            node: Moment((number, place), time)
-            for number, loop in enumerate(self.loops)
-            for time, nodes in enumerate(loop.rounds, loop.start)
-            for place, node in enumerate(nodes)
-        }
+        self.times = {x: at for loop in self.loops for x, at in loop.moments_before().items()}
+        self.times |= {x: at for loop in self.loops for x, at in loop.moments().items()}
         self.results = {call.output for call in run.calls}
         self.module_names = {call.module.name for call in run.calls}
         self.callers = _callers(run, self.order)

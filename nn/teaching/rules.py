@@ -5,8 +5,6 @@ from __future__ import annotations
 import copy
 import functools
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -14,28 +12,23 @@ from autograd_lite.interface import (
     ROWS,
     AnyRows,
     Equations,
-    Index,
     Line,
     Name,
     Node,
     Notation,
-    Roller,
     Section,
     Shape,
     Source,
     Steps,
-    Term,
     Trace,
     Words,
     derivative,
     nodes_among,
-    raised,
-    renamed,
+    over_layers,
+    over_time,
     respelled,
     say,
-    step_of,
     switch,
-    with_factors,
     with_gradients,
     with_meanings,
 )
@@ -79,9 +72,9 @@ class Rules:
             if x.op is None and x.serial < 0 and x not in self._forward.known:
                 self._forward.known[x] = e.term(e.Numbers(x.raw, x.shape))
 
-    def equations(self, for_code: bool = False) -> tuple[Equations, dict[Node, Term]]:
+    def equations(self, for_code: bool = False) -> tuple[Equations, dict[Node, e.Term]]:
         """The equations, and apart from them ∂L/∂w for each weight that the loss depends on."""
-        named, sign = self.named, Term(-1.0 if for_code else float(self.notation.sign))
+        named, sign = self.named, e.Term(-1.0 if for_code else float(self.notation.sign))
         namer = copy.deepcopy(named.namer)
         signals = named.signals | {w: x for w, x in self.gradient_names.items() if w.requires_grad}
         for node, (*_, name) in (
@@ -111,15 +104,15 @@ class Rules:
         )
         return equations, {weight: found[weight] for weight in ordered}
 
-    def gradient(self, weight: Node, slope: Term) -> Line:
+    def gradient(self, weight: Node, slope: e.Term) -> Line:
         return Line(e.symbol(self.gradient_names[weight], weight.shape), slope)
 
-    def update(self, weight: Node, slope: Term) -> Line:
+    def update(self, weight: Node, slope: e.Term) -> Line:
         """A step of plain gradient descent."""
         now = e.symbol(self.weights[weight], weight.shape)
         return Line(now, now + e.symbol(self.named.rate) * -slope, "←")
 
-    def sections(self, equations: Equations, slopes: dict[Node, Term]) -> dict[str, Section]:
+    def sections(self, equations: Equations, slopes: dict[Node, e.Term]) -> dict[str, Section]:
         """The rules, in the default's letters and with nothing rolled up."""
         backward, gradients = equations.backward, [self.gradient(w, x) for w, x in slopes.items()]
         if self.steps:
@@ -137,14 +130,14 @@ class Rules:
     def _assumptions(self) -> list[Words]:
         notes = [say("one-hot", e.symbol(self.named.y))] * self.takes_labels
         notes += map(say, dict.fromkeys(x.left_out for x in self.run.calls if x.left_out))
-        enough = Line(e.symbol(ROWS), Term(self.rows.least), "≥")
+        enough = Line(e.symbol(ROWS), e.Term(self.rows.least), "≥")
         return notes + [say("enough rows", enough)] * (self.rows.least > 1)
 
     def _meaning_of_signals(self, lines: Sequence[Line]) -> list[Words]:
         notation = self.notation
 
-        def slope(by: str) -> Term:
-            return Term(notation.sign) * e.symbol(derivative(self.named.loss, Name(by)))
+        def slope(by: str) -> e.Term:
+            return e.Term(notation.sign) * e.symbol(derivative(self.named.loss, Name(by)))
 
         letters = [Name(x) for x in dict.fromkeys([notation.output_signal, notation.hidden_signal])]
         notes = [
@@ -158,45 +151,17 @@ class Rules:
         return notes + [say("also", Name("e_X"), slope("X"))] * has_others
 
     def rolled_over_time(self, sections: Iterable[Section]) -> list[Section]:
-        lengths = {loop.steps for loop in self.named.loops}
-        if not lengths:
-            return list(sections)
-        roller, found = Roller("time", "t", ("T", max(lengths))), []
-        for section in sections:
-            lines = roller.lines(section.lines, lambda x: functools.reduce(step_of, lengths, x))
-            length = [say("formula", Line(e.symbol(Name("T")), Term(max(lengths))))]
-            found.append(
-                replace(
-                    section,
-                    lines=lines,
-                    notes=[*section.notes, *length * (section.kind == "forward")],
-                )
-            )
-        return found
+        return over_time(sections, {loop.steps for loop in self.named.loops})
 
     def rolled_over_layers(self, sections: Iterable[Section]) -> list[Section]:
         named, last = self.named, self.named.output_number
-        aliases = {named.x: Name(Notation.activation, 0, role="activation")}
-        if last and named.output and named.output.z is self.run.prediction:
-            aliases[named.prediction] = Name(Notation.activation, last, role="activation")
-        if last:
-            aliases[named.delta] = Name(Notation.hidden_signal, last, role="hidden_signal")
-        end = (self.notation.last_layer, last) if self.notation.last_layer and last else None
-        roller = Roller("number", "l", end, aliases)
-        letters = self.notation
-        if letters.output_signal == letters.hidden_signal:
-            roller.obvious.add(named.delta)
-        if letters.prediction == letters.activation + raised(letters.last_layer):
-            roller.obvious.add(named.prediction)
-        found = [replace(section, lines=roller.lines(section.lines)) for section in sections]
-        if end:
-            depth = Line(e.symbol(Name(end[0])), Term(end[1]))
-            found[0] = replace(found[0], notes=[*found[0].notes, say("formula", depth)])
-        return found
+        is_activation = last and named.output and named.output.z is self.run.prediction
+        prediction = named.prediction if is_activation else None
+        return over_layers(sections, self.notation, last, named.x, prediction, named.delta)
 
     def finished(self, sections: Iterable[Section], equations: Equations) -> list[Section]:
         """As they are printed: in the notation, and with the meaning of each symbol."""
-        named, sections = self.named, self._in_stacks(sections)
+        named = self.named
         functions = [
             x.z.op if x.z.operands[:1] and x.z.operands[0] is x.a else None for x in named.layers
         ]
@@ -204,38 +169,9 @@ class Rules:
         shared = set(functions[:-1] if self.notation.layers == "by letter" else functions)
         function = shared.pop() if len(shared) == 1 else None
         function = function if function and function.activation and function.elementwise else None
-        last: Any = named.output_number
-        if self.general and self.notation.last_layer:
-            last = Index(self.notation.last_layer)
-        sections = respelled(
-            with_meanings(sections, equations), self.notation, named.biases, last, function
-        )
-        return renamed(sections, _number_below) if self.general else sections
-
-    def _in_stacks(self, sections: Iterable[Section]) -> list[Section]:
-        """A weight with a matrix for each head is written as that stack, however it is stored."""
-        codes = {name.code for name in self.weights.values()}
-
-        def stacked(part: Any, anywhere: bool) -> Any:
-            x = part.arguments[0].alone if isinstance(part, e.Apply) and part.op.moves else None
-            is_weight = isinstance(x, e.Symbol) and x.name.code in codes
-            if x is None or len(part.shape) != 3 or not (is_weight or anywhere):
-                return part
-            axes = dict(part.settings).get("axes", ())
-            if is_weight and axes == (1, 2, 0):
-                return replace(part, settings=(("axes", (0, 2, 1)),))
-            is_stack = axes == (1, 0, 2) or (part.op.picks and len(x.shape) == 2)
-            return replace(x, shape=part.shape) if is_stack else part
-
-        return [
-            with_factors(x, functools.partial(stacked, anywhere=x.kind in ("gradients", "update")))
-            for x in sections
-        ]
-
-
-def _number_below(name: Name) -> Name:
-    """Beside aₗ, a4 is written a₄."""
-    return replace(name, number=Index(str(name.number))) if type(name.number) is int else name
+        sections = with_meanings(sections, equations, self.weights.values())
+        last = named.output_number
+        return respelled(sections, self.notation, named.biases, last, function, self.general)
 
 
 def _traced(model: Module, loss: Loss, example: Shape, target: Shape | None) -> AnyRows:

@@ -14,7 +14,7 @@ import scipy.special
 
 import autograd_lite as ag
 import nn
-from autograd_lite.viz.drawing import NEGATIVE, NOT_FINITE, POSITIVE
+from autograd_lite.viz.palette import NEGATIVE, NOT_FINITE, POSITIVE
 from nn.teaching.pictures.placing import clear_spots
 
 ROOT = Path(__file__).parents[2]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.interface import BACKWARD, HEADINGS, Box, Cell, Point, shortened
+from autograd_lite.interface import Box, Cell, Point, palette, shortened
 from nn.teaching.pictures.net import Block, Net
 from nn.teaching.pictures.view import Readings, View
 
@@ -58,14 +58,14 @@ class Blocks(View):
         net, words = self.net, self.figure.words
         if self.stands_for_more(block):
             return [Cell(text) for text in self.more_layers()]
-        weights = [net.text(net.named.names[w][0]) for w in net.weights_of(block)]
+        weights = [self.text(net.named.names[w][0]) for w in net.weights_of(block)]
         role = {net.loss: "loss", self.target: "target"}.get(block, "input")
         kind = "parameter" if weights else "result" if block.node.op else "input"
         title = _wrapped(block.title or words(role))
-        cells = [Cell(text, HEADINGS[kind], is_bold=True) for text in title]
+        cells = [Cell(text, palette.HEADINGS[kind], is_bold=True) for text in title]
         if weights:
             cells.append(Cell(textwrap.shorten(", ".join(weights), _LETTERS + 3, placeholder=" …")))
-        name = block.name and shortened(net.text(block.name), _LETTERS)
+        name = block.name and shortened(self.text(block.name), _LETTERS)
         if (value := self.value_of(block.name)) is not None and np.size(value) == 1:
             cells.append(self.reading(block, "forward", f"{name} = {self.number(value)}"))
         elif name:
@@ -87,7 +87,9 @@ class Blocks(View):
             text = self._shape(source.node)
             figure.node([text], (x, y + 11) if is_level or is_arch else (x + 8 + 4 * len(text), y))
         if source.node in self.net.reached and block.node.requires_grad:
-            back = figure.curve(*ids[::-1], self._path(source, block, 11)[::-1], color=BACKWARD)
+            back = figure.curve(
+                *ids[::-1], self._path(source, block, 11)[::-1], color=palette.BACKWARD
+            )
             self.uncovered[source, "backward"].append(self.light(back, source, "backward"))
 
     def _path(self, source: Block, block: Block, aside: float) -> list[Any]:

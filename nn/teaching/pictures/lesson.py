@@ -17,7 +17,6 @@ from autograd_lite.interface import (
     Notation,
     Section,
     Step,
-    Term,
     Trace,
     Words,
     listed,
@@ -173,7 +172,7 @@ class _Lesson:
         weights = dict(zip(worked._rules.weights, worked.updated_weights))
         view = self.kind(net, replace(self.readings, values=values, gradients={}, weights=weights))
 
-        def numbers(value: Any) -> Term:
+        def numbers(value: Any) -> e.Term:
             is_column = net.notation.unit_first and np.ndim(value) == 2
             return e.term(e.Numbers(np.transpose(value) if is_column else value, decimals=decimals))
 
@@ -189,5 +188,5 @@ class _Lesson:
         return Step(view.figure, view.figure.words("after"), lines)
 
 
-def _ops(x: Term) -> set[Any]:
+def _ops(x: e.Term) -> set[Any]:
     return {part.op for part in e.walk(x) if isinstance(part, e.Apply)}

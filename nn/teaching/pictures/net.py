@@ -13,7 +13,6 @@ from autograd_lite.interface import (
     Node,
     Notation,
     Section,
-    Text,
     nearest,
     nodes_among,
     respelled,
@@ -94,16 +93,13 @@ class Net:
     def weights_of(self, block: Block) -> list[Any]:
         return [x for x in block.nodes if x in self.named.weights and x in self.named.names]
 
-    def text(self, name: Name) -> str:
-        return Text().name(self.spelled[name.code])
-
     def in_notation(self, notation: Notation) -> dict[str, Name]:
         """Each name as the formulas print it, by its code."""
         named = self.named
         names = [x for names in named.names.values() for x in names]
         names += [*named.signals.values(), named.rate]
         lines = [Line(e.symbol(name), e.term(e.Numbers(0.0))) for name in names]
-        (section,) = respelled([Section("forward", lines)], notation, {}, named.output_number, None)
+        (section,) = respelled([Section("forward", lines)], notation, {}, named.output_number)
         return {line.name.code: line.name for line in section.lines}
 
     def _find_blocks(self) -> dict[Node, Block]:

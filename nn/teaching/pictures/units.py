@@ -10,17 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from autograd_lite.interface import (
-    BACKWARD,
-    FAINT,
-    HEADINGS,
-    WHITE,
     Box,
     Cell,
     Notation,
     Point,
-    Scale,
-    Text,
     lowered,
+    palette,
     shortened,
     with_gaps,
 )
@@ -104,7 +99,7 @@ class Units(View):
         return slots
 
     def _name(self, block: Block) -> str:
-        return self.net.text(block.name) if block.name else "·"
+        return self.text(block.name) if block.name else "·"
 
     def _gap_between(self, before: Block, block: Block) -> float:
         """Wide enough for a table of the weights, or for the box of what is not dense."""
@@ -126,20 +121,20 @@ class Units(View):
         self.figure.node(self._caption(block), (self.x[block], self.bottom))
 
     def _add_unit(self, block: Block, name: str, point: Point, unit: int = 0) -> Unit:
-        colour = WHITE if block.node.op else HEADINGS["input"]
+        colour = palette.WHITE if block.node.op else palette.HEADINGS["input"]
         if (values := self.value_of(block.name)) is None:
             return self._add_circle(name, point, colour, 44)
         value = self.reading(block, "forward", self.number(np.ravel(values)[unit]), colour)
         rows = [[Cell(name, colour, is_bold=True), value]]
         if (signals := self.value_of(block.signal)) is not None:
             signal = np.ravel(signals)[unit]
-            text = f"{self.net.text(block.signal)} = {self.number(signal)}"
+            text = f"{self.text(block.signal)} = {self.number(signal)}"
             rows.append([self.reading(block, "backward", text, self.colours.colour(signal))])
         box = self.figure.node(Box(rows, width=2 * self.sizes.half_width), point)
         return Unit(self.light(box, block), *point, self.sizes.half_width)
 
     def _add_circle(self, name: str, point: Point, colour: str, diameter: float) -> Unit:
-        look = {"shape": "circle", "style": "filled", "fixedsize": "shape", "color": FAINT}
+        look = {"shape": "circle", "style": "filled", "fixedsize": "shape", "color": palette.FAINT}
         circle = self.figure.node(
             [name], point, fillcolor=colour, width=f"{diameter / 72:.2f}", **look
         )
@@ -193,17 +188,17 @@ class Units(View):
         if bias is not None and bias.shape[-1:] == (block.width,):
             top = max(x.y for column in (before, block) for x in self.units[column].values())
             point = self.x[before] + self.sizes.half_width + 24, top + min(0.8 * self.pitch, 70)
-            starts.append((self._add_circle("1", point, HEADINGS["result"], 24), bias, ()))
+            starts.append((self._add_circle("1", point, palette.HEADINGS["result"], 24), bias, ()))
         values = {
             w: np.reshape(self.readings.weights.get(w, w.raw), (-1, block.width))
             for _, w, _ in starts
         }
-        scale, segments, texts = Scale(values.values()), [], []
+        scale, segments, texts = palette.Scale(values.values()), [], []
         for (start, weight, row), (unit, end) in itertools.product(
             starts, self.units[block].items()
         ):
             value = values[weight][row[0] if row else 0, unit]
-            colour = Scale([value]).colour(value) if value else "#bbbbbb"
+            colour = palette.Scale([value]).colour(value) if value else "#bbbbbb"
             look = {"color": colour, "penwidth": scale.thickness(value)}
             line = self._add_line(start, end, **look if self.notes["signs"] else {})
             self.light(line, block, "forward", "update")
@@ -222,14 +217,16 @@ class Units(View):
         spots = clear_spots(segments, size) if len(texts) <= _MOST_ON_LINES else None
         if spots is not None:
             for spot, text in zip(spots, texts):
-                self.figure.node([text], spot, style="filled", fillcolor=WHITE, fontsize="12")
+                self.figure.node(
+                    [text], spot, style="filled", fillcolor=palette.WHITE, fontsize="12"
+                )
         elif self.readings.values or None in self.slots[before] + self.slots[block]:
             self.notes["too many weights"] = True
         else:
             rows = np.reshape(texts, (-1, block.width)).tolist()
             sources = [self._name(before) + lowered(str(at + 1)) for at in range(before.width)]
             table = [
-                [Cell(f"{x} →", HEADINGS["result"]), *(Cell(f" {text} ") for text in row)]
+                [Cell(f"{x} →", palette.HEADINGS["result"]), *(Cell(f" {text} ") for text in row)]
                 for x, row in zip([*sources, "1"], rows)
             ]
             top = self.bottom - (34 if self.net.is_a_dense_chain else 70)  # below any arcs
@@ -246,29 +243,34 @@ class Units(View):
         )
         stem = name.stem.lower() if name.stem == Notation.weight else name.stem
         below = tuple(indices[::-1] if notation.unit_first else indices)
-        return Text().name(dataclasses.replace(name, stem=stem, below=below))
+        return self.figure.text.name(dataclasses.replace(name, stem=stem, below=below))
 
     def _add_way_back(self, start: float, block: Block) -> None:
         """An arrow beside the captions, to the layer whose signal it brings."""
         x0, x1, y = start - 52, self.x[block] + 52, self.bottom - 8
         signal = self.value_of(block.signal)
         width = "1.5" if signal is None else self.colours.thickness(signal)
-        name = self.net.text(block.signal) if block.signal else " "
-        text = self.figure.node([name], ((x0 + x1) / 2, y + 13), fontcolor=BACKWARD)
-        arrow = self.figure.curve(text, text, [(x0, y), (x1, y)], color=BACKWARD, penwidth=width)
+        name = self.text(block.signal) if block.signal else " "
+        text = self.figure.node([name], ((x0 + x1) / 2, y + 13), fontcolor=palette.BACKWARD)
+        arrow = self.figure.curve(
+            text, text, [(x0, y), (x1, y)], color=palette.BACKWARD, penwidth=width
+        )
         self.uncovered[block, "backward"] += [text, self.light(arrow, block, "backward")]
 
     def _add_loss(self, last: Block) -> None:
         net, x, figure = self.net, self.x[last] + 160, self.figure
         loss = self._add_unit(net.loss, self._name(net.loss), (x, 0.0))
         y, target = self.value_of(net.named.y), self.readings.target
-        name, point = net.text(net.named.y), (x, 80.0)
+        name, point = self.text(net.named.y), (x, 80.0)
         if y is None:
-            given = self._add_circle(name, point, HEADINGS["input"], 44).id
+            given = self._add_circle(name, point, palette.HEADINGS["input"], 44).id
         else:
             name += "" if target is None else lowered(str(target + 1))
             value = self.number(y if target is None else y.flat[target])
-            cells = [Cell(name, HEADINGS["input"], is_bold=True), Cell(value, HEADINGS["input"])]
+            cells = [
+                Cell(name, palette.HEADINGS["input"], is_bold=True),
+                Cell(value, palette.HEADINGS["input"]),
+            ]
             given = self.light(figure.node(Box([cells], width=70), point), net.loss, "forward")
         radius = 10 if loss.reach else 22
         arrow = figure.curve(given, loss.id, [(x, 80 - radius), (x, radius)])

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from autograd_lite.interface import WHITE, Array, Cell, Figure, Node, Scale, ends, summary
+from autograd_lite.interface import Array, Cell, Figure, Node, ends, palette, summary
 from nn.teaching.pictures.net import Block, Net
 
 
@@ -53,13 +53,16 @@ class View:
         words = self.figure.words
         return ["⋯", words("more layers", f"{len(self.left_out):,}"), words("layers")]
 
+    def text(self, name: Any) -> str:
+        return self.figure.text.name(self.net.spelled[name.code])
+
     def value_of(self, name: Any) -> Any:
         return name and self.readings.values.get(name.code)
 
     def number(self, value: Any) -> str:
         return summary(value, 1, self.readings.decimals)
 
-    def reading(self, block: Block, phase: str, text: str, colour: str = WHITE) -> Cell:
+    def reading(self, block: Block, phase: str, text: str, colour: str = palette.WHITE) -> Cell:
         """A cell that is hidden until this phase reaches the block."""
         self.uncovered[block, phase].append(name := self.figure.new_id())
         return Cell(text, colour, name)
@@ -69,7 +72,7 @@ class View:
             self.lit[block, phase].append(part)
         return part
 
-    def scale(self, values: Any) -> Scale:
+    def scale(self, values: Any) -> palette.Scale:
         values = [x for x in values if x is not None]
         self.figure.notes += [self.figure.words("one scale")] * bool(values)
-        return Scale(values)
+        return palette.Scale(values)

@@ -4,13 +4,19 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from autograd_lite.interface import Node, repeats
+from autograd_lite.engine import Node
+from autograd_lite.graph.repeats import repeats
 
 _SURELY_A_LOOP = 5  # rounds. Fewer must also carry a state along, and read something new each time.
+
+
+class Moment(NamedTuple):
+    place: Hashable  # in the body of a loop
+    time: int
 
 
 @dataclass
@@ -71,6 +77,19 @@ class Loop:
             else:
                 pending += [(node, x) for x in like.operands]
         return found
+
+    def moments(self) -> dict[Node, Moment]:
+        return {
+            node: self._moment(place, time)
+            for time, nodes in enumerate(self.rounds, self.start)
+            for place, node in enumerate(nodes)
+        }
+
+    def moments_before(self) -> dict[Node, Moment]:
+        return {x: self._moment(place, self.start - 1) for x, place in self.written_apart().items()}
+
+    def _moment(self, place: int, time: int) -> Moment:
+        return Moment((self.rounds[0][0].serial, place), time)
 
     @property
     def is_over_time(self) -> bool:
