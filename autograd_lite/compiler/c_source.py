@@ -79,7 +79,7 @@ class CSource:
         if self.static is not None:
             works = self.text.work.values()
             is_large = sum(x.size * x.dtype.itemsize for x in works) > STACK_BYTES
-            storage = f"{self.static} " * is_large
+            storage = f"{self.static} " if is_large else ""
             self.lines += [f"{storage}{c_type(x.dtype)} {x.name}[{x.size}] = {{0}};" for x in works]
             if self.bad_index:
                 self.lines.append(f"double {self.bad_index.name}[2] = {{0}};")
@@ -312,7 +312,7 @@ def _settings_first(program: Program) -> list[Node]:
 @functools.cache
 def _assignment(op: Primitive, count: int, dtype: Any) -> str:
     slots = [f"{{{at + 1}}}" for at in range(count)]
-    return f"{{0}} = {op.c.format(*slots, f='f' * (dtype == FLOAT32))};"
+    return f"{{0}} = {op.c.format(*slots, f='f' if dtype == FLOAT32 else '')};"
 
 
 def _axes(shape: Shape, strides: Sequence[int]) -> str:

@@ -75,7 +75,9 @@ class CText:
                 inner += self._function(part, text, len(rounds) > 1) if len(loop) > 1 else text
             if len(rounds) > 1:
                 head = f"for (long step = 0; step < {len(rounds)}; step++) {{"
-                inner = [*[_SIMD] * (is_vector and len(loop) == 1), head, *indented(inner), "}"]
+                inner = [head, *indented(inner), "}"]
+                if is_vector and len(loop) == 1:
+                    inner.insert(0, _SIMD)
             lines += self._function(rounds, inner, False) if is_long and len(loop) == 1 else inner
         return lines
 
@@ -87,13 +89,14 @@ class CText:
         for role, store in private[0].items():
             _, size, home = role
             is_array = store.is_array and home is None
-            cost = size * store.dtype.itemsize * is_array
+            cost = size * store.dtype.itemsize if is_array else 0
             is_too_large = is_array and (size >= _LARGE or self._stack_bytes + cost > STACK_BYTES)
             if is_too_large or not all(role in stores for stores in private):
                 continue
             self._stack_bytes += cost
             name = self.identifiers.numbered("t")
-            declarations[home].append(f"{c_type(store.dtype)} {name}{f'[{size or 1}]' * is_array};")
+            length = f"[{size or 1}]" if is_array else ""
+            declarations[home].append(f"{c_type(store.dtype)} {name}{length};")
             for stores in private:
                 stores[role].name, stores[role].is_array = name, is_array
                 self._locals.add(stores[role])
@@ -132,8 +135,9 @@ class CText:
         lines = ["(void)step;"] * len(parameters) + lines
         for store in (place.store for place, _ in accesses):
             if not (store.is_literal or store in self._locals):
-                kind = f"{'const ' * (store.name not in written)}{c_type(store.dtype)}"
-                parameters[store.name] = f"{kind} {'*restrict ' * store.is_array}{store.name}"
+                kind = f"{'' if store.name in written else 'const '}{c_type(store.dtype)}"
+                pointer = "*restrict " if store.is_array else ""
+                parameters[store.name] = f"{kind} {pointer}{store.name}"
         name = self.identifiers.numbered("part")
         head = f"static void {name}({', '.join(parameters.values()) or 'void'}) {{"
         self.tables += ["__attribute__((noinline))" * self.tuned, head, *indented(lines), "}"]
@@ -152,7 +156,7 @@ class CText:
         is_large = math.prod(nest.shape) * len(nest.statements) >= _WORTH_THREADS
         if self.tuned and is_large and not nest.in_order:
             # Threads get whole vectors, since exp may round another way on the odd entries left.
-            simd = " simd schedule(simd: static)" * (lines[0] == _SIMD)
+            simd = " simd schedule(simd: static)" if lines[0] == _SIMD else ""
             lines[: bool(simd)] = [f"#pragma omp parallel for{simd}"]
         return lines
 
@@ -198,8 +202,10 @@ class CText:
         for n, (start, end, length) in reversed(list(enumerate(ranges))):
             head = f"for (long i{n} = {start}; i{n} < {end}; i{n}++)"
             is_innermost = n == len(ranges) - 1
-            is_block = is_innermost and len(lines) > 1
-            lines = [head + " {" * is_block, *indented(lines), *["}"] * is_block]
+            if is_innermost and len(lines) > 1:
+                lines = [head + " {", *indented(lines), "}"]
+            else:
+                lines = [head, *indented(lines)]
             if self.tuned and is_innermost and not nest.in_order and length > SHORT_LOOP:
                 lines.insert(0, _SIMD)
         return lines

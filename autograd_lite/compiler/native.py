@@ -26,7 +26,8 @@ from autograd_lite.engine import raw
 # None of these lets the compiler reorder arithmetic, or assume that there is no NaN.
 _FLAGS = ["-O2", "-ftree-vectorize", "-fpeel-loops", "-fopenmp-simd", "-shared", "-fPIC"]
 _FLAGS += ["-fno-math-errno", "-fno-trapping-math"]
-_FLAGS += ["-march=native"] * (platform.machine() == "x86_64")  # it only ever runs here
+if platform.machine() == "x86_64":
+    _FLAGS.append("-march=native")  # the code runs only where it is built
 
 # Two of GCC's passes tangle a chain of `? :` into branches that it cannot vectorise. And glibc has
 # vector forms of its functions, but tells GCC of them only under -ffast-math.

@@ -65,7 +65,8 @@ class NumpySource:
             idle = self._constant("idle", "idle_buffers", [])
             body.insert(-1, f"{idle}.append(({buffers}))")
             start = f"{self._constant('reuse', 'reuse', _reused)}({idle}) or {start}"
-        body[:0] = [f"{buffers}= {start}"] * bool(buffers)
+        if buffers:
+            body.insert(0, f"{buffers}= {start}")
         self.text = f"def {name}({', '.join(parameters)}):\n" + "".join(f"    {x}\n" for x in body)
         exec(compile(self.text, f"<compiled {name}>", "exec"), self.namespace)
         self.function: Function = np.errstate(all="ignore")(self.namespace[name])

@@ -47,12 +47,12 @@ def as_floats(data: Any, dtype: DTypeLike | None = None, what: str = "data") -> 
             if isinstance(entry, Node):
                 as_floats(entry)
             if array.dtype.kind in "mM" or not isinstance(entry, Real | Decimal | np.bool_):
+                mend = "Give real numbers."
+                if array.dtype.kind == "c":
+                    mend += " Hold real and imaginary parts as two arrays."
                 raise TypeError(
                     f"{what} is not numeric: it holds the {type(entry).__name__} "
-                    f"{reprlib.repr(entry)}{f' at {list(place)}' if place else ''}. "
-                    "Give real numbers."
-                    + " Hold real and imaginary parts as two arrays."
-                    * (array.dtype.kind == "c")
+                    f"{reprlib.repr(entry)}{f' at {list(place)}' if place else ''}. {mend}"
                 )
     if dtype is None:
         dtype = FLOAT32 if array.dtype == FLOAT32 else FLOAT64

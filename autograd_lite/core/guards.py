@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike
 
 from autograd_lite.core import anomaly
 from autograd_lite.core.floats import as_floats, as_operand, filled, holds_nodes
+from autograd_lite.core.gradients import differentiable
 from autograd_lite.core.methods import Methods, extends
 from autograd_lite.core.mode import mode, refuse_while_tracing
 from autograd_lite.engine import Function, Node, Operand, Tensor, Value, raw, topological_order
@@ -37,12 +38,8 @@ def _converted(node: Any, data: Any) -> Any:
 def _take_over(node: Any, twin: Node, label: str | None, requires_grad: bool) -> None:
     """Start `node` with the value and the history of `twin`."""
     Node.__init__(node, twin.raw, label, requires_grad)
-    node.op, node.operands, node.settings, node.seen = (
-        twin.op,
-        twin.operands,
-        twin.settings,
-        twin.seen,
-    )
+    node.op, node.operands = twin.op, twin.operands
+    node.settings, node.seen = twin.settings, twin.seen
 
 
 def _in_place(sign: str, apply: Function) -> Function:
@@ -120,9 +117,7 @@ class Guarded(Methods, Node):
         refuse_while_tracing("Reading .grad")
         if self.raw_grad is None:
             self.raw_grad = filled(self, 0.0)
-        elif isinstance(
-            self.raw_grad, np.generic
-        ):  # NumPy unwraps what it computes from 0-d arrays
+        elif isinstance(self.raw_grad, np.generic):  # NumPy unwraps results of 0-d arrays
             self.raw_grad = filled(self, self.raw_grad)
         return self.raw_grad
 
@@ -151,8 +146,7 @@ class Guarded(Methods, Node):
             )
         seed = filled(self, 1.0 if seed is None else seed)
         if mode.origins is not None:
-            order = [node for node in topological_order([self]) if node.requires_grad]
-            anomaly.Watched(order).run({self: seed})
+            anomaly.Watched(differentiable(self)).run({self: seed})
         unguarded_backward(self, seed)
 
     def zero_grad(self) -> None:

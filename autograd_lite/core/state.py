@@ -99,7 +99,7 @@ def _data_and_code_in(x: Any) -> list[Any]:
 
 def globals_of(f: FunctionType) -> list[Any]:
     """What the names in its code may stand for, there or in the modules that it mentions."""
-    codes = [f.__code__] * is_users(f)
+    codes = [f.__code__] if is_users(f) else []
     for code in codes:
         codes += [x for x in code.co_consts if isinstance(x, CodeType)]
     names = {name for code in codes for name in code.co_names}

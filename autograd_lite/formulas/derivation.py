@@ -89,15 +89,16 @@ class Derivation:
                 cells.append(("", f" {latex.any(say('then'))}"))  # no indent shows a loop's end
             above = depth
             if isinstance(entry, Words):
-                space = r"\rule{0pt}{1.8em}" * bool(cells and not depth)
+                space = r"\rule{0pt}{1.8em}" if cells and not depth else ""
                 cells.append((space, f" {latex.any(entry)}"))
                 continue
             for left, relation, right, remarks in (found := latex.rows(entry)):
                 is_long = len(remarks) > 90 or (bool(remarks) and len(right) > 160)
                 is_apart = len(found) > 1 and is_long
-                side = relation.lstrip() + right + remarks * (not is_apart)
+                side = relation.lstrip() + right + ("" if is_apart else remarks)
                 cells.append((f"{left} ".lstrip(), side))
-                cells += [("", remarks)] * is_apart
+                if is_apart:
+                    cells.append(("", remarks))
         rows = [f"{left}&{wrapper.format(right)}" for left, right in cells]
         ends = [r" \\[0.6em]" if r"\frac" in row else r" \\" for row in rows[:-1]]
         return "\n".join(row + end for row, end in zip(rows, [*ends, ""]))
@@ -143,7 +144,7 @@ def worked(line: Line, values: Mapping[str, Any], decimals: int | None = None) -
         )
     right = covered[0].right
     used = [values[x.name.code] for x in e.walk(right) if isinstance(x, Symbol)]
-    sides = [e.rewritten(right, put_in)] * (sum(map(np.size, used)) <= _MOST_PUT_IN)
+    sides = [e.rewritten(right, put_in)] if sum(map(np.size, used)) <= _MOST_PUT_IN else []
     sides.append(numbers(line.left, results[0]))
     slopes = dict.fromkeys(
         e.term(x) for x in e.walk(right) if isinstance(x, Apply) and x.op.slope_of

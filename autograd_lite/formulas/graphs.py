@@ -86,7 +86,7 @@ class GraphDerivation(Derivation):
             if x in leaves
         ]
         result = self._source.names[root][0].code
-        seed = [f"{python(self._seed)} = np.ones_like({result})"] * bool(root.shape)
+        seed = [f"{python(self._seed)} = np.ones_like({result})"] if root.shape else []
         body += python.passes("Backward", seed)
         return python.module(
             "backprop(**leaves)", [*body, f"return {result}, {{{', '.join(gradients)}}}"]

@@ -69,7 +69,7 @@ class IndexForm:
                 lines = self._weight_lines(section.lines)
             else:
                 lines = [*map(self._line, section.lines)]
-            each = [say("each example", self.example)] * (section.kind == "forward")
+            each = [say("each example", self.example)] if section.kind == "forward" else []
             found.append(replace(section, lines=lines, notes=[*each, *section.notes]))
         # What is left, such as a line with no index form, still gets the same names.
         return renamed(found, lambda name: name if name.number is None else self._entry(name, []))
@@ -185,7 +185,7 @@ class IndexForm:
         """New indices for these axes. Those that are `positions` leave the units their letters."""
         indices: list[str] = []
         for at, axis in enumerate(axes):
-            choices = _POSITIONS * (at in positions) + preferred + self.output + _SPARE
+            choices = (_POSITIONS if at in positions else "") + preferred + self.output + _SPARE
             letters = [x for x in choices if x not in (*used, *indices)]
             if getattr(axis, "per_row", 0):
                 if not axis.is_example or self.example in (*indices, *used):

@@ -76,8 +76,9 @@ class Latex(Text):
         text = self.index(base) if len(base.rstrip("".join(_ACCENTS))) == 1 else self.verbatim(base)
         text += "'" * (len(name.stem) - len(name.stem.rstrip("′")))
         under = [self.index(x) for x in (own, digits, below) if x]
-        text += f"^{{{self.index(above + name.above)}}}" * bool(above + name.above)
-        return text + f"_{{{','.join(under)}}}" * bool(under) + self.index(name.after)
+        if above + name.above:
+            text += f"^{{{self.index(above + name.above)}}}"
+        return text + (f"_{{{','.join(under)}}}" if under else "") + self.index(name.after)
 
     def number(self, number: float) -> str:
         return _with_power_of_ten(super().number(number))
@@ -107,7 +108,7 @@ class Latex(Text):
 
     def sign(self, sign: str) -> str:
         base, _, below = scripts(sign)
-        return super().sign(base).rstrip() + f"_{{{below}}}" * bool(below) + " "
+        return super().sign(base).rstrip() + (f"_{{{below}}}" if below else "") + " "
 
     def flipped(self, base: str) -> str:
         return rf"{{{base}}}^\top" if "^" in base or "'" in base else rf"{base}^\top"

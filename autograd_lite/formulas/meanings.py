@@ -37,14 +37,15 @@ def with_meanings(
     kinds: dict[Any, list[Any]] = defaultdict(list)
     for call in calls:
         known = kinds[tuple(dict(call.settings))]
-        known += [call.settings] * (call.settings not in known)
+        if call.settings not in known:
+            known.append(call.settings)
 
     def marked(part: Any) -> Any:
         if not (isinstance(part, Apply) and part.op.legend):
             return part
         known = kinds[tuple(dict(part.settings))]
         is_marked = len(known) > 1 and part.op.layout != "statistic"
-        mark = lowered(str(known.index(part.settings) + 1)) * is_marked
+        mark = lowered(str(known.index(part.settings) + 1)) if is_marked else ""
         return replace(part, symbol=(part.op.symbol or part.op.name) + mark)
 
     found = definitions(map(e.term, calls), for_code=False)

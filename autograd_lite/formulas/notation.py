@@ -80,7 +80,9 @@ class Notation:
         """Those that can stand with no number, so that no label may be the same."""
         letters = [getattr(self, role) for role in ROLES if role not in _OF_WEIGHTS]
         if self.layers == "by letter":
-            letters += [self.weight.lower(), *[self.bias] * (not self.bias_in_weights)]
+            letters.append(self.weight.lower())
+            if not self.bias_in_weights:
+                letters.append(self.bias)
         return letters
 
 

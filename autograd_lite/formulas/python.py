@@ -75,8 +75,8 @@ class Python(Text):
             result = f"np.broadcast_arrays({', '.join([result, *map(self, parameters)])})[0]"
         rows = [
             f"n = {self(x)}.shape[{at}]"
-            + f" // {axis.per_row}" * (axis.per_row > 1)
-            + f" - {axis.fixed // axis.per_row}" * bool(axis.fixed)
+            + (f" // {axis.per_row}" if axis.per_row > 1 else "")
+            + (f" - {axis.fixed // axis.per_row}" if axis.fixed else "")
             for x in parameters
             for at, axis in enumerate(x.shape)
             if axis.per_row
@@ -115,7 +115,8 @@ class Python(Text):
             return super().term(term)
         factors = [self(Term(1.0, (x,))) for x in term.factors]
         factors += [self(Term(1.0, (), (x,))) for x in term.divisors]
-        factors[:0] = [self(Term(term.coefficient))] * (term.coefficient != 1)
+        if term.coefficient != 1:
+            factors.insert(0, self(Term(term.coefficient)))
         return Piece(f"{self._helper('times', _times)}({', '.join(factors)})")
 
     def zeros(self, term: Term) -> Piece:
@@ -154,7 +155,7 @@ class Python(Text):
             texts[1:] = map(self._indices, arguments[1:])
         if op.python:
             lengths = self.lengths(call.shape)
-            shape = f"({', '.join(lengths)}{',' * (len(lengths) == 1)})"
+            shape = f"({', '.join(lengths)}{',' if len(lengths) == 1 else ''})"
             return Piece(op.source(texts, dict(call.settings), shape))
         if op.standalone:
             return Piece(f"{self._helper(op.name, op.array)}({', '.join(texts)})")

@@ -39,7 +39,7 @@ def respelled(
 
     def shared(part: Factor) -> Factor:
         if isinstance(part, Apply) and function and function in (part.op, part.op.slope_of):
-            return replace(part, symbol=notation.function + "′" * (part.op is not function))
+            return replace(part, symbol=notation.function + ("′" if part.op.slope_of else ""))
         return part
 
     sections = renamed(list(sections), lettered)
@@ -57,8 +57,10 @@ def respelled(
     elif notation.unit_first and _can_be_turned(sections):
         sections = with_factors(sections, lambda part: _turned(part, notation.indices[0]))
     elif notation.unit_first:
-        note = [say("rows")]
-        sections = [replace(x, notes=[*x.notes, *note * (x.kind == "forward")]) for x in sections]
+        sections = [
+            replace(x, notes=[*x.notes, say("rows")]) if x.kind == "forward" else x
+            for x in sections
+        ]
     if notation.layers == "above":
         return renamed(sections, _number_above)
     return renamed(sections, _number_below) if is_general else sections

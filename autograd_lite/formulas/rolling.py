@@ -29,10 +29,10 @@ class Index(NamedTuple):
     stride: int = 1
 
     def __str__(self) -> str:
-        size = str(abs(self.stride)) * (abs(self.stride) != 1) + self.letter
+        size = (str(abs(self.stride)) if abs(self.stride) != 1 else "") + self.letter
         if self.stride < 0:
             return f"{self.offset}−{size}"
-        return size + f"{self.offset:+}".replace("-", "−") * bool(self.offset)
+        return size + (f"{self.offset:+}".replace("-", "−") if self.offset else "")
 
 
 def over_time(sections: Iterable[Section], lengths: Collection[int]) -> list[Section]:

@@ -96,7 +96,7 @@ class Naming(Symbolic):
         x, *others = node.operands
         if node.op.activation and node.op.elementwise and not nodes_among(others):
             share = unbroadcast(chain(gradient, prime(node.op)(*node.operands)), x)
-            found = [(x, share)] * (x in self.wanted and node.op.has_rule(0))
+            found = [(x, share)] if x in self.wanted and node.op.has_rule(0) else []
         else:
             found = list(super().shares(node, gradient))
         self.given += found

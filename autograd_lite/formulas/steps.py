@@ -95,7 +95,7 @@ class Steps:
         sign, paths = Term(self.sign if is_signal else 1.0), self._paths(node)
         subject = self._symbol(node)
         slope = e.symbol(derivative(self.top, subject.name), subject.shape)
-        before = [Side(sign * slope)] * (not line.name.of)
+        before = [] if line.name.of else [Side(sign * slope)]
         if paths:
             chains = [self._chain(path) for path in paths]
             stops = list(dict.fromkeys(self._symbol(path[-1]) for path in paths))

@@ -92,7 +92,9 @@ class Text:
     def remarks(self, remarks: Sequence[Line | Words]) -> str:
         lines = self.comma.join(self.any(x) for x in remarks if isinstance(x, Line))
         texts = [self.any(x) for x in remarks if isinstance(x, Words)]
-        return "".join(self.gap + x for x in texts + [self.bracketed(lines)] * bool(lines))
+        if lines:
+            texts.append(self.bracketed(lines))
+        return "".join(self.gap + x for x in texts)
 
     def any(self, item: Any) -> str:
         """Words, a line, a term, a name or an index."""
@@ -173,9 +175,8 @@ class Text:
                 joint = self.elementwise
             elif any(map(_needs_a_dot, factors[max(at - 1, 0) : at + 1])):
                 joint = self.dot
-            text += joint * bool(text) + self.within(
-                piece, Binding.SIGMA if is_free else Binding.POSTFIX
-            )
+            own = self.within(piece, Binding.SIGMA if is_free else Binding.POSTFIX)
+            text = text + joint + own if text else own
         return Piece(text, binding)
 
     def quotient(self, top: Piece, bottom: Piece) -> Piece:
@@ -263,7 +264,7 @@ class Text:
         right = self(b, Binding.POSTFIX)
         right = self.flipped(right) if found[1][-1] < 0 else right
         text = self(a, Binding.POSTFIX) + self.sign(call.symbol or call.op.symbol) + right
-        return Piece(self.sigma("", "i") * (found[0][0] < 0) + text, Binding.SIGMA)
+        return Piece(self.sigma("", "i") + text if found[0][0] < 0 else text, Binding.SIGMA)
 
     def chain(self, call: Apply, *arguments: Term) -> Piece:
         names = [x.name for x in arguments[: len(arguments) // 2 + 1]]
@@ -338,7 +339,7 @@ class Text:
             text = self.derivative(*map(self.name, name.of))
             return self.bracketed(text + self.any(say("direct"))) if name.of[0].is_direct else text
         digits = str(name.number) if isinstance(name.number, int) else ""
-        below = [name.number] * (not digits) + [name.time, *name.below]
+        below = [None if digits else name.number, name.time, *name.below]
         return self.scripted(name, digits, ",".join(str(x) for x in below if x is not None))
 
     def scripted(self, name: Name, digits: str, below: str) -> str:
@@ -419,9 +420,8 @@ def _letters(axes: set[int], last: int) -> str | None:
     if between and not is_whole and last != 3:
         return None
     middle = "h" if between == {1} and not is_whole else "p"  # heads come before positions
-    return ",".join(
-        ["i"] * (0 in axes and last > 0) + [middle] * bool(between) + ["k"] * (last in axes)
-    )
+    summed = {"i": 0 in axes and last > 0, middle: bool(between), "k": last in axes}
+    return ",".join(letter for letter, is_summed in summed.items() if is_summed)
 
 
 def _needs_a_dot(factor: Factor) -> bool:

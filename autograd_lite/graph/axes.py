@@ -102,7 +102,7 @@ class AnyRows:
 
         few = _fewest_rows(traces)
         reached = [_rows_reached(*twins, few) for twins in zip(nodes(few), nodes(few + 1))]
-        self.least = max(reached + [few] * (few > 2))
+        self.least = max([*reached, few] if few > 2 else reached)
         # With fewer rows, x[:4] and x[-4:] could be taken for two halves.
         self._counts = [2 * self.least + more for more in (3, 1, 0)]
         self.trace = traces(first := self._counts[0])

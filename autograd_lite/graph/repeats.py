@@ -58,6 +58,7 @@ def repeats(
                 continue  # the same run, in larger bites
             run = Run(start, period, rounds(start, period))
             best = run if run.count >= least and run.end > best.end else best
-        runs += [best] * (best.count > 1)
+        if best.count > 1:
+            runs.append(best)
         start = best.end
     return runs

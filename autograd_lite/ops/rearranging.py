@@ -208,7 +208,7 @@ def delete(x: Operand, which: Any, axis: int | None = None) -> Operand:
 
 @twins(np.split, np.array_split, np.hsplit, np.vsplit, np.dsplit)
 def _split(function: Function, x: Operand, sections: Any, axis: int | None = None) -> list[Operand]:
-    pieces = function(x.raw, sections, *[axis] * (axis is not None))
+    pieces = function(x.raw, sections) if axis is None else function(x.raw, sections, axis)
     if axis is None:
         axis = {"hsplit": min(1, x.ndim - 1), "dsplit": 2}.get(function.__name__, 0)
     lengths = [piece.shape[axis] for piece in pieces]

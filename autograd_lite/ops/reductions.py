@@ -39,8 +39,8 @@ def reduced_axes(
 
 def _reduction(name: str, fold: Primitive, start: float, rule: Function, **facts: Any) -> Primitive:
     def python(x: str, axis: Shape, keepdims: bool, lengths: str) -> str:
-        along = f", axis={axis[0] if len(axis) == 1 else axis}" * (lengths != "()")
-        return f"np.{name}({x}{along}{', keepdims=True' * keepdims})"
+        along = f", axis={axis[0] if len(axis) == 1 else axis}" if lengths != "()" else ""
+        return f"np.{name}({x}{along}{', keepdims=True' if keepdims else ''})"
 
     facts |= {"reduces": (fold, start), "idle": True, "axes": reduced_axes, "python": python}
     return structural(name, fold.array.reduce, rule, **facts)  # type: ignore[attr-defined]

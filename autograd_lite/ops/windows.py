@@ -146,4 +146,4 @@ def place_text(strides: Shape, padding: Padding, dilation: Shape = (1,)) -> str:
         return "" if set(each) == {unless} else str(each[0] if is_one else each)
 
     before = number(tuple(low for low, _ in padding), 0)
-    return f"{number(strides, 1)}p + {number(dilation, 1)}q" + f" − {before}" * bool(before)
+    return f"{number(strides, 1)}p + {number(dilation, 1)}q" + (f" − {before}" if before else "")

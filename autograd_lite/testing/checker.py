@@ -179,7 +179,7 @@ class _Problem:
             return float(weights @ joined([raw(y) for y in self._outputs(self._inputs(x))]))
 
         comparison = Comparison(f, self.x.values, claimed, noise, slack)
-        mixed = ", in a randomly weighted sum of the results" * is_mixed
+        mixed = ", in a randomly weighted sum of the results" if is_mixed else ""
         return comparison.report(self.x.groups(), lambda at: self.x.place(self.names, at) + mixed)
 
     def insist_on_repeatable(self) -> None:

@@ -127,7 +127,8 @@ def pages_of(lines: Sequence[Line]) -> Iterator[list[Line]]:
             yield page
             page, used = [], 0
         page, used = [*page, line], used + height
-    yield from [page] * bool(page)
+    if page:
+        yield page
 
 
 def _within_limit(steps: list[Step]) -> list[Step]:

@@ -66,6 +66,7 @@ def summary(value: Any, most: int = 4, decimals: int | None = None) -> str:
         return with_minus_signs(abridged(flat[0] if flat.size == 1 else flat, 4, decimals))
     finite = array[np.isfinite(array)]
     extremes = dict.fromkeys(abridged(end(finite), 3) for end in (np.min, np.max) if finite.size)
-    parts = ["all " * (len(extremes) == 1) + " to ".join(extremes)] if extremes else []
-    parts += [f"{array.size - finite.size} nan or inf"] * (finite.size < array.size)
+    parts = [("all " if len(extremes) == 1 else "") + " to ".join(extremes)] if extremes else []
+    if finite.size < array.size:
+        parts.append(f"{array.size - finite.size} nan or inf")
     return with_minus_signs(", ".join(parts))

@@ -99,7 +99,8 @@ class Figure:
         cells = "".join(f'<td bgcolor="{x}">{escaped(text)}</td>' for text, x in self.keys.items())
         span = max(len(self.keys), 1)
         rows = [f'<td colspan="{span}">{escaped(note)}</td>' for note in [" ", *self.notes]]
-        rows[1:1] = [cells] * bool(cells)
+        if cells:
+            rows.insert(1, cells)
         return f'<<table border="0" cellspacing="3"><tr>{"</tr><tr>".join(rows)}</tr></table>>'
 
 
@@ -111,7 +112,7 @@ def _table(box: Box, hidden: Collection[str]) -> str:
         text, colour = f"<b>{text}</b>" if x.is_bold else text, x.colour
         if x.id in hidden:
             text, colour = f'<font color="transparent">{text}</font>', WHITE
-        name = f'id="{x.id}" title=" " ' * bool(x.id)  # Graphviz keeps the id only with a title
+        name = f'id="{x.id}" title=" " ' if x.id else ""  # Graphviz keeps the id only with a title
         size = f'colspan="{span}" width="{box.width * span / columns:.0f}"'
         return f'<td {name}{size} bgcolor="{colour}">{text}</td>'
 

@@ -68,7 +68,8 @@ class _Story:
                 shares = Sum(tuple(_numbers(e.evaluate(x, self.values)) for x in terms))
                 line = replace(line, after=(*line.after[:-1], Side(e.term(shares)), line.after[-1]))
             title = f"{figure.words('backward')}: {scene.name(node)}"
-            title += figure.words("paths meet") * (len(terms) > 1)
+            if len(terms) > 1:
+                title += figure.words("paths meet")
             arrows = [x for edge, x in picture.returns.items() if edge.source is node]
             lit, uncovered = [picture.boxes[node], *arrows], [picture.gradients[node], *arrows]
             yield Step(figure, title, [line, *_where([line, *slopes])], lit, uncovered)
@@ -134,5 +135,6 @@ def _facts(node: Node) -> tuple[Words, ...]:
     """What a formula does not show."""
     axis = node.settings.get("axis") if node.op else None
     along = "" if axis is None else ", ".join(map(str, np.ravel(axis)))
-    axes = [say("axis", along)] * bool(along)
-    return (*axes, *[say("shape", str(node.shape))] * bool(node.shape))
+    axes = [say("axis", along)] if along else []
+    shape = [say("shape", str(node.shape))] if node.shape else []
+    return (*axes, *shape)

@@ -59,7 +59,8 @@ class Picture:
         if hidden := scene.folding.absorbed[node]:
             heading += f"  [{words('folded in', f'{hidden:,}')}]"
         value = value_of(node)
-        shape = f" {node.shape}:" * ((node.size > 4 or node.ndim > 1) and not _is_a_table(value))
+        needs_shape = (node.size > 4 or node.ndim > 1) and not _is_a_table(value)
+        shape = f" {node.shape}:" if needs_shape else ""
         colour = WHITE if math.isfinite(peak(value)) else NOT_FINITE
         cells = [
             Cell(heading, HEADINGS[_kind(node)], is_bold=True),
@@ -86,7 +87,8 @@ class Picture:
             text = shortened(self.scene.pullback(edge), 36)
         else:
             text = f"× {summary(edge.partial, 2)}"
-            text += figure.words("summed") * (np.shape(edge.share) != edge.target.shape)
+            if np.shape(edge.share) != edge.target.shape:
+                text += figure.words("summed")
         look = {"color": BACKWARD, "fontcolor": BACKWARD, "penwidth": shares.thickness(edge.share)}
         self.returns[edge] = figure.edge(source, target, dir="back", label=[f" {text} "], **look)
 
@@ -100,7 +102,7 @@ class Picture:
             figure.notes.append(figure.words("of the sum", scene.top, scene.names[scene.root]))
         if self.returns:
             has_rules = any(edge.partial is None for edge in self.returns)
-            figure.notes.append(figure.words("way back", " g" * has_rules))
+            figure.notes.append(figure.words("way back", " g" if has_rules else ""))
 
 
 def _kind(node: Node) -> str:

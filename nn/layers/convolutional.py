@@ -63,7 +63,8 @@ class _Conv(_Sliding, Weighted):
         self.kernel_size = self._for_each_axis("kernel_size", kernel_size)
         self.strides = self._for_each_axis("strides", strides)
         self.dilation_rate = self._for_each_axis("dilation_rate", dilation_rate)
-        self.padding = choice("padding", padding, "valid", "same", *["causal"] * (self.rank == 1))
+        paddings = ("valid", "same", "causal") if self.rank == 1 else ("valid", "same")
+        self.padding = choice("padding", padding, *paddings)
         self.activation, self.use_bias = activations.get(activation), bool(use_bias)
 
     def build(self, input_shape: tuple[Any, ...]) -> None:

@@ -33,9 +33,8 @@ def require_axes(layer: str, shape: tuple[Any, ...], *axes: str) -> None:
         mend = "Reshape it, or put an nn.Reshape layer first."
         if len(shape) == len(axes):
             mend = f"If there is no axis of {axes[-1]}, add one with x[..., None]."
-            mend += " A recurrent layer before this one needs return_sequences=True." * (
-                len(axes) == 2
-            )
+            if len(axes) == 2:
+                mend += " A recurrent layer before this one needs return_sequences=True."
         raise ValueError(
             f"{layer} takes shape (examples, {', '.join(axes)}), but its input has shape "
             f"{(None, *shape[1:])}. {mend}"

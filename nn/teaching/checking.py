@@ -181,8 +181,10 @@ class _Check:
                     finding = comparison.probe(starts[weight] + np.array([entry]))
                     if finding.status == "wrong":
                         place = vector.place(names, starts[weight] + entry)
-                        others = f" {len(suspects):,} of its {weight.size:,} entries differ."
-                        faults[weight] = f"{place}: {finding.values}.{others * (weight.size > 1)}"
+                        faults[weight] = f"{place}: {finding.values}."
+                        if weight.size > 1:
+                            count = f"{len(suspects):,} of its {weight.size:,}"
+                            faults[weight] += f" {count} entries differ."
                         entries.append(tuple(map(int, np.unravel_index(entry, weight.shape))))
                         break
             if faults:
@@ -225,7 +227,7 @@ class _Check:
                     len(self._mismatches(w, given[w], found[w], factor)) for w in wrong
                 ):
                     transposed = "The matrix is transposed: lay it out as (inputs, units)."
-                    sentences = [cause, transposed * is_transposed, *self._scaling(factor)]
+                    sentences = [cause, transposed if is_transposed else "", *self._scaling(factor)]
                     return causes + [sentence for sentence in sentences if sentence]
         return causes
 
@@ -257,10 +259,10 @@ class _Check:
             is_witnessed = np.count_nonzero(ours) > 2 or math.isclose(
                 fitted, round(fitted, 2), abs_tol=1e-6
             )
-            for rate in [
-                float(optimizer.learning_rates(1)[0]),
-                *[fitted] * bool(0 < fitted <= 100 and is_witnessed),
-            ]:
+            rates = [float(optimizer.learning_rates(1)[0])]
+            if 0 < fitted <= 100 and is_witnessed:
+                rates.append(fitted)
+            for rate in rates:
                 yield cause, {w: start[w] + rate * slope[w] for w in given}
 
     def _known_factors(self) -> dict[float, str]:
@@ -293,4 +295,4 @@ class _Check:
         sign = "The sign is flipped. The lecture's δ and s are −∂L/∂a, so ∂L/∂w = −Σᵢ δ z."
         slip = self._known_factors().get(abs(factor))
         size = f"It is off by a constant factor of {abs(factor):.6g}{f': {slip}' if slip else ''}."
-        return [sign * (factor < 0), size * (abs(factor) != 1)]
+        return [sign if factor < 0 else "", size if abs(factor) != 1 else ""]

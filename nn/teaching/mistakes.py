@@ -161,7 +161,8 @@ class Mistakes:
         users: dict[Node, list[Node]] = defaultdict(list)
         for node in differentiable(self.run.loss):
             for x in dict.fromkeys(nodes_among(node.operands)):
-                users[x] += [node] * (x in self.near)
+                if x in self.near:
+                    users[x].append(node)
 
         def only(kept: Mapping[Node, Node]) -> Replay:
             return Replay(

@@ -118,7 +118,8 @@ class Named(Roles):
         places: dict[str, list[Hashable]] = defaultdict(list)
         for node in sorted(labels, key=lambda node: node.serial):
             known = places[labels[node]]
-            known += [self.place(node)] * (self.place(node) not in known)
+            if self.place(node) not in known:
+                known.append(self.place(node))
         for node, label in labels.items():
             number = places[label].index(self.place(node)) + 1 if len(places[label]) > 1 else None
             name = replace(self.namer.new(label, number, self._time(node)), is_label=True)
@@ -180,7 +181,8 @@ class Named(Roles):
             is_named = isinstance(x, Node) and x in self.times and x in self.names
             if first in self.names and place not in starts and not (is_named and loop.start > 1):
                 starts[place] = x if isinstance(x, Node) else early_leaf(x)
-                self.first_states += [starts[place]] * (starts[place].op is None)
+                if starts[place].op is None:
+                    self.first_states.append(starts[place])
                 name = self.names[first][0]
                 self.names[starts[place]].append(
                     replace(

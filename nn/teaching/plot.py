@@ -34,7 +34,7 @@ def history(history: Any, metrics: Iterable[str] | None = None, *, ax: Any = Non
     ax, stems = _axes(ax), list(dict.fromkeys(name.removeprefix("val_") for name in wanted))
     for name in wanted:
         colour = palette.SERIES[stems.index(name.removeprefix("val_")) % len(palette.SERIES)]
-        style = ("--" if name.startswith("val_") else "-") + "o" * (len(logs[name]) == 1)
+        style = ("--" if name.startswith("val_") else "-") + ("o" if len(logs[name]) == 1 else "")
         epochs = np.add(getattr(history, "epoch", range(len(logs[name]))), 1)
         ax.plot(epochs, logs[name], style, color=colour, label=name)
     ax.set(xlabel="epoch", ylabel=stems[0] if len(stems) == 1 else None)

@@ -128,10 +128,11 @@ class Rules:
         return {section.kind: section for section in sections}
 
     def _assumptions(self) -> list[Words]:
-        notes = [say("one-hot", e.symbol(self.named.y))] * self.takes_labels
+        notes = [say("one-hot", e.symbol(self.named.y))] if self.takes_labels else []
         notes += map(say, dict.fromkeys(x.left_out for x in self.run.calls if x.left_out))
-        enough = Line(e.symbol(ROWS), e.Term(self.rows.least), "≥")
-        return notes + [say("enough rows", enough)] * (self.rows.least > 1)
+        if self.rows.least > 1:
+            notes.append(say("enough rows", Line(e.symbol(ROWS), e.Term(self.rows.least), "≥")))
+        return notes
 
     def _meaning_of_signals(self, lines: Sequence[Line]) -> list[Words]:
         notation = self.notation
@@ -147,8 +148,9 @@ class Rules:
                 slope(notation.pre_activation),
             )
         ]
-        has_others = any(line.name.role == "signal" for line in lines)
-        return notes + [say("also", Name("e_X"), slope("X"))] * has_others
+        if any(line.name.role == "signal" for line in lines):
+            notes.append(say("also", Name("e_X"), slope("X")))
+        return notes
 
     def rolled_over_time(self, sections: Iterable[Section]) -> list[Section]:
         return over_time(sections, {loop.steps for loop in self.named.loops})

@@ -76,7 +76,9 @@ def update_by(optimizer: Optimizer | None, notation: Notation) -> Section | None
     used = {x.name for x in factors_in(lines) if isinstance(x, e.Symbol)}
     meaning = Line(e.symbol(g), e.symbol(derivative(loss, w)))
     notes = [say("optimizer", Name(type(optimizer).__name__), w, meaning)]
-    notes += [say("step count", t)] * (t in used)
+    if t in used:
+        notes.append(say("step count", t))
     where = [say("from zero", slot) for slot in slots]
-    where += [say("all together", g)] * bool(optimizer.global_clipnorm)
+    if optimizer.global_clipnorm:
+        where.append(say("all together", g))
     return Section("update", lines, notes, where)

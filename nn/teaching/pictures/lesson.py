@@ -136,8 +136,10 @@ class _Lesson:
             for (block, loop), group in itertools.groupby(self._homed(section), lambda x: x[0]):
                 for page in pages_of([line for _, line in group]):
                     names = ", ".join(view.figure.text.name(line.name) for line in page[:4])
-                    title = f"{view.figure.words(section.kind)}: {names}{', …' * (len(page) > 4)}"
-                    told = [*[loop] * bool(loop), *page, *self._notes(heading, page)]
+                    more = ", …" if len(page) > 4 else ""
+                    title = f"{view.figure.words(section.kind)}: {names}{more}"
+                    told = [loop] if loop else []
+                    told += [*page, *self._notes(heading, page)]
                     heading = []
                     yield self._step(title, told, block, section.kind)
         yield self._after_the_update()

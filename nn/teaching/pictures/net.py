@@ -82,7 +82,8 @@ class Net:
             inside = {owners[x] for nodes in loop.rounds for x in nodes if x in owners}
             for block in inside:
                 block.steps = block.steps or len(loop.rounds)
-                block.sources += [block] * (len(inside) == 1 and block not in block.sources)
+                if len(inside) == 1 and block not in block.sources:
+                    block.sources.append(block)
         self.spelled = self.in_notation(notation)
 
     @property

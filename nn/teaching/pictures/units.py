@@ -116,7 +116,7 @@ class Units(View):
             if unit is None:
                 self.figure.node(["⋮"], point)
             else:
-                name = self._name(block) + lowered(str(unit + 1)) * (block.width > 1)
+                name = self._name(block) + (lowered(str(unit + 1)) if block.width > 1 else "")
                 self.units[block][unit] = self._add_unit(block, name, point, unit)
         self.figure.node(self._caption(block), (self.x[block], self.bottom))
 
@@ -202,7 +202,8 @@ class Units(View):
             look = {"color": colour, "penwidth": scale.thickness(value)}
             line = self._add_line(start, end, **look if self.notes["signs"] else {})
             self.light(line, block, "forward", "update")
-            self.lit[before, "backward"] += [line] * bool(row)
+            if row:
+                self.lit[before, "backward"].append(line)
             segments.append(_ends(start, end))
             is_symbol = self.weights == "symbols"
             texts.append(
@@ -238,9 +239,9 @@ class Units(View):
         notation, names = self.net.notation, self.net.named.names
         is_in_kernel = bool(row) or notation.bias_in_weights
         name = self.symbols[names[block.layer.kernels[0] if is_in_kernel else weight][0].code]
-        indices = [str(row[0] + 1 if row else 0)] * is_in_kernel + [str(unit + 1)] * (
-            block.width > 1
-        )
+        indices = [str(row[0] + 1 if row else 0)] if is_in_kernel else []
+        if block.width > 1:
+            indices.append(str(unit + 1))
         stem = name.stem.lower() if name.stem == Notation.weight else name.stem
         below = tuple(indices[::-1] if notation.unit_first else indices)
         return self.figure.text.name(dataclasses.replace(name, stem=stem, below=below))

@@ -74,5 +74,6 @@ class View:
 
     def scale(self, values: Any) -> palette.Scale:
         values = [x for x in values if x is not None]
-        self.figure.notes += [self.figure.words("one scale")] * bool(values)
+        if values:
+            self.figure.notes.append(self.figure.words("one scale"))
         return palette.Scale(values)
