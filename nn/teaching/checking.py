@@ -138,12 +138,13 @@ class _Check:
             if n.serial <= self.forward.prediction.serial
             for x in nodes_among(n.operands)
         }
-        layers: dict[Module, list[Node]] = {}
+        places = {w: x.place_in_module for x in self.roles.layers for w in x.weights}
+        layers: dict[tuple[Module, int], list[Node]] = {}
         for weight in self.weights:
-            layers.setdefault(owners[weight], []).append(weight)
+            layers.setdefault((owners[weight], places.get(weight, 0)), []).append(weight)
         ordered = sorted(layers.items(), key=lambda x: max(last_use.get(w, 0) for w in x[1]))
         names: dict[Node, str] = {}
-        for number, (layer, weights) in enumerate(ordered, 1):
+        for number, ((layer, _), weights) in enumerate(ordered, 1):
             attributes = {x: name for name, x in vars(layer).items() if isinstance(x, Node)}
             for weight in weights:
                 kind = attributes.get(weight, f"weight {len(names)}")
@@ -211,7 +212,7 @@ class _Check:
         """Make each usual mistake on purpose, and name those that give the user's numbers."""
         mistakes = Mistakes(self.roles, weights)
         causes = []
-        if len(weights) == 2 and any(wrong[0] is x.bias for x in mistakes.own):
+        if len(weights) == 2 and len(wrong) == 1 and any(wrong[0] is x.bias for x in mistakes.own):
             causes.append(
                 "The kernel's gradient is right, so the mistake is in the bias's own rule: its "
                 "gradient is ∂L/∂a, summed over the rows."

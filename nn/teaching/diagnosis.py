@@ -78,8 +78,8 @@ def _fits(run: Pass, loss: Loss) -> bool:
 
 
 def _layer_of(roles: Roles, node: Node) -> str:
-    before = [layer.module for layer in roles.layers if layer.a.serial <= node.serial]
-    return (before or [roles.run.calls[-1].module])[-1].name
+    before = [layer for layer in roles.layers if layer.a.serial <= node.serial]
+    return before[-1].title if before else roles.callers.get(node, roles.run.calls[0]).module.name
 
 
 def _unreachable_targets(roles: Roles, y: Array, loss: Loss) -> Iterator[str]:
@@ -192,7 +192,7 @@ def _twin_units(roles: Roles, gradients: dict[Node, Any]) -> Iterator[str]:
         are_alike = all(np.allclose(x, x[..., :1], 1e-4, 0) for x in (a.data, signal))
         if a.shape[-1] > 1 and signal.any() and are_alike:
             yield (
-                f"{layer.module.name}: its {a.shape[-1]} units give the same values and get the "
+                f"{layer.title}: its {a.shape[-1]} units give the same values and get the "
                 "same signal, so they act as one for ever. Start from random weights."
             )
 

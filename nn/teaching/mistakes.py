@@ -63,7 +63,7 @@ class Replay(Backward):
 
 
 class Mistakes:
-    """Those that would first show in these `weights`, which are one module's."""
+    """Those that would first show in these `weights`, which are one layer's."""
 
     def __init__(self, roles: Roles, weights: Sequence[Node]) -> None:
         self.roles, self.run, self.weights = roles, roles.run, set(weights)
@@ -123,10 +123,11 @@ class Mistakes:
         left_out = "The next layer's weights are left out: the signal comes back through Wᵀ."
         yield left_out, self.with_next_weights(lambda w: np.eye(*w.shape[-2:]))
         yield left_out, self.with_next_weights(lambda w: np.ones(w.shape))
-        biases = {x.kernels[0]: x.bias.raw for x in self.roles.layers if x.bias is not None}
+        biases = {x.matrix: x.bias.raw for x in self.roles.layers if x.bias is not None}
 
         def shifted(w: Any) -> Any:
-            return np.vstack([biases[w], w.raw])[:-1] if w in biases and w.ndim == 2 else w.raw
+            has_row = w in biases and w.ndim == 2 and biases[w].shape[-1:] == w.shape[1:]
+            return np.vstack([biases[w], w.raw])[:-1] if has_row else w.raw
 
         yield (
             "The next layer's weights are off by one row: its bias w₀ takes no part in the signal.",

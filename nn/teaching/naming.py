@@ -222,8 +222,7 @@ class Named(Roles):
             for role, weight in zip(roles + ["bias"] * len(layer.biases), layer.weights):
                 if weight not in self.names and weight not in kept:
                     self.names[weight].append(self._new(role, number))
-            has_one_matrix = [kernel.ndim for kernel in layer.kernels] == [2]  # with room for w₀
-            if has_one_matrix and layer.bias in self.names and layer.kernels[0] in self.names:
+            if layer.has_bias_row and layer.bias in self.names and layer.kernels[0] in self.names:
                 self.biases[self.names[layer.kernels[0]][0]] = self.names[layer.bias][0]
         others = [w for w in model.parameters() if w not in self.names]
         counts, seen = Counter(w.label for w in others), Counter[Any]()

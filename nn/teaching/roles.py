@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -24,6 +25,32 @@ class Layer:
     kernels: list[Any]  # the weight behind each product
     biases: list[Any]
     module: Module  # the innermost one that computed it
+    place_in_module: int = 0  # from 1, if that module is a chain of several layers
+
+    @property
+    def title(self) -> str:
+        name = self.module.name
+        return f"{name}, layer {self.place_in_module}" if self.place_in_module else name
+
+    @property
+    def matrix(self) -> Any:
+        """What the first input is multiplied by: the first kernel, or a rearrangement of it."""
+        return unconverted(self.products[0].operands[1])
+
+    @property
+    def is_transposed(self) -> bool:
+        """Whether the first kernel is laid out as (units, inputs), as PyTorch's are."""
+        x, kernel = self.matrix, self.kernels[0]
+        if not (x.op and x.op.axes and unconverted(x.operands[0]) is kernel):
+            return False
+        return [*x.op.axes(x.shape, [kernel.shape], **x.settings)[0]] == [1, 0]
+
+    @property
+    def has_bias_row(self) -> bool:
+        """Whether the bias can be written as row 0 of the kernel."""
+        is_one_matrix = len(self.kernels) == 1 and self.matrix.ndim == self.kernels[0].ndim == 2
+        is_vector = self.bias is not None and self.bias.shape == self.kernels[0].shape[1:]
+        return is_one_matrix and is_vector and not self.is_transposed
 
     @property
     def bias(self) -> Any:
@@ -62,19 +89,32 @@ class Roles:
         self.layers = [
             self._layer(a, products[a]) for a in sorted(products, key=lambda a: a.serial)
         ]
+        self._inputs = set(nodes_among(x for layer in self.layers for x in layer.inputs))
         counts = Counter(self.callers[layer.a] for layer in self.layers)
         for layer in self.layers:
             call = self.callers[layer.a]
             whole = self._function_of(layer.a, call.output) if counts[call] == 1 else layer.a
             layer.z = self._function_of(layer.a) if whole is layer.a else whole
-        inputs = [x for layer in self.layers for x in layer.inputs]
-        feeding = set(topological_order(inputs, run.x.serial))
+        self._number_chains()
+        feeding = set(topological_order(self._inputs, run.x.serial))
         last = [layer for layer in self.layers if layer.a not in feeding]
         self.output = last[0] if len(last) == 1 else None
 
     def place(self, node: Node) -> Hashable:
         """What the nodes that play one part at each step of a loop have in common."""
         return self.times[node].place if node in self.times else node.serial
+
+    def _number_chains(self) -> None:
+        """Tell apart the layers that one module computes, each from the one before."""
+        within: dict[Module, list[Layer]] = defaultdict(list)
+        for layer in self.layers:
+            within[layer.module].append(layer)
+        for layers in within.values():
+            has_own_weights = len({x.kernels[0] for x in layers}) == len(layers) > 1
+            pairs = itertools.pairwise(layers)
+            if has_own_weights and all(b.inputs[0] is a.z for a, b in pairs):
+                for place, layer in enumerate(layers, 1):
+                    layer.place_in_module = place
 
     def _stands_apart(self, x: Node) -> bool:
         """A module's output does, but in a loop two dense layers' outputs add up to one a."""
@@ -137,7 +177,7 @@ class Roles:
                     return a
                 if end is None and not is_entrywise:
                     return a
-                is_activated |= node.op.activation or node in self.results
+                is_activated |= node.op.activation or node in self.results or node in self._inputs
                 if node is end or (end is None and is_activated and not pending):
                     return node
             elif a is end:

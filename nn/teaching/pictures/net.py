@@ -107,7 +107,7 @@ class Net:
         """Dense layers; the innermost other layers; and whatever is computed between them."""
         named, run, known = self.named, self.named.run, set(self.order)
         dense = [layer for layer in named.layers if self._is_dense(layer)]
-        found = {layer.z: Block(layer.z, layer.module.name, layer) for layer in dense}
+        found = {layer.z: Block(layer.z, layer.title, layer) for layer in dense}
         within = ((x.a, topological_order([x.z], x.a.serial)) for x in dense)
         taken = {node for a, nodes in within for node in nodes if node.serial >= a.serial}
         inputs = [layer.inputs[0] for layer in dense]
@@ -148,7 +148,7 @@ class Net:
 
     def _is_dense(self, layer: Layer) -> bool:
         kernel, product = layer.kernels[0], layer.products[0]
-        is_plain = len(layer.kernels) == 1 and unconverted(product.operands[1]) is kernel
+        is_plain = len(layer.kernels) == 1 and (layer.matrix is kernel or layer.is_transposed)
         is_flat = layer.z.shape == layer.a.shape and layer.a.ndim == kernel.ndim == 2
         is_named = layer.a in self.named.signals and layer.a not in self.named.times
         return bool(is_plain and is_flat and is_named and product.op.product)

@@ -189,10 +189,10 @@ class Units(View):
             top = max(x.y for column in (before, block) for x in self.units[column].values())
             point = self.x[before] + self.sizes.half_width + 24, top + min(0.8 * self.pitch, 70)
             starts.append((self._add_circle("1", point, palette.HEADINGS["result"], 24), bias, ()))
-        values = {
-            w: np.reshape(self.readings.weights.get(w, w.raw), (-1, block.width))
-            for _, w, _ in starts
-        }
+        values = {w: self.readings.weights.get(w, w.raw) for _, w, _ in starts}
+        if block.layer.is_transposed:
+            values[kernel] = values[kernel].T
+        values = {w: np.reshape(x, (-1, block.width)) for w, x in values.items()}
         scale, segments, texts = palette.Scale(values.values()), [], []
         for (start, weight, row), (unit, end) in itertools.product(
             starts, self.units[block].items()
@@ -237,13 +237,14 @@ class Units(View):
     def _symbol(self, block: Block, weight: Any, row: tuple[int, ...], unit: int) -> str:
         """As the index form writes it."""
         notation, names = self.net.notation, self.net.named.names
-        is_in_kernel = bool(row) or notation.bias_in_weights
+        is_in_kernel = bool(row) or (notation.bias_in_weights and block.layer.has_bias_row)
         name = self.symbols[names[block.layer.kernels[0] if is_in_kernel else weight][0].code]
         indices = [str(row[0] + 1 if row else 0)] if is_in_kernel else []
         if block.width > 1:
             indices.append(str(unit + 1))
         stem = name.stem.lower() if name.stem == Notation.weight else name.stem
-        below = tuple(indices[::-1] if notation.unit_first else indices)
+        is_turned = notation.unit_first != block.layer.is_transposed
+        below = tuple(indices[::-1] if is_turned else indices)
         return self.figure.text.name(dataclasses.replace(name, stem=stem, below=below))
 
     def _add_way_back(self, start: float, block: Block) -> None:
