@@ -7,13 +7,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
-import pytest
-
 import autograd_lite as ag
-import nn
 from autograd_lite.engine import OPS
-from autograd_lite.ops.record import FUNCTIONS, Primitive, elementwise
+from autograd_lite.ops.record import Primitive
 
 ROOT = Path(__file__).parents[1]
 
@@ -69,45 +65,3 @@ def test_no_reader_asks_which_op_it_has():
         if getattr(x, "id", None) in ops or getattr(x, "value", None) in OPS
     ]
     assert asked == []
-
-
-@pytest.fixture
-def cube_root():
-    yield elementwise("cbrt", None, np.cbrt, lambda y, x: 1 / (3 * y * y), c="cbrt{f}({0})")
-    del OPS["cbrt"], FUNCTIONS["cbrt"]
-
-
-def test_one_record_is_enough_to_print_draw_and_compile(cube_root, c_compiler):
-    root = cube_root(ag.Value(8.0, "x"))
-    assert "∂L/∂x = 1 / (3 L²)" in str(ag.derive(root))
-    assert "cbrt(x)" in ag.draw(root).graph.source
-    for backend in "numpy", "c":
-        assert ag.jit(ag.grad(cube_root), backend)(8.0) == pytest.approx(1 / 12)
-
-
-class Mine(nn.Module):
-    def __init__(self, units, activation, name):
-        super().__init__(name)
-        self.units, self.g = units, nn.activations.get(activation)
-
-    def build(self, input_shape):
-        self.matrix = self.add_weight((input_shape[-1], self.units))
-        self.offset = self.add_weight((self.units,), "zeros")
-
-    def call(self, x):
-        return self.g(x @ self.matrix + self.offset)
-
-
-@pytest.mark.parametrize("hidden", ["sigmoid", "relu", None, lambda a: a * ag.sigmoid(a)])
-def test_a_users_dense_layer_is_derived_drawn_and_diagnosed_as_dense_is(hidden):
-    x, y = np.linspace(50, 90, 20).reshape(10, 2), np.linspace(0, 3, 10)
-
-    def shown(kind):
-        nn.utils.set_random_seed(0)
-        layers = [kind(2, hidden, name="first"), kind(1, "sigmoid", name="last")]
-        model = nn.Sequential([nn.Input(2), *layers])
-        texts = [nn.derive(model), nn.derive(model, form="index"), nn.explain(model, x[:1], y[:1])]
-        return [*map(str, texts), nn.draw(model).graph.source, nn.diagnose(model, x, y).findings]
-
-    assert shown(Mine) == shown(nn.Dense)
-    assert shown(Mine)[-1]

@@ -17,7 +17,15 @@ import numpy as np
 from autograd_lite.compiler.c_text import STACK_BYTES, CText, c_type
 from autograd_lite.compiler.nests import Nest, Place, Statement, merged
 from autograd_lite.compiler.program import Program
-from autograd_lite.core.floats import FLOAT32, FLOAT64, Array, Shape, common_dtype, nodes_among
+from autograd_lite.core.floats import (
+    FLOAT32,
+    FLOAT64,
+    FLOATS,
+    Array,
+    Shape,
+    common_dtype,
+    nodes_among,
+)
 from autograd_lite.engine import OPS, Node, Operand, raw
 from autograd_lite.graph.identifiers import Identifiers
 from autograd_lite.ops.arithmetic import add
@@ -179,6 +187,8 @@ class CSource:
     # The kinds of step
 
     def _step(self, op: Primitive, node: Node) -> Place:
+        if node.dtype not in FLOATS:  # C would write numbers of another size
+            raise TypeError(f"The kernel of {op.name!r} gives {node.dtype}. Make it give floats.")
         if op.elementwise and op.c:
             dtype = common_dtype(map(raw, node.operands))
             operands = [self.place(x, dtype) for x in node.operands]

@@ -91,7 +91,7 @@ class NumpySource:
             op = node.op if self.careful or node in guarded else node.op.unguarded or node.op
             dying = {owners.get(x, x): None for x in nodes_among(node.operands)}
             released = [x for x in dying if last_use[x] == at and x in lent]
-            is_ufunc = isinstance(op.array, np.ufunc)
+            is_ufunc = op.is_numpys
             if is_ufunc:  # it may write over an operand that is no longer needed
                 for x in released:
                     free[form(x.raw)].append(lent.pop(x))
@@ -143,7 +143,7 @@ class NumpySource:
             text = op.source(texts, node.settings, str(node.shape))
             needs_floats = op.boolean and node not in self.masks
             return f"({text}).astype(np.{node.dtype})" if needs_floats else text
-        if isinstance(op.array, np.ufunc):
+        if op.is_numpys:
             return f"np.{op.array.__name__}({', '.join(texts)})"
         kernel: Function = functools.partial(op.array, **node.settings)
         if not op.is_built_in:

@@ -39,13 +39,17 @@ class Source:
     one_hot: Node | None = None  # targets whose rows are known to sum to 1
 
     def for_any(self, rows: AnyRows) -> Source:
-        """With the trace's number of rows written as n."""
-        known = {}
-        for leaf, (factor, shift, power) in rows.laws.items():
-            n = e.symbol(ROWS) + Term(shift)
-            number = Term(factor) / n if power < 0 else e.product(Term(factor), *[n] * power)
-            known[leaf] = number * e.ones(rows.axes[leaf])
-        return replace(self, known=known, axes=rows.axes)
+        return replace(self, known=in_terms_of_rows(rows), axes=rows.axes)
+
+
+def in_terms_of_rows(rows: AnyRows) -> dict[Node, Term]:
+    """Each constant that changes with the number of rows, with that written as n."""
+    known = {}
+    for leaf, (factor, shift, power) in rows.laws.items():
+        n = e.symbol(ROWS) + Term(shift)
+        number = Term(factor) / n if power < 0 else e.product(Term(factor), *[n] * power)
+        known[leaf] = number * e.ones(rows.axes[leaf])
+    return known
 
 
 class _ForPrinting(Simplifier):

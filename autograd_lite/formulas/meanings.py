@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.formulas import expressions as e
+from autograd_lite.formulas.definitions import definitions
 from autograd_lite.formulas.equations import Equations
 from autograd_lite.formulas.expressions import Apply, Factor, Numbers, Ones, Sum, Symbol, Term
 from autograd_lite.formulas.lines import Line, Section, factors_in, mapped, with_factors
 from autograd_lite.formulas.names import ROWS, Name
-from autograd_lite.formulas.rules import definitions
 from autograd_lite.formulas.text import only_adds_axes
 from autograd_lite.formulas.typography import lowered
 from autograd_lite.formulas.words import say

@@ -13,11 +13,11 @@ import numpy as np
 
 from autograd_lite.engine import Function
 from autograd_lite.formulas import expressions as e
+from autograd_lite.formulas.definitions import Definition, definitions, function_key
 from autograd_lite.formulas.equations import Equations
 from autograd_lite.formulas.expressions import Apply, Factor, Ones, Sum, Symbol, Term
 from autograd_lite.formulas.lines import Line, factors_in
 from autograd_lite.formulas.names import ROWS, Name
-from autograd_lite.formulas.rules import Definition, definitions, function_key
 from autograd_lite.formulas.text import Binding, Piece, Text
 from autograd_lite.ops.indexing import key_text
 
@@ -159,10 +159,13 @@ class Python(Text):
             return Piece(op.source(texts, dict(call.settings), shape))
         if op.standalone:
             return Piece(f"{self._helper(op.name, op.array)}({', '.join(texts)})")
-        if not isinstance(op.array, np.ufunc):
+        if not op.is_numpys:
+            mend = "Write that with ag functions."
+            if op.is_built_in:
+                mend = "Give its record a `python` spelling or a `definition`."
             raise NotImplementedError(
                 f"The op {op.name!r} has no NumPy source, since its forward function is opaque. "
-                "Write that with ag functions."
+                + mend
             )
         return Piece(f"np.{op.array.__name__}({', '.join(texts)})")
 

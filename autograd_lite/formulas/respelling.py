@@ -15,7 +15,7 @@ from autograd_lite.formulas.lines import Line, Section, factors_in, renamed, wit
 from autograd_lite.formulas.names import Name
 from autograd_lite.formulas.notation import Notation
 from autograd_lite.formulas.rolling import Index
-from autograd_lite.formulas.text import sum_over
+from autograd_lite.formulas.text import depends_on_layout, sum_over
 from autograd_lite.formulas.words import say
 from autograd_lite.ops.record import Primitive
 
@@ -76,10 +76,11 @@ def _number_above(name: Name) -> Name:
 
 
 def _can_be_turned(sections: list[Section]) -> bool:
-    """Past two axes, and in slices and joins, "an example is a column" has no meaning."""
+    """Past two axes, and in slices, joins and the like, "an example is a column" has no meaning."""
     return not any(
         len(x.shape) > 2
         or (isinstance(x, Apply) and (x.op.picks or x.op.variadic or x.op.reverses))
+        or (isinstance(x, Apply) and depends_on_layout(x))
         for x in factors_in(sections)
     )
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import bisect
 import functools
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,21 +12,11 @@ import numpy as np
 from autograd_lite.core.floats import filled, nodes_among
 from autograd_lite.core.gradients import Symbolic, between
 from autograd_lite.core.mode import switch
-from autograd_lite.engine import (
-    Node,
-    Operand,
-    Tensor,
-    Value,
-    new_node,
-    raw,
-    serials,
-    topological_order,
-)
+from autograd_lite.engine import Node, Operand, new_node, raw, serials, topological_order
 from autograd_lite.formulas import expressions as e
-from autograd_lite.formulas.equations import Equations, Source
-from autograd_lite.formulas.expressions import Apply, Term
-from autograd_lite.formulas.lines import Line
-from autograd_lite.formulas.names import Name, Names, derivative
+from autograd_lite.formulas.equations import Source, in_terms_of_rows
+from autograd_lite.formulas.expressions import Term
+from autograd_lite.formulas.names import Name, derivative
 from autograd_lite.graph.axes import AnyRows, Axes
 from autograd_lite.graph.loops import Moment
 from autograd_lite.graph.tracing import Trace, record
@@ -40,7 +29,7 @@ def with_gradients(source: Source, signals: Mapping[Node, Name], seed: Term) -> 
     """Add the gradient graph. `signals` names some nodes' gradients; the root's is `seed`."""
     root, axes = source.root, Axes(source.axes)
     start = new_node(filled(root, 1.0))
-    backward = Naming(between(list(signals), [root]), signals)
+    backward = Naming(between(list(signals), [root]), signals, axes)
     with switch(tracing=True, recording=True, origins=None):
         gradients = backward.run({root: start})
     for leaf in reversed(backward.order):
@@ -66,8 +55,9 @@ def with_gradients(source: Source, signals: Mapping[Node, Name], seed: Term) -> 
     def meaning(name: Name) -> Term:
         return seed * e.symbol(derivative(source.names[root][-1], name))
 
+    known = source.known | backward.known | {start: seed}
     return Source(
-        source.names | backward.named, root, source.known | {start: seed}, subjects,
+        source.names | backward.named, root, known, subjects,
         None if seed.parts else meaning, times, axes, source.one_hot,
     )  # fmt: skip
 
@@ -75,9 +65,10 @@ def with_gradients(source: Source, signals: Mapping[Node, Name], seed: Term) -> 
 class Naming(Symbolic):
     """Gives each signal a node of its own, and keeps an activation's derivative folded as g′(a)."""
 
-    def __init__(self, order: Sequence[Node], signals: Mapping[Node, Name]) -> None:
+    def __init__(self, order: Sequence[Node], signals: Mapping[Node, Name], axes: Axes) -> None:
         super().__init__(order)
-        self.signals = signals
+        self.signals, self.axes = signals, axes
+        self.known: dict[Node, Term] = {}  # the constants that change with the number of rows
         self.named: dict[Node, list[Name]] = {}
         self.given: list[tuple[Node, Operand]] = []  # each share, with the node that got it
         self.subjects: dict[Node, Node] = {}  # of each signal
@@ -97,10 +88,54 @@ class Naming(Symbolic):
         if node.op.activation and node.op.elementwise and not nodes_among(others):
             share = unbroadcast(chain(gradient, prime(node.op)(*node.operands)), x)
             found = [(x, share)] if x in self.wanted and node.op.has_rule(0) else []
+        elif _may_count_rows(node.op) and (rows := self._rows_at(node)):
+            found = [
+                (x, unbroadcast(self._for_any_rows(node, gradient, at, rows), x))
+                for at, x in enumerate(node.operands)
+                if isinstance(x, Node) and x in self.wanted and node.op.has_rule(at)
+            ]
         else:
             found = list(super().shares(node, gradient))
         self.given += found
         return found
+
+    def _rows_at(self, node: Node) -> int:
+        """The trace's number of rows, or 0 if no length here changes with it."""
+        axes = [axis for x in nodes_among(node.operands) for axis in self.axes.of(x)]
+        return next(((x - x.fixed) // x.per_row for x in axes if x.per_row), 0)
+
+    def _for_any_rows(self, node: Node, gradient: Operand, at: int, rows: int) -> Operand:
+        """An operand's share, from a rule that is traced on other numbers of rows too."""
+        variables = nodes_among(node.operands)
+
+        def stand_in(x: Node, rows: int) -> Node:
+            shape = [axis.for_rows(rows) for axis in self.axes.of(x)]
+            return new_node(0.0 if type(x.raw) is float else np.zeros(shape, x.dtype))
+
+        def share(g: Node, y: Node, *nodes: Node) -> Node:
+            remaining = iter(nodes)
+            operands = [next(remaining) if isinstance(x, Node) else x for x in node.operands]
+            value = node.op.rules[at](g, y, *operands, **node.settings)
+            return record(identity, (value,), {}, raw(value))
+
+        def trace(rows: int) -> Trace:
+            return Trace(share, *(stand_in(x, rows) for x in [node, node, *variables]))
+
+        rule = AnyRows(trace, lambda root: [root], rows)
+        copies: dict[Node, Operand] = dict(zip(rule.trace.inputs, [gradient, node, *variables]))
+        for x in topological_order([rule.trace.result], rule.trace.start):
+            if x.op and x.serial > rule.trace.start:
+                operands = [copies.get(y, y) if isinstance(y, Node) else y for y in x.operands]
+                copies[x] = record(x.op, tuple(operands), x.settings, x.raw)
+                self.axes[copies[x]] = rule.axes[x]
+        self.axes.update({leaf: rule.axes[leaf] for leaf in rule.laws})
+        self.known |= in_terms_of_rows(rule)
+        return copies[rule.trace.result]
+
+
+def _may_count_rows(op: Primitive) -> bool:
+    """Whether its rule may read `x.size`. That of an op which knows its axes never does."""
+    return not (op.elementwise or op.axes or op.idle or op.variadic or op.like is not None)
 
 
 @functools.lru_cache(maxsize=256)
@@ -118,63 +153,3 @@ def prime(op: Primitive) -> Primitive:
     return Primitive(
         f"{op.name}_prime", kernel, rules, True, definition=slope, symbol=symbol, slope_of=op
     )
-
-
-@dataclass
-class Definition:
-    """What a function means: its value, `result`, for the arguments of `call`."""
-
-    call: Apply
-    steps: list[Line]
-    result: Term
-    constants: dict[Name, Any]
-
-
-def function_key(call: Apply) -> Any:
-    """Calls with the same key share a definition."""
-    shapes = tuple(x.shape for x in call.arguments)
-    return call.op if call.op.elementwise else (call.op, call.settings, shapes)
-
-
-def definitions(expressions: Iterable[Term], for_code: bool) -> list[Definition]:
-    """Define each function that is called. Text needs only those that the catalogue lacks."""
-    found: dict[Any, Definition] = {}
-    pending = list(expressions)
-    for expression in pending:  # grows, since a definition may use other functions
-        for call in e.walk(expression):
-            if not isinstance(call, Apply) or not call.op.definition or function_key(call) in found:
-                continue
-            if for_code or not call.op.is_built_in:
-                found[function_key(call)] = new = _define(call, for_code)
-                pending += [*(line.right for line in new.steps), new.result]
-    return list(found.values())
-
-
-def _define(call: Apply, for_code: bool) -> Definition:
-    """Run the definition on fresh symbols."""
-    op, names = call.op, Names()
-    letters = [names.new("c" if at else "a") for at in range(len(call.arguments))]
-
-    def body(*leaves: Node) -> Node:
-        value = op.definition(*leaves, **dict(call.settings))  # type: ignore[misc]
-        return record(identity, (value,), {}, raw(value))
-
-    def trace(rows: int) -> Trace:
-        shapes = [
-            [x.per_row * rows + max(x.fixed, 0) if getattr(x, "per_row", 0) else x for x in y.shape]
-            for y in call.arguments
-        ]
-        return Trace(body, *(Value(0.5) if op.elementwise else Tensor(np.ones(x)) for x in shapes))
-
-    with switch(origins=None):
-        rows = AnyRows(trace, lambda root: [root])
-    root, leaves = rows.trace.result, rows.trace.inputs
-    given = {leaf: [name] for leaf, name in zip(leaves, letters)}
-    equations = Equations(
-        Source({**given, root: [Name("")]}, root).for_any(rows), names, not for_code
-    )
-    arguments = tuple(
-        e.symbol(name, equations.axes.of(leaf)) for leaf, name in zip(leaves, letters)
-    )
-    *steps, last = equations.forward
-    return Definition(replace(call, arguments=arguments), steps, last.right, equations.constants)

@@ -213,11 +213,9 @@ class Text:
             is_timed = any(getattr(x, "name", ROWS).time is not None for x in walk(arguments[0]))
             if is_timed:  # the steps of a loop, or the gates of one step, side by side
                 return Piece(texts[0])
-        for key, value in call.settings:
-            is_usual = not call.op.axes and value == (len(call.shape) - 1,)  # as softmax's axis is
-            if value is not False and not is_usual and not call.op.legend:
-                shown = value[0] if key == "axis" and np.shape(value) == (1,) else value
-                texts.append(self.verbatim(f"{key}={shown}"))
+        for key, value in _shown_settings(call):
+            shown = value[0] if key == "axis" and np.shape(value) == (1,) else value
+            texts.append(self.verbatim(f"{key}={shown}"))
         return self.function(call.symbol or call.op.symbol or call.op.name, *texts)
 
     def operands(self, call: Apply) -> list[str]:
@@ -376,6 +374,7 @@ class Text:
         return pair[0] + text + pair[1]
 
     def raised(self, base: str, exponent: Term) -> str:
+        base = f"({base})" if base[-1] in ABOVE.values() and base[-1] != "⁾" else base  # not z¹²
         if not exponent.parts and float(exponent.coefficient).is_integer():
             return base + raised(with_minus_signs(f"{exponent.coefficient:.0f}"))
         text = self(exponent, Binding.ATOM)
@@ -402,6 +401,23 @@ def only_adds_axes(call: Apply) -> bool:
     return (
         None in key and bool(call.arguments[0].shape) and all(x in (None, ..., WHOLE) for x in key)
     )
+
+
+def _shown_settings(call: Apply) -> list[tuple[str, Any]]:
+    def is_usual(value: Any) -> bool:  # as softmax's axis is
+        return value is False or (not call.op.axes and value == (len(call.shape) - 1,))
+
+    return [] if call.op.legend else [x for x in call.settings if not is_usual(x[1])]
+
+
+def depends_on_layout(call: Apply) -> bool:
+    """Whether, as printed, it would be false if rows and columns changed places."""
+    op = call.op
+    if op.sums:
+        return _summed_letters(call, call.arguments[0]) is None
+    if op.layout != "call" or op.elementwise or not op.rules:
+        return False
+    return bool(_shown_settings(call)) or not call.settings  # then it hides what it does
 
 
 def _summed_letters(call: Apply, x: Term) -> str | None:

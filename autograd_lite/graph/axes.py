@@ -39,6 +39,9 @@ class Axis(int):
     def is_example(self) -> bool:
         return (self.per_row, self.fixed) == (1, 0)
 
+    def for_rows(self, rows: int) -> int:
+        return self.per_row * rows + self.fixed
+
 
 class Law(NamedTuple):
     """A constant that changes with the number of rows: `factor` · (n + `shift`) ^ `power`."""
@@ -94,7 +97,8 @@ class AnyRows:
     A constant that changes with the number of rows becomes a leaf, which has one of the `laws`.
     """
 
-    def __init__(self, trace_of: Callable[[int], Trace], roots: Function) -> None:
+    def __init__(self, trace_of: Callable[[int], Trace], roots: Function, rows: int = 0) -> None:
+        """`rows` is the number that `trace` must have, if it is to fit into another graph."""
         traces = functools.cache(trace_of)
 
         def nodes(rows: int) -> list[Node]:
@@ -105,6 +109,8 @@ class AnyRows:
         self.least = max([*reached, few] if few > 2 else reached)
         # With fewer rows, x[:4] and x[-4:] could be taken for two halves.
         self._counts = [2 * self.least + more for more in (3, 1, 0)]
+        if rows:
+            self._counts = [rows, rows - 2, rows - 3]
         self.trace = traces(first := self._counts[0])
         # Code such as min(len(x), 32) changes only well past those counts.
         entries = sum(node.size for node in nodes(first))

@@ -163,6 +163,11 @@ class Primitive(Op):
         return self.domain != ANYWHERE
 
     @property
+    def is_numpys(self) -> bool:
+        """Whether its kernel is one of NumPy's ufuncs, which source can call by name."""
+        return isinstance(self.array, np.ufunc) and vars(np).get(self.array.__name__) is self.array
+
+    @property
     def is_built_in(self) -> bool:
         return OPS.get(self.name) is self
 

@@ -10,11 +10,11 @@ import numpy as np
 
 from autograd_lite.engine import Node
 from autograd_lite.formulas import expressions as e
+from autograd_lite.formulas.definitions import definitions
 from autograd_lite.formulas.derivation import worked
 from autograd_lite.formulas.expressions import Numbers, Sum, Term
 from autograd_lite.formulas.lines import Line, Side
 from autograd_lite.formulas.names import Name, derivative
-from autograd_lite.formulas.rules import definitions
 from autograd_lite.formulas.words import Words, say
 from autograd_lite.viz.animation import Animation, Step, pages_of
 from autograd_lite.viz.picture import Picture

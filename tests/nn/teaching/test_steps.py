@@ -311,3 +311,17 @@ def test_an_optimizers_letters_keep_clear_of_the_notations():
     lecture, bishop = (str(nn.derive(model, notation=x)) for x in ("lecture", "bishop"))
     assert "g = σ" in lecture and "m ← 0.9 m + 0.1 d" in lecture and "at step r" in lecture
     assert "at step τ" in bishop
+
+
+@pytest.mark.parametrize("g", [lambda a: np.cumsum(a, 1), lambda a: ag.softmax(a, 0)])
+def test_examples_stay_rows_where_a_formula_names_an_axis(g):
+    def heading(g):
+        model = nn.Sequential([nn.Input(2), nn.Dense(3, g)])
+        return str(nn.derive(model, notation="nielsen")).splitlines()[0]
+
+    assert "row" in heading(g) and "row" not in heading("softmax")
+
+
+def test_a_power_is_kept_apart_from_a_layers_number():
+    model = nn.Sequential([nn.Input(2), nn.Dense(3, lambda a: a**2), nn.Dense(1)])
+    assert "(z¹)²" in str(nn.derive(model, notation="nielsen"))
