@@ -8,7 +8,6 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Iterable
-from heapq import heappop, heappush
 from typing import Any
 
 import numpy as np
@@ -16,12 +15,12 @@ import numpy as np
 from autograd_lite.core import guards
 from autograd_lite.core.floats import FLOATS, form, nodes_among
 from autograd_lite.core.gradients import Symbolic
-from autograd_lite.core.mode import mode
+from autograd_lite.core.mode import mode, switches
 from autograd_lite.engine import OPS, Backward, Function, Node, Operand, Tensor, Value, serials
 from autograd_lite.ops.arithmetic import add, chain, multiply, subtract
 from autograd_lite.ops.linalg import matmul_op
 from autograd_lite.ops.piecewise import numpy_type
-from autograd_lite.ops.record import _NO_WARNINGS, Primitive
+from autograd_lite.ops.record import _NO_WARNINGS, FUNCTIONS, Primitive
 from autograd_lite.ops.shapes import unbroadcast
 from autograd_lite.ops.twins import TWINS
 
@@ -30,6 +29,7 @@ _general_shares, _general_ufunc = Backward.shares, vars(Node)["__array_ufunc__"]
 _general_product = vars(Node)["__matmul__"]
 _PLAIN = (Tensor, np.ndarray, float)
 _new: Any = object.__new__
+_blank_values = itertools.starmap(_new, itertools.repeat((Value,)))  # quicker than a call
 _NO_SETTINGS: dict[str, Any] = {}
 _LARGEST_FLOAT32 = float(np.finfo("float32").max)
 _ON_ONE_FLOAT = {
@@ -88,9 +88,17 @@ def _unpacking(slot: Any) -> Function:
     return store
 
 
-def _is_traced_float(x: Any) -> bool:
-    """Arithmetic on a traced mask or count must also mark its result as one."""
-    return mode.ordinary and not (x.op and (x.op.boolean or x.op.whole))
+def _start(node: Any, raw: Any, label: str | None = None, requires_grad: bool = True) -> None:
+    """`Node.__init__`, without those setters."""
+    node.raw, node.requires_grad, node.serial = raw, requires_grad, next(serials)
+    node._plain_operands = node._plain_seen = ()
+    node._plain_settings, node._plain_label = {}, label
+    node.raw_grad = node.op = None
+
+
+def _is_ordinary(x: Any) -> bool:
+    """Arithmetic on a traced mask or count is not: it must mark its result as one too."""
+    return mode.ordinary and not (x.op and (x.op.boolean or x.op.whole) and mode.tracing)
 
 
 def _on_two_floats(general: Function, op: Any, reflected: bool = False) -> Function:
@@ -98,13 +106,13 @@ def _on_two_floats(general: Function, op: Any, reflected: bool = False) -> Funct
     kernel = op.scalar
 
     def method(left: Any, right: Any) -> Any:
-        if type(right) is Value and (mode.eager or _is_traced_float(left)):
+        if type(right) is Value and (not switches or _is_ordinary(left)):
             b, wanted = right.raw, left.requires_grad or right.requires_grad
-        elif type(right) is float and (mode.eager or _is_traced_float(left)):
+        elif type(right) is float and (not switches or _is_ordinary(left)):
             b, wanted = right, left.requires_grad
         else:
             return general(left, right)
-        node, a = _new(Value), left.raw
+        node, a = next(_blank_values), left.raw
         if reflected:
             left, right, a, b = right, left, b, a
         node._packed_left, node._packed_right = left, right
@@ -125,12 +133,22 @@ def _on_one_float(op: Any, x: Any) -> Any:
         y = op.forward(a)
     if a is x:
         return y
-    node = _new(Value)
+    node = next(_blank_values)
     node._plain_operands, node._plain_settings, node._plain_seen = (x,), _NO_SETTINGS, (y, a)
     node.raw, node.op, node.serial = y, op, next(serials)
     node.requires_grad = x.requires_grad
     node._plain_label = node.raw_grad = None
     return node
+
+
+def _of_a_value(general: Function, op: Primitive) -> Function:
+    """A method such as `x.tanh()`, with no look-ups on the way to its op."""
+
+    @functools.wraps(general)
+    def method(x: Any) -> Any:
+        return general(x) if switches else _on_one_float(op, x)
+
+    return method
 
 
 class _ThatRequireGrad:
@@ -154,7 +172,7 @@ _NOTHING = _Nothing()
 
 def _edges(general: Backward, node: Any, gradient: Any) -> list[tuple[Any, Any]]:
     """Give `node` its gradient, and return its operands with their shares."""
-    op, operands = node.op, node.operands
+    op, operands = node.op, node._plain_operands if node.op in _ON_ONE_FLOAT else node.operands
     found: list[tuple[Any, Any]] = []
     if node.requires_grad and gradient is _NOTHING:
         node.raw_grad = None
@@ -162,7 +180,7 @@ def _edges(general: Backward, node: Any, gradient: Any) -> list[tuple[Any, Any]]
         node.raw_grad = gradient if type(gradient) is float else gradient.copy()
         if op in _ON_ONE_FLOAT and type(gradient) is float:
             try:
-                slope = op.rules[0](*node.seen)
+                slope = op.rules[0](*node._plain_seen)
                 return [(operands[0], gradient * slope if slope and gradient else 0.0)]
             except ArithmeticError:
                 pass
@@ -171,58 +189,67 @@ def _edges(general: Backward, node: Any, gradient: Any) -> list[tuple[Any, Any]]
     return found + [(x, _NOTHING) for x in nodes_among(operands) if x.op]
 
 
+def _latest(waiting: dict[int, Any], below: int) -> int:
+    """The largest serial. Counting down to it is quicker, unless the gap is wide."""
+    for serial in range(below, below - len(waiting), -1):
+        if serial in waiting:
+            return serial
+    return max(waiting)
+
+
 @np.errstate(all="ignore")
 def _backward_on_floats(root: Any, seed: Any) -> None:
-    """`Node.backward` for a large graph of floats, in one pass: a heap gives the latest node."""
-    heap, waiting, general = [-root.serial], {-root.serial: [root, seed]}, Backward([])
+    """`Node.backward` for a large graph of floats, in one pass that takes the latest node."""
+    gradients, waiting, serial = {root: seed}, {root.serial: root}, root.serial
+    general = Backward([])
     general.wanted = _ThatRequireGrad()  # type: ignore[assignment]
-    leaves: dict[Any, Any] = {}
-
-    def hand(x: Any, share: Any) -> None:
-        if x.op is None:
-            leaves[x] = leaves.get(x, 0.0) + share
-        elif (key := -x.serial) not in waiting:
-            waiting[key] = [x, share]
-            heappush(heap, key)
-        elif share is not _NOTHING:
-            earlier = waiting[key][1]
-            waiting[key][1] = share if earlier is _NOTHING else earlier + share
-
-    while heap:
-        node, gradient = waiting.pop(heappop(heap))
+    while waiting:
+        if (node := waiting.pop(serial, None)) is None:
+            node = waiting.pop(serial := _latest(waiting, serial))
+        gradient = gradients.pop(node)
         is_reached = gradient is not _NOTHING
         while type(a := node._packed_a) is float and node.requires_grad and is_reached:
             node.raw_grad = gradient
-            left, right, (by_a, by_b) = node._packed_left, node._packed_right, node.op.rules
-            y, b = node.raw, node._packed_b
-            if type(left) is not float:
-                share = gradient * slope if (slope := by_a(y, a, b)) and gradient else 0.0
-                if left.op is None:
-                    leaves[left] = leaves.get(left, 0.0) + share
-                elif (key := -left.serial) in waiting:
-                    waiting[key][1] += share
-                elif type(right) is float and left.serial + 1 == node.serial:
-                    node, gradient = left, share  # it was made just before, so it is the latest
+            serial -= 1
+            y, b, (by_a, by_b) = node.raw, node._packed_b, node.op.rules
+            if type(x := node._packed_left) is not float:
+                if (slope := by_a(y, a, b)) == 1.0:
+                    share = gradient
+                else:
+                    share = gradient * slope if slope and gradient else 0.0
+                if x in gradients:
+                    gradients[x] += share
+                else:
+                    gradients[x] = share
+                    if x.op is not None:
+                        waiting[x.serial] = x
+            if type(x := node._packed_right) is not float:
+                if (slope := by_b(y, a, b)) == 1.0:
+                    share = gradient
+                else:
+                    share = gradient * slope if slope and gradient else 0.0
+                if x in gradients:
+                    gradients[x] += share
+                elif x.op is None:
+                    gradients[x] = share
+                elif x.serial == serial:  # it was made just before, so it need not wait
+                    node, gradient = x, share
                     continue
                 else:
-                    waiting[key] = [left, share]
-                    heappush(heap, key)
-            if type(right) is float:
-                break
-            share = gradient * slope if (slope := by_b(y, a, b)) and gradient else 0.0
-            if (key := -right.serial) in waiting:
-                waiting[key][1] += share
-                break
-            if key + node.serial > 1 or right.op is None:
-                hand(right, share)
-                break
-            node, gradient = right, share
+                    gradients[x], waiting[x.serial] = share, x
+            break
         else:
+            serial -= 1
             for x, share in _edges(general, node, gradient):
-                hand(x, share)
-    for leaf, gradient in leaves.items():
+                if (earlier := gradients.get(x, _NOTHING)) is _NOTHING:
+                    gradients[x] = share
+                elif share is not _NOTHING:
+                    gradients[x] = earlier + share
+                if x.op is not None:
+                    waiting[x.serial] = x
+    for leaf, gradient in gradients.items():
         if leaf.requires_grad:
-            leaf.raw_grad = gradient if leaf.raw_grad is None else leaf.raw_grad + gradient
+            leaf.raw_grad = gradient + (0.0 if leaf.raw_grad is None else leaf.raw_grad)
 
 
 def _shares(backward: Backward, node: Any, gradient: Operand) -> Iterable[tuple[Node, Operand]]:
@@ -282,6 +309,8 @@ def _call(op: Primitive, *operands: Operand, **settings: Any) -> Operand:
             return _on_one_float(op, x)
     if op.elementwise and (settings or len(operands) != len(op.rules)):
         return _general_call(op, *operands, **settings)
+    if op.elementwise and type(operands[0]) is type(operands[-1]) is float and len(operands) < 3:
+        return op.forward(*operands)
     has_nodes = has_constants = has_arrays = wanted = False
     values: list[Any] = []
     for x in operands:
@@ -369,12 +398,16 @@ for _op, _stem in _ARITHMETIC.items():
     setattr(Value, _method, _on_two_floats(getattr(Node, _method), _op))
     setattr(Value, _reflection, _on_two_floats(getattr(Node, _reflection), _op, reflected=True))
     setattr(Tensor, _method, _on_a_tensor(getattr(Node, _method), _op))
+for _op in _ON_ONE_FLOAT:
+    if FUNCTIONS[_op.name] is _op and hasattr(Node, _op.name):
+        setattr(Value, _op.name, _of_a_value(getattr(Node, _op.name), _op))
 for _name in "sum", "mean":
     setattr(Tensor, _name, _over_everything(getattr(Node, _name), TWINS[getattr(np, _name)]))
 Tensor.__matmul__ = _matrix_product  # type: ignore[operator]
 Node.__array_ufunc__ = _ufunc  # type: ignore[attr-defined]
 for _name, _getter in zip(_PACKED_AS, (_operands, _settings, _seen, _label)):
     setattr(Value, _name, property(_getter, _unpacking(vars(Node)[_name])))
+Node.__init__ = _start  # type: ignore[method-assign, assignment]
 Primitive.__call__ = _call  # type: ignore[method-assign, assignment]
 Backward.shares = _shares  # type: ignore[method-assign, assignment]
 guards.unguarded_backward = _backward  # type: ignore[assignment]

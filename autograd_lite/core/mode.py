@@ -21,24 +21,25 @@ class _Mode(threading.local):
     origins: dict[Any, str] | None = None  # under detect_anomaly, the line that made each node
     most_entries = 10_000  # of a Tensor that np.array takes apart, into one node an entry
     ordinary = True  # recording, with no anomaly check: one flag for the fast path to read
-    eager = True  # ordinary, and not tracing either
 
 
 mode = _Mode()
+switches: list[None] = []  # one for each that is open in any thread: quicker to read than `mode`
 
 
 @contextmanager
 def switch(**flags: Any) -> Iterator[None]:
     """Set some of this thread's flags for the length of a `with` block."""
     before = dict(vars(mode))
+    switches.append(None)
     try:
         vars(mode).update(flags)
         mode.ordinary = mode.recording and mode.origins is None
-        mode.eager = mode.ordinary and not mode.tracing
         yield
     finally:
         vars(mode).clear()
         vars(mode).update(before)
+        switches.pop()
 
 
 class no_grad:
