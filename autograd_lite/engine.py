@@ -3,14 +3,14 @@
     a, b = Value(2.0), Value(3.0)
     y = a * b + a    # each operation makes a node that remembers its operands
     y.backward()     # the chain rule, from y back to a and b
-    a.grad           # ∂y/∂a = b + 1 = 4
+    a.grad           # 4: + passes 1 to a and 1 to a * b, which passes 1 × b = 3 on to a
 
 Computing builds a graph of `Node`s. Each `Op` knows its own derivative, and nothing else does.
 `Backward` walks the graph from the result to the inputs, and multiplies those derivatives together.
 
 Two things are elsewhere. ops/ is the catalogue of ops: add, multiply, exp and the rest. core/ turns
-what users pass into floats or float arrays, and spells things as they expect: OPS["multiply"](a, b)
-as `a * b`, and `.raw_grad` as `.grad`.
+what users pass into floats or float arrays, and adds methods to the classes below that spell
+things as users expect: OPS["multiply"](a, b) as `a * b`, and `.raw_grad` as `.grad`.
 """
 
 from __future__ import annotations
@@ -96,7 +96,7 @@ class Op:
         Op("multiply", np.multiply, (lambda y, a, b: b, lambda y, a, b: a), elementwise=True)
 
     Any other op mixes entries, and a table of all its partial derivatives would be huge. So its
-    rules also take g, the gradient of y, and return the operand's gradient. For y = a @ b:
+    rules also take g = ∂L/∂y, for some final result L, and return ∂L/∂operand. For y = a @ b:
 
         Op("matmul", np.matmul, (lambda g, y, a, b: g @ b.T, lambda g, y, a, b: a.T @ g))
     """
@@ -115,6 +115,7 @@ class Op:
         node = new_node(self.forward(*numbers, **settings))
         node.op, node.operands, node.settings = self, operands, settings
         node.seen = (node.raw, *numbers)
+        # The result needs a gradient only if it can pass one on.
         node.requires_grad = any(
             operands[at].requires_grad and self.has_rule(at) for at in positions
         )
@@ -149,8 +150,8 @@ def snapshot(operand: Operand) -> Any:
     A float cannot change, and nor can a result's array, which `new_node` makes read-only.
     """
     value = raw(operand)
-    is_fixed = type(value) is float or (isinstance(operand, Node) and not value.flags.writeable)
-    return value if is_fixed else value.copy()
+    is_read_only = isinstance(operand, Tensor) and not value.flags.writeable
+    return value if type(value) is float or is_read_only else value.copy()
 
 
 def new_node(result: Any) -> Node:
@@ -158,27 +159,25 @@ def new_node(result: Any) -> Node:
     if type(result) is not float:
         result = np.asarray(result)
         result.setflags(write=False)
-    # Value(...) and Tensor(...) check users' input. Making a blank one and filling it skips that.
+    # core/ makes Value(...) check users' input. A blank object that we then fill skips the checks.
     node: Node = object.__new__(Value if type(result) is float else Tensor)
     Node.__init__(node, result, requires_grad=False)
     return node
 
 
-def topological_order(roots: Iterable[Operand], since: int = 0) -> list[Node]:
+def topological_order(roots: Iterable[Operand]) -> list[Node]:
     """The roots and all that they were computed from, each node after its operands.
 
     A node is always made after its operands, so we need only find the nodes and sort them by
-    serial. A caller that wants only the newer part of a graph stops the search at serial `since`.
+    serial.
     """
     found = {root.serial: root for root in roots if isinstance(root, Node)}
     pending = list(found.values())
     while pending:  # a loop, where recursion would overflow on a long chain
-        node = pending.pop()
-        if node.serial >= since:
-            for operand in node.operands:
-                if isinstance(operand, Node) and operand.serial not in found:
-                    found[operand.serial] = operand
-                    pending.append(operand)
+        for operand in pending.pop().operands:
+            if isinstance(operand, Node) and operand.serial not in found:
+                found[operand.serial] = operand
+                pending.append(operand)
     return [found[serial] for serial in sorted(found)]
 
 
@@ -220,8 +219,8 @@ class Backward:
     def values(self, node: Node) -> Sequence[Operand]:
         """What the rules are given, as (result, *operands): here, plain numbers.
 
-        `Symbolic`, in core/gradients.py, gives them the nodes instead. A rule's `g @ b.T` then
-        makes a new node, as any `@` on nodes does. So the gradient comes out as a node too, with a
-        graph of its own that can be differentiated again, printed or compiled.
+        A subclass in core/gradients.py gives them the nodes instead. A rule's `g @ b.T` then makes
+        a new node, as any `@` on nodes does. So the gradient comes out as a node too, with a graph
+        of its own, and running backward on that graph gives second derivatives.
         """
         return node.seen

@@ -17,9 +17,10 @@ from autograd_lite.core.floats import (
 from autograd_lite.core.gradients import differentiable, pull_back
 from autograd_lite.core.guards import awaiting_a_step
 from autograd_lite.core.mode import mode, switch
+from autograd_lite.core.order import order_since
 from autograd_lite.core.state import EVER_NEW, globals_of, is_users
 from autograd_lite.core.trees import flatten
-from autograd_lite.engine import Backward, Node, Operand, raw, serials, topological_order
+from autograd_lite.engine import Backward, Node, Operand, raw, serials
 from autograd_lite.formulas import expressions
 from autograd_lite.formulas.derivation import Derivation, worked
 from autograd_lite.formulas.equations import Equations, Source
@@ -57,7 +58,7 @@ from autograd_lite.viz.folding import ends, nearest
 
 __all__ = [
     # The engine
-    "Backward", "Node", "Operand", "raw", "serials", "topological_order",
+    "Backward", "Node", "Operand", "order_since", "raw", "serials",
     # Operands, modes and gradients
     "Array", "Shape", "abridged", "as_floats", "as_operand", "awaiting_a_step", "differentiable",
     "filled", "flatten", "form", "holds_nodes", "mode", "nodes_among", "pull_back", "shape_of",

@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[1]
 ORDER = """
     autograd_lite.engine
     autograd_lite.core.floats autograd_lite.core.mode autograd_lite.core.anomaly
-    autograd_lite.core.trees
+    autograd_lite.core.trees autograd_lite.core.order
     autograd_lite.core.cuts
     autograd_lite.ops
     autograd_lite.core

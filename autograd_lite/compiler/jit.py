@@ -18,10 +18,11 @@ from autograd_lite.core.cuts import Cut, marked, reach_weights
 from autograd_lite.core.floats import FLOATS, as_floats, as_operand, holds_nodes
 from autograd_lite.core.mode import mode
 from autograd_lite.core.numpy_errors import numpy_errors_explained
+from autograd_lite.core.order import order_since
 from autograd_lite.core.state import Generators, state_of
 from autograd_lite.core.transforms import plain
 from autograd_lite.core.trees import flatten, parameter_names, unflatten
-from autograd_lite.engine import Function, Tensor, Value, topological_order
+from autograd_lite.engine import Function, Tensor, Value
 from autograd_lite.graph.tracing import Trace
 from autograd_lite.ops.piecewise import numpy_type, retyped
 
@@ -192,7 +193,7 @@ def _plain_type(x: Any) -> type | None:
 
 
 def _constants(trace: Trace) -> list[bytes]:
-    order = topological_order(trace.result, trace.start)
+    order = order_since(trace.result, trace.start)
     read = [x for node in order for x in node.operands or [node.raw]] + trace.result
     return [np.asarray(x).tobytes() for x in read if isinstance(x, float | np.ndarray)]
 

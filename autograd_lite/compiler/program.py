@@ -12,6 +12,7 @@ import numpy as np
 
 from autograd_lite.compiler.batching import batch_scalars
 from autograd_lite.core.floats import FLOAT64, Array, form, nodes_among, shape_of
+from autograd_lite.core.order import order_since
 from autograd_lite.engine import Function, Node, Operand, Value, new_node, raw, topological_order
 from autograd_lite.graph.simplify import Simplifier
 from autograd_lite.graph.tracing import Trace
@@ -47,7 +48,7 @@ class Program:
 def lower(trace: Trace, outputs: Sequence[Operand], updates: dict[Node, Operand]) -> Program:
     """The program that computes `outputs` and `updates`, which are nodes of the trace."""
     results = [*outputs, *updates.values()]
-    order = topological_order([*results, *updates], trace.start)
+    order = order_since([*results, *updates], trace.start)
     lowering = _Lowering()
     inputs = [x for x in order if x.op is None or x.serial < trace.start]
     for node in [*trace.inputs, *inputs]:
@@ -56,7 +57,7 @@ def lower(trace: Trace, outputs: Sequence[Operand], updates: dict[Node, Operand]
     # Batching comes first, since it leaves far fewer nodes to simplify.
     steps = [node for node in order if node not in lowering.new]
     if (batched := batch_scalars(lowering.new, steps, results)) is not None:
-        results, order = batched, topological_order(batched, trace.start)
+        results, order = batched, order_since(batched, trace.start)
     lowering.run(lowering.noting_shared(order, results))
     results = [lowering.of(result) for result in results]
 

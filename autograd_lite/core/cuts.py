@@ -13,7 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.engine import Function, Node, Operand, topological_order
+from autograd_lite.core.order import order_since
+from autograd_lite.engine import Function, Node, Operand
 
 # No gradient would pass through these, so none is lost.
 _FLAT = (np.sign, np.zeros_like, np.ones_like, np.empty_like)
@@ -127,7 +128,7 @@ _CUT_NUMBERS = {kind: _cut_number(kind) for kind in (float, np.float32, np.float
 def reach_weights(outputs: Sequence[Operand], since: int) -> list[bool]:
     """For each output, whether a gradient could flow from it to a node made before `since`."""
     reaching: set[int] = set()
-    for node in topological_order(outputs, since):
+    for node in order_since(outputs, since):
         leads_there = node.serial < since or (
             reaching
             and any(

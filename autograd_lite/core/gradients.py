@@ -9,6 +9,7 @@ import numpy as np
 from autograd_lite.core import anomaly
 from autograd_lite.core.floats import filled
 from autograd_lite.core.mode import mode, switch
+from autograd_lite.core.order import order_since
 from autograd_lite.engine import Backward, Node, Operand, raw, topological_order
 from autograd_lite.ops.arithmetic import identity
 
@@ -29,7 +30,7 @@ class Symbolic(Backward):
 def between(inputs: Sequence[Node], outputs: Sequence[Operand]) -> list[Node]:
     """The nodes under `outputs` that depend on `inputs`, in topological order."""
     reached, order = set(inputs), []
-    for node in topological_order(outputs, min((x.serial for x in inputs), default=0)):
+    for node in order_since(outputs, min((x.serial for x in inputs), default=0)):
         if node in reached:
             order.append(node)
         elif node.requires_grad:

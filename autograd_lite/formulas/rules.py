@@ -12,7 +12,8 @@ import numpy as np
 from autograd_lite.core.floats import filled, nodes_among
 from autograd_lite.core.gradients import Symbolic, between
 from autograd_lite.core.mode import switch
-from autograd_lite.engine import Node, Operand, new_node, raw, serials, topological_order
+from autograd_lite.core.order import order_since
+from autograd_lite.engine import Node, Operand, new_node, raw, serials
 from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.equations import Source, in_terms_of_rows
 from autograd_lite.formulas.expressions import Term
@@ -43,7 +44,7 @@ def with_gradients(source: Source, signals: Mapping[Node, Name], seed: Term) -> 
     subjects = {gradients[x]: x for x in source.names if isinstance(gradients.get(x), Node)}
     subjects |= backward.subjects
     starts, times = list(backward.turns), dict(source.times)
-    for node in topological_order(backward.named, start.serial) if times else ():
+    for node in order_since(backward.named, start.serial) if times else ():
         begun = starts[bisect.bisect(starts, node.serial) - 1]
         if node.serial > begun and (moment := source.times.get(backward.turns[begun])):
             times[node] = Moment((moment.place, node.serial - begun), moment.time)
@@ -123,7 +124,7 @@ class Naming(Symbolic):
 
         rule = AnyRows(trace, lambda root: [root], rows)
         copies: dict[Node, Operand] = dict(zip(rule.trace.inputs, [gradient, node, *variables]))
-        for x in topological_order([rule.trace.result], rule.trace.start):
+        for x in order_since([rule.trace.result], rule.trace.start):
             if x.op and x.serial > rule.trace.start:
                 operands = [copies.get(y, y) if isinstance(y, Node) else y for y in x.operands]
                 copies[x] = record(x.op, tuple(operands), x.settings, x.raw)

@@ -9,7 +9,8 @@ import numpy as np
 
 from autograd_lite.core.floats import common_dtype, form, nodes_among
 from autograd_lite.core.mode import switch
-from autograd_lite.engine import Function, Node, Operand, raw, serials, topological_order
+from autograd_lite.core.order import order_since
+from autograd_lite.engine import Function, Node, Operand, raw, serials
 from autograd_lite.graph.tracing import record
 from autograd_lite.ops.arithmetic import identity
 from autograd_lite.ops.piecewise import is_mask
@@ -72,7 +73,7 @@ class Simplifier:
             if form(raw(result)) != form(value):
                 result = broadcast(result, value)
         self.new.update((x, x) for x in operands if isinstance(x, Node) and x not in self.new)
-        self.run(topological_order([result], first))
+        self.run(order_since([result], first))
         return self.of(result)
 
     def apply(self, op: Primitive, *operands: Operand, **settings: Any) -> Operand:

@@ -18,18 +18,10 @@ from autograd_lite.core.floats import (
     holds_nodes,
 )
 from autograd_lite.core.mode import switch
+from autograd_lite.core.order import order_since
 from autograd_lite.core.state import Generators
 from autograd_lite.core.trees import flatten, parameter_names, parts_like, paths, unflatten
-from autograd_lite.engine import (
-    Backward,
-    Function,
-    Node,
-    Tensor,
-    Value,
-    raw,
-    serials,
-    topological_order,
-)
+from autograd_lite.engine import Backward, Function, Node, Tensor, Value, raw, serials
 from autograd_lite.testing.comparison import Comparison, GradientError, Report, length
 
 _MOST_SUSPECTS = 300  # nodes whose rule is checked once a gradient is known to be wrong
@@ -155,7 +147,7 @@ class _Problem:
         for output, weight in zip(outputs, values.split(weights)):
             if isinstance(output, Node):
                 seeds[output] = seeds.get(output, 0.0) + filled(output, weight)
-        order = [x for x in topological_order(seeds, first_serial) if x.serial > first_serial]
+        order = [x for x in order_since(seeds, first_serial) if x.serial > first_serial]
         gradients = Backward([x for x in order if x.requires_grad]).run(seeds)
         self.graph = [x for x in reversed(order) if x.op is not None and x in gradients]
         claims = (

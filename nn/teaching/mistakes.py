@@ -13,15 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.interface import (
-    Backward,
-    Node,
-    Operand,
-    differentiable,
-    filled,
-    nodes_among,
-    topological_order,
-)
+from autograd_lite.interface import Backward, Node, Operand, differentiable, filled, nodes_among
 from nn.teaching.roles import Layer, Roles
 from nn.training.forward import Pass
 
@@ -101,7 +93,7 @@ class Mistakes:
                 yield cause, taken_at([other.a.raw])
         # A loss that reads the logits has the activation's derivative in it already.
         cause = "There is a g′(a) too many: with this loss it cancels, and δ is just y − ŷ."
-        for z in set(outputs) - set(topological_order([self.run.loss])):
+        for z in set(outputs) - set(differentiable(self.run.loss)):
             yield (
                 cause,
                 Replay(self.run, factors={z.operands[0]: z.op.chain_rule(1.0, z.seen, {}, [0])[0]}),

@@ -18,8 +18,8 @@ from autograd_lite.interface import (
     Notation,
     early_leaf,
     nodes_among,
+    order_since,
     raw,
-    topological_order,
 )
 from nn.layers.module import Module
 from nn.teaching.roles import Roles, unconverted
@@ -75,7 +75,7 @@ class Named(Roles):
             default = name in (kind, Module.name)
             if not default and call.output is not call.input and call.output not in with_roles:
                 found[call.output] = call.module.name
-        for node in topological_order([self.run.prediction, self.run.loss], self.run.x.serial):
+        for node in order_since([self.run.prediction, self.run.loss], self.run.x.serial):
             if node.op and node.label and node.label not in self.module_names:
                 found[node] = (
                     str(node.label).rstrip("_0123456789") or "u"

@@ -9,7 +9,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
-from autograd_lite.interface import Node, Operand, loops_in, nodes_among, topological_order
+from autograd_lite.interface import Node, Operand, loops_in, nodes_among, order_since
 from nn.layers.context import Call
 from nn.layers.module import Module
 from nn.training.forward import Pass
@@ -71,7 +71,7 @@ class Roles:
     def __init__(self, model: Module, run: Pass) -> None:
         self.run = run
         self.weights = {x for x in model.parts() if isinstance(x, Node) and x.op is None}
-        self.order: list[Any] = topological_order([run.prediction], run.x.serial)
+        self.order: list[Any] = order_since([run.prediction], run.x.serial)
         self.users: dict[Node, list[Any]] = defaultdict(list)
         for node in self.order:
             for operand in nodes_among(node.operands):
@@ -96,7 +96,7 @@ class Roles:
             whole = self._function_of(layer.a, call.output) if counts[call] == 1 else layer.a
             layer.z = self._function_of(layer.a) if whole is layer.a else whole
         self._number_chains()
-        feeding = set(topological_order(self._inputs, run.x.serial))
+        feeding = set(order_since(self._inputs, run.x.serial))
         last = [layer for layer in self.layers if layer.a not in feeding]
         self.output = last[0] if len(last) == 1 else None
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from autograd_lite import Tensor, no_grad
-from autograd_lite.interface import Array, Node, Operand, serials, switch, topological_order
+from autograd_lite.interface import Array, Node, Operand, order_since, serials, switch
 from nn.layers.context import REHEARSAL, Call, within
 from nn.layers.module import Module
 from nn.layers.weighted import total
@@ -67,7 +67,7 @@ def forward_from(
             penalty = sum(penalties, 0.0)
     for part in model.parts():
         is_old = isinstance(part, Node) and part.serial < first_serial and part.requires_grad
-        if is_old and part.op is not None and part in topological_order([whole], first_serial):
+        if is_old and part.op is not None and part in order_since([whole], first_serial):
             raise ValueError(
                 f"{model.name} holds a Tensor that was computed, by {part.op.name}, from others. "
                 "It is no weight, so training would never change it. Scale the array before you "

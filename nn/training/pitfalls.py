@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.interface import Array, Node, nodes_among, shape_of, topological_order
+from autograd_lite.interface import Array, Node, nodes_among, order_since, shape_of
 from nn.layers.context import Call
 from nn.layers.module import Module
 from nn.lookup import warn
@@ -73,7 +73,7 @@ def warn_of_lost_weights(calls: list[Call]) -> None:
     """Those that the model uses, but holds where `parameters` does not look."""
     whole, model = calls[0], calls[0].module
     pulled = {whole.output}  # the nodes that a gradient would reach
-    for node in reversed(topological_order([whole.output], whole.start)):
+    for node in reversed(order_since([whole.output], whole.start)):
         if node in pulled and node.requires_grad:
             pulled.update(nodes_among(node.operands))
     older = {x for x in pulled if x.requires_grad and not x.op and x.serial < whole.start}
@@ -101,7 +101,7 @@ def warn_of_every_pair(y: Node, prediction: Node, error: Node, start: int) -> No
     column, flat = (y.shape[0], 1), (y.shape[0],)
     # For each node that still has an entry for each example, which of the two it comes from.
     sources = {y: {y}, prediction: {prediction}}
-    for node in topological_order([error], start) if y.shape[0] > 1 else []:
+    for node in order_since([error], start) if y.shape[0] > 1 else []:
         if node.serial < start or not node.op or not node.shape:
             continue
         if node.op.reduces and 0 in node.settings["axis"]:

@@ -21,9 +21,9 @@ from autograd_lite.interface import (
     form,
     lower,
     mode,
+    order_since,
     pull_back,
     raw,
-    topological_order,
     unbroadcast,
 )
 from nn.layers.context import Call, within
@@ -179,7 +179,7 @@ def _is_repeatable(model: Model, first: Trace, step: Any) -> bool:
             "numbers or keeps state, which compiled code would freeze. Use nn.Dropout for noise."
         )
     renewed = [x for x in model.parts() if isinstance(x, Node) and x.serial > between]
-    if any(x.op and start < x.serial < between for x in topological_order(renewed, between)):
+    if any(x.op and start < x.serial < between for x in order_since(renewed, between)):
         raise TraceError(
             f"{model.name} carries a Tensor from one step to the next, as a running mean does, and "
             "compiled code would not update it. Update it with update_weight."

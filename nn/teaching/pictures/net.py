@@ -15,8 +15,8 @@ from autograd_lite.interface import (
     Section,
     nearest,
     nodes_among,
+    order_since,
     respelled,
-    topological_order,
 )
 from autograd_lite.interface import expressions as e
 from nn.layers.context import Call
@@ -52,7 +52,7 @@ class Net:
 
     def __init__(self, named: Named, notation: Notation) -> None:
         self.named, self.notation, run = named, notation, named.run
-        self.order = topological_order([run.x, run.prediction], run.x.serial)
+        self.order = order_since([run.x, run.prediction], run.x.serial)
         block_of = self._find_blocks()
         self.blocks = sorted(dict.fromkeys(block_of.values()), key=lambda x: x.node.serial)
         for node, sources in nearest(self.order, set(block_of)).items():
@@ -108,7 +108,7 @@ class Net:
         named, run, known = self.named, self.named.run, set(self.order)
         dense = [layer for layer in named.layers if self._is_dense(layer)]
         found = {layer.z: Block(layer.z, layer.title, layer) for layer in dense}
-        within = ((x.a, topological_order([x.z], x.a.serial)) for x in dense)
+        within = ((x.a, order_since([x.z], x.a.serial)) for x in dense)
         taken = {node for a, nodes in within for node in nodes if node.serial >= a.serial}
         inputs = [layer.inputs[0] for layer in dense]
         callers, calls = {named.callers[layer.a] for layer in dense}, self._innermost_calls()
