@@ -47,6 +47,12 @@ class Archive:
         return str(self.array(key, None, kinds="USbiuf"))
 
     @_reading()
+    def shape(self, key: str) -> tuple[int, ...]:
+        with self.zip.open(f"{key}.npy") as member:
+            _NPY.read_magic(member)
+            return tuple(_NPY.read_array_header_1_0(member)[0])
+
+    @_reading()
     def array(self, key: str, shape: Sequence[int | None] | None, kinds: str = "biuf") -> Array:
         """A shape or a length of None stands for any."""
         with self.zip.open(f"{key}.npy") as member:

@@ -137,6 +137,11 @@ class _Writer:
         return str(name)
 
 
+def _is_the_layers_own(entry: Any, name: str) -> bool:
+    """A weight that a user put in its place has another label, and may have any shape."""
+    return isinstance(entry, dict) and "node" in entry and f".{name}" in str(entry["node"][1])
+
+
 class _UnknownName(Exception):
     pass
 
@@ -145,6 +150,8 @@ class _Reader:
     def __init__(self, archive: Archive, shapes: Any, named: Mapping[str, Any]) -> None:
         self.archive, self.shapes, self.named = archive, shapes, named
         self.objects: list[Any] = []
+        self._last_units: Any = None  # of the Dense layer that was read last
+        self._is_resized = False  # some layer is not as described, so old slots may not fit it
 
     def decode(self, entry: Any, shape: Shape | None = None) -> Any:
         """`shape` is the one that the arrays in this entry must have, if that is implied."""
@@ -187,13 +194,29 @@ class _Reader:
         for key, entry in fields.items():
             if key == "slots" and name.startswith("nn.optimizers."):
                 pairs = ((self.decode(weight), state) for weight, state in entry["dict"])
-                yield key, {weight: self.decode(state, weight.shape) for weight, state in pairs}
+                is_free = self._is_resized
+                yield key, {w: self.decode(x, None if is_free else w.shape) for w, x in pairs}
             else:
                 yield key, self.decode(entry, implied.get(key))
 
     def _dense_shapes(self, fields: dict[str, Any]) -> dict[str, Any]:
-        inputs = (self.decode(fields.get("example_shape")) or [None])[-1]
-        return {"kernel": (inputs, fields["units"]), "bias": (fields["units"],)}
+        """Pruning through `.data` leaves the description behind, so neighbours may overrule it."""
+        inputs, units = (self.decode(fields.get("example_shape")) or [None])[-1], fields["units"]
+        kernel, bias = (self._shape_in_file(fields.get(name)) for name in ("kernel", "bias"))
+        described = inputs, units
+        if len(kernel) == 2:
+            inputs = kernel[0] if kernel[0] == self._last_units else inputs
+            units = kernel[1] if bias[-1:] == kernel[1:] else units
+        self._is_resized |= kernel == (inputs, units) != described
+        self._last_units = units
+        shapes = {"kernel": (inputs, units), "bias": (units,)}
+        return {name: x for name, x in shapes.items() if _is_the_layers_own(fields.get(name), name)}
+
+    def _shape_in_file(self, entry: Any) -> Shape:
+        match entry:
+            case {"node": [{"array": key}, *_]}:
+                return self.archive.shape(key)
+        return ()
 
     def _new(self, item: Any) -> Any:
         self.objects.append(item)
