@@ -56,7 +56,7 @@ class Compiled:
         if call.has_nodes:  # an array of nodes becomes one Tensor, as one of numbers would
             leaves = [as_operand(x) if holds_nodes(x) else x for x in call.leaves]
             args, kwargs = unflatten(call.layout, leaves)
-        if call.has_nodes or mode.nested or mode.tracing:
+        if call.has_nodes or mode.nested or mode.in_a_model or mode.tracing:
             return self._f(*args, **kwargs)  # someone else needs the graph
         if mode.origins is not None:  # only eager ops can name the first NaN
             trace = TracedCall(self._f, call)

@@ -53,7 +53,7 @@ def _in_place(sign: str, apply: Function) -> Function:
             # A running total has no gradient yet, and a weight that is being updated has one.
             is_step = not (isinstance(other, Node) and other.requires_grad)
             is_awaited = node.serial in awaiting_a_step and not mode.nested
-            if is_step and (node.raw_grad is not None or is_awaited):
+            if is_step and (node.raw_grad is not None or is_awaited) and not mode.in_a_model:
                 warnings.warn(advice, stacklevel=2)
         return apply(node, other)
 

@@ -18,6 +18,7 @@ class _Mode(threading.local):
     recording = True  # ops add to the graph
     tracing: Any = False  # the graph will be reused on other numbers, so none may be seen
     nested = False  # a transform is running, and may differentiate what an inner one returns
+    in_a_model = False  # a transform returns nodes if its function uses any from outside
     origins: dict[Any, str] | None = None  # under detect_anomaly, the line that made each node
     most_entries = 10_000  # of a Tensor that np.array takes apart, into one node an entry
     ordinary = True  # recording, with no anomaly check: one flag for the fast path to read

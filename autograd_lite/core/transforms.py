@@ -13,6 +13,7 @@ from autograd_lite.core.floats import as_operand, filled, holds_nodes
 from autograd_lite.core.gradients import pull_back
 from autograd_lite.core.mode import mode, switch
 from autograd_lite.core.numpy_errors import numpy_errors_explained
+from autograd_lite.core.order import order_since
 from autograd_lite.core.trees import flatten, parts_like, unflatten
 from autograd_lite.engine import Function, Node, Operand, Tensor, Value, raw, serials
 from autograd_lite.ops.arithmetic import detach, identity
@@ -112,6 +113,10 @@ class _Call:
         if any(result is None for result in results):
             raise TypeError("The function returned None. Return the number to differentiate.")
         self.outputs = [_as_node(_as_numbers(result)) for result in results]
+        if mode.in_a_model and not self.symbolic:
+            used = set(order_since(self.outputs, start)) - set(self.inputs)
+            # A new leaf may be a weight, since a layer makes those at its first call.
+            self.symbolic = any(x.serial < start or (not x.op and x.requires_grad) for x in used)
         self.is_cut = (
             mode.recording
             and not self.symbolic

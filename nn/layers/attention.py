@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,12 @@ class MultiHeadAttention(Weighted):
     Call it as `layer(query, value)`. With `use_causal_mask`, no step sees a later one. An
     `attention_mask`, of shape (examples, query steps, value steps), is true where one may be seen.
     """
+
+    _other_weights: Mapping[str, str] = {
+        f"{part}_{kind}": kind
+        for part in ("query", "key", "value", "output")
+        for kind in ("kernel", "bias")
+    }
 
     def __init__(
         self,
@@ -99,5 +106,5 @@ class MultiHeadAttention(Weighted):
         """From (examples, steps, features) to (examples, heads, steps, a head's features)."""
         x = as_operand(x)
         require_axes(self.name, x.shape, "steps", "features")
-        heads = self.fitted(x, kernel)[:, None] @ kernel.transpose(1, 0, 2)
+        heads = self._fitted_to(x, kernel)[:, None] @ kernel.transpose(1, 0, 2)
         return heads + bias[:, None] if self.use_bias else heads

@@ -76,7 +76,7 @@ class _Conv(_Sliding, Weighted):
 
     def call(self, x: Tensor) -> Operand:
         window = tuple((n - 1) * gap + 1 for n, gap in zip(self.kernel_size, self.dilation_rate))
-        margins, x = self._margins(x, window), self.fitted(x, self.kernel, axis=-2)
+        margins, x = self._margins(x, window), self._fitted_to(x, self.kernel, axis=-2)
         a = convolve(x, self.kernel, self.strides, margins, self.dilation_rate)
         a = a + self.bias if self.use_bias else a
         return labelled(self.name, self.activation(a), since=a)

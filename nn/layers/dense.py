@@ -28,7 +28,9 @@ class Dense(Weighted):
         **options: Any,
     ) -> None:
         options.update(kernel_initializer=kernel_initializer, bias_initializer=bias_initializer)
-        super().__init__(**{"input_shape": input_dim, **options})
+        if options.get("input_shape") is None:
+            options["input_shape"] = input_dim
+        super().__init__(**options)
         self.units = whole_number("units", units)
         self.activation = activations.get(activation)
         if self.activation is activations.softmax and self.units == 1:
@@ -46,6 +48,6 @@ class Dense(Weighted):
             self.bias = self.add_weight(shape[1:], self.bias_initializer, f"{self.name}.bias")
 
     def call(self, x: Tensor) -> Operand:
-        a = self.fitted(x, self.kernel) @ self.kernel
+        a = self._fitted_to(x, self.kernel) @ self.kernel
         a = a + self.bias if self.use_bias else a
         return labelled(self.name, self.activation(a), since=a)

@@ -14,7 +14,7 @@ from nn.lookup import is_no_index, refuse_entries, whole_number
 class Embedding(Weighted):
     """Replaces each index, from 0 to `input_dim` − 1, by its row of `output_dim` weights."""
 
-    kinds: Mapping[str, str] = {"embeddings": "uniform"}
+    _weight_kinds: Mapping[str, str] = {"embeddings": "uniform"}
     embeddings_initializer: Any
 
     def __init__(self, input_dim: int, output_dim: int, **options: Any) -> None:
@@ -26,7 +26,7 @@ class Embedding(Weighted):
         shape = self.input_dim, self.output_dim
         self.embeddings = self.add_weight(shape, self.embeddings_initializer, "E")
 
-    def check_inputs(self, x: Array, name: str) -> None:
+    def _check_raw_inputs(self, x: Array, name: str) -> None:
         why = (
             f"but an index into the table of {self.name} is a whole number from 0 to "
             f"{self.input_dim - 1}. Make input_dim one more than the largest index."
@@ -35,5 +35,5 @@ class Embedding(Weighted):
 
     def call(self, x: Tensor) -> Operand:
         if x.ndim and not mode.tracing:
-            self.check_inputs(x.data, "The input")
+            self._check_raw_inputs(x.data, "The input")
         return lookup(self.embeddings, x)

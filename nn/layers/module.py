@@ -8,7 +8,7 @@ import itertools
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -47,6 +47,7 @@ class Module:
     reads_the_batch = False  # in training, each example's output depends on the others
     example_shape: tuple[int, ...] | None = None  # of one input row, once that is known
     _non_trainable: Sequence[Node] = ()
+    _is_born_frozen = False  # made with trainable=False, before it had its layers
 
     def __init__(
         self,
@@ -65,7 +66,7 @@ class Module:
             name += f"_{count}" if (count := next(_name_counts[name])) else ""
         self.name = str(name)
         if not trainable:
-            self.trainable = False
+            self.trainable, self._is_born_frozen = False, True
         if dtype is not None:
             self._dtype = as_floats(0, dtype).dtype.name
         if input_shape is not None:
@@ -78,7 +79,10 @@ class Module:
 
         @functools.wraps(build)
         def build_and_note(self: Module, *shapes: Any, **named: Any) -> None:
+            earlier = set() if self.trainable else set(self.modules())
             build(self, *shapes, **named)
+            if not self.trainable:
+                _freeze(set(self.modules()) - earlier)
             input_shape = next(iter([*shapes, *named.values()]), None)
             self.built = True
             if self.example_shape is None and input_shape and None not in input_shape[1:]:
@@ -95,11 +99,11 @@ class Module:
     def trainable(self, trainable: bool) -> None:
         for module in self.modules():
             vars(module)["trainable"] = bool(trainable)
+            vars(module).pop("_is_born_frozen", None)
 
     def _freeze_newcomers(self) -> None:
-        """Layers that a frozen module has gained are frozen too, unless they were set otherwise."""
-        for module in [] if self.trainable else self.modules():
-            vars(module).setdefault("trainable", False)
+        if self._is_born_frozen:
+            _freeze(self.modules())
 
     def build(self, input_shape: tuple[Any, ...]) -> None:
         """Make the weights, before the first call. For `call(x, y)` it may also take `y_shape`."""
@@ -113,7 +117,7 @@ class Module:
         if not arguments and not {*names[:1], "x"} & set(options):
             raise TypeError(f"{self.name} was called with no input.")
         x, *more = arguments or [options.pop("x" if "x" in options else names[0])]
-        if len(more) == 1 and _is_training_flag(more[0], names):
+        if len(more) == 1 and _is_training_flag(more[0], self.call):
             training = more.pop()
         training = dict(zip(names[1:], more)).get("training", training)
         if "**" not in names:
@@ -125,10 +129,9 @@ class Module:
             )
         if not isinstance(x, Tensor):
             x = Tensor(x, requires_grad=holds_nodes(x), dtype=self.dtype)
-        # With `nested`, an ag.grad within `call` keeps its gradient to the weights.
         with (
             within(training=context.training if training is None else training),
-            switch(nested=True),
+            switch(in_a_model=True),
         ):
             if not self.built:
                 self._build_for(x, dict(zip(names[1:], more)) | options)
@@ -160,7 +163,7 @@ class Module:
         }
         self.build((None, *x.shape[1:]) if x.ndim > 1 else (None, *x.shape), **shapes)
 
-    def check_inputs(self, x: Array, name: str) -> None:
+    def _check_raw_inputs(self, x: Array, name: str) -> None:
         """Raise if the data, which this module reads as it is, holds a value it cannot take."""
 
     def add_weight(
@@ -227,13 +230,13 @@ class Module:
         places: dict[Any, float] = {x: at for at, x in enumerate(parts) if _trains(x)}
         for at, module in enumerate(parts):
             if isinstance(module, Module) and module._non_trainable:
-                own = set(module.own_weights())
+                own = set(module._weights_held())
                 last = max([at, *(places[x] for x in own if _trains(x))])
                 for weight in filter(own.__contains__, module._non_trainable):
                     places.setdefault(weight, last + 0.5)
         return sorted(places, key=places.__getitem__)
 
-    def own_weights(self) -> list[Any]:
+    def _weights_held(self) -> list[Any]:
         return [x for x in self.parts(nested=False) if isinstance(x, Node) and not x.op]
 
     @property
@@ -300,7 +303,8 @@ class Module:
 
     def __getstate__(self) -> dict[str, Any]:
         """The attributes that are saved, pickled and copied."""
-        return dict(vars(self))
+        self._freeze_newcomers()
+        return {name: x for name, x in vars(self).items() if name != "_is_born_frozen"}
 
     def require_built(self) -> None:
         if not self.built and any(
@@ -316,13 +320,27 @@ _SEARCHED = (Node, Module, list, tuple, dict)
 _MERE_NOTES = {"_non_trainable": None, "_end": None}  # what only these name is no longer a part
 
 
+def _freeze(modules: Iterable[Module]) -> None:
+    """Those that were not set otherwise."""
+    for module in modules:
+        vars(module).setdefault("trainable", False)
+
+
 def _trains(part: Any) -> bool:
     return isinstance(part, Node) and not part.op and part.requires_grad
 
 
-def _is_training_flag(second: Any, names: tuple[str, ...]) -> bool:
-    has_no_other_meaning = names[1:2] in ((), ("training",)) and isinstance(second, int | None)
-    return has_no_other_meaning or second is REHEARSAL or isinstance(second, bool | np.bool_)
+def _is_training_flag(second: Any, call: Any) -> bool:
+    if second is REHEARSAL or isinstance(second, bool | np.bool_):
+        return True
+    if not isinstance(second, int | None):
+        return False
+    names = _parameter_names(call)[1:2]
+    if names in ((), ("training",), ("**",)):
+        return True
+    # A None that was meant for an optional parameter only leaves it at its default.
+    parameter = inspect.signature(call).parameters[names[0]]
+    return second is None and parameter.default is not parameter.empty
 
 
 def _parameter_names(method: Any) -> tuple[str, ...]:

@@ -20,7 +20,7 @@ from nn.lookup import number
 class _Normalization(Weighted):
     """γ and β have an entry for each place along `axis`."""
 
-    kinds: Mapping[str, str] = {"gamma": "ones", "beta": "zeros"}
+    _weight_kinds: Mapping[str, str] = {"gamma": "ones", "beta": "zeros"}
     gamma_initializer: Any
     beta_initializer: Any
 

@@ -19,7 +19,8 @@ from nn.lookup import whole_number
 class _Recurrent(Weighted):
     """Gives the last of its `states` or, with `return_sequences`, all of them."""
 
-    kinds: Mapping[str, str] = {**Weighted.kinds, "recurrent": "orthogonal"}
+    _weight_kinds: Mapping[str, str] = {**Weighted._weight_kinds, "recurrent": "orthogonal"}
+    _other_weights: Mapping[str, str] = {"recurrent_kernel": "recurrent"}
     recurrent_initializer: Any
     blocks = 1  # of `units` columns each, side by side in the weights
 
@@ -54,7 +55,7 @@ class _Recurrent(Weighted):
     def call(self, x: Tensor) -> Operand:
         require_axes(self.name, x.shape, "steps", "features")
         whole_number(f"The number of steps that {self.name} reads", x.shape[1])
-        states = list(self.states(self.fitted(x, self.kernel)))
+        states = list(self.states(self._fitted_to(x, self.kernel)))
         return ag.stack(states, axis=1) if self.return_sequences else states[-1]
 
     def states(self, x: Tensor) -> Iterator[Operand]:

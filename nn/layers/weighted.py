@@ -13,17 +13,16 @@ from nn.layers.module import Module
 
 
 class Weighted(Module):
-    """For each kind of weight, such as "bias", it takes `bias_initializer` and `bias_regularizer`.
+    """For each kind of weight, such as "bias", it takes an initializer and a regularizer."""
 
-    A weight is of the first kind that its attribute's name holds, as `query_bias` is a "bias".
-    """
-
-    kinds: Mapping[str, str] = {"kernel": "glorot_uniform", "bias": "zeros"}  # with their defaults
+    # The kinds, with their default initializers.
+    _weight_kinds: Mapping[str, str] = {"kernel": "glorot_uniform", "bias": "zeros"}
+    _other_weights: Mapping[str, str] = {}  # the kind of each that is not named for its kind
     kernel_initializer: Any
     bias_initializer: Any
 
     def __init__(self, **options: Any) -> None:
-        for kind, default in self.kinds.items():
+        for kind, default in self._weight_kinds.items():
             initializer, regularizer = f"{kind}_initializer", f"{kind}_regularizer"
             setattr(self, initializer, initializers.get(options.pop(initializer, default)))
             setattr(self, regularizer, regularizers.get(options.pop(regularizer, None)))
@@ -32,13 +31,13 @@ class Weighted(Module):
     def penalty(self) -> Operand | None:
         terms = []
         for name, weight in vars(self).items():
-            kind = next((word for word in name.split("_") if word in self.kinds), None)
+            kind = name if name in self._weight_kinds else self._other_weights.get(name)
             penalize = kind and self.trainable and getattr(self, f"{kind}_regularizer")
             if penalize and isinstance(weight, Tensor) and weight.requires_grad:
                 terms.append(total(penalize(weight)))
         return sum(terms[1:], terms[0]) if terms else None
 
-    def fitted(self, x: Tensor, weight: Tensor, axis: int = 0) -> Operand:
+    def _fitted_to(self, x: Tensor, weight: Tensor, axis: int = 0) -> Operand:
         """`x` in the dtype of `weight`, whose `axis` must be as long as the last of `x`."""
         if x.shape[-1:] != (weight.shape[axis],):
             raise ValueError(

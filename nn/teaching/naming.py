@@ -138,7 +138,7 @@ class Named(Roles):
         in_layers = {weight for layer in self.layers for weight in layer.weights}
         for call in self.run.calls[1:]:
             # A normalisation has weights but no product, and still counts as a layer here.
-            weights = call.module.own_weights()
+            weights = call.module._weights_held()
             if weights and in_layers.isdisjoint(weights):
                 wanted += [unconverted(call.input), call.output]
         wanted += filter(self._joins_steps, self.order)
@@ -195,7 +195,7 @@ class Named(Roles):
                 node.operands = (*node.operands[:at], starts[place], *node.operands[at + 1 :])
 
     def _name_weights(self, model: Module) -> None:
-        owners = {w: module for module in model.modules() for w in module.own_weights()}
+        owners = {w: module for module in model.modules() for w in module._weights_held()}
         labels = {
             w: w.label
             for w, x in owners.items()
@@ -207,7 +207,7 @@ class Named(Roles):
         number = 0
         for layer in sorted(first_uses.values(), key=lambda x: x.a.serial):
             is_dense = (
-                set(layer.module.own_weights()) == set(layer.weights) and len(layer.kernels) == 1
+                set(layer.module._weights_held()) == set(layer.weights) and len(layer.kernels) == 1
             )
             kept = {
                 w

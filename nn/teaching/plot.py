@@ -156,7 +156,7 @@ def gradient_flow(model: Any, x: Any, y: Any, ax: Any = None) -> Any:
     gradients = dict(zip(weights, pull_back(weights, [root], [1.0], symbolic=False)))
     names, sizes = [], []
     for layer in model.modules():
-        if own := [gradients[w] for w in layer.own_weights() if w in gradients]:
+        if own := [gradients[w] for w in layer._weights_held() if w in gradients]:
             names.append(layer.name.replace("$", r"\$"))  # or matplotlib reads it as mathematics
             sizes.append(float(np.linalg.norm(joined(own))))
     if not names:

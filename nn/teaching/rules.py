@@ -98,7 +98,7 @@ class Rules:
         # From the output back, as they are worked out, and a kernel before its bias.
         first_uses = {w: x.a.serial for x in reversed(named.layers) for w in x.weights}
         calls = reversed(self.run.calls)
-        first_uses = {w: x.start for x in calls for w in x.module.own_weights()} | first_uses
+        first_uses = {w: x.start for x in calls for w in x.module._weights_held()} | first_uses
         ordered = sorted(
             (w for w in self.weights if w in found), key=lambda w: -first_uses.get(w, 0)
         )

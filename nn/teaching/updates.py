@@ -40,7 +40,8 @@ def update_by(optimizer: Optimizer | None, notation: Notation) -> Section | None
     g, t, *slots = map(names.new, [gradient, count, *optimizer.slot_names])
 
     def step(weight: Node, gradient: Node, alpha: Node, count: Node, *state: Node) -> list[Operand]:
-        (clipped,), size = optimizer.clipped([gradient]), optimizer.step_size(alpha, count)
+        (clipped,) = optimizer._within_limits([gradient])
+        size = optimizer._step_size_at(alpha, count)
         new, *new_state = optimizer.update(weight, clipped, size, *state)
         return [clipped, size, *new_state, new]
 

@@ -17,8 +17,8 @@ __all__ = ["Callback", "History", "EarlyStopping", "ModelCheckpoint", "LearningR
 
 Logs = dict[str, float]
 
-# The ends of words that say which way a logged number should go.
-_UP, _DOWN = r"(?<!in)acc(uracy)?(?![a-z])", r"(loss|error|mae|mse)(e?s)?(?![a-z])"
+# The words that say which way a logged number should go.
+_UP, _DOWN = r"(?<!in)acc(s|uracy|uracies)?(?![a-z])", r"loss|error|(mae|mse)s?(?![a-z])"
 
 
 class Callback:

@@ -49,7 +49,7 @@ def forward_from(
     first_serial = next(serials)
     rehearses = not (training or scoring) and any(part.reads_the_batch for part in model.modules())
     with (
-        switch(recording=True, nested=True),
+        switch(recording=True, in_a_model=True),
         within(training=REHEARSAL if rehearses else training, calls=calls),
     ):
         prediction = model(x)
@@ -136,12 +136,12 @@ def prepare(
         )
     sample, readers = trial(model, x[:8])
     for module in readers:
-        module.check_inputs(x, f"{kind}x")
+        module._check_raw_inputs(x, f"{kind}x")
     if sample.shape[:1] != x[:8].shape[:1]:
         raise ValueError(
             f"For {len(x[:8])} rows, {model.name} gave shape {sample.shape}. Keep the rows."
         )
-    last = [module.name for module in model.modules() if module.own_weights()][-1:]
+    last = [module.name for module in model.modules() if module._weights_held()][-1:]
     source = f"the output of the model's last layer, {last[0]}," if last else "the model's output"
     output = (len(x), *sample.shape[1:])
     y = y.reshape(loss.target_shape(y.shape, output, source))

@@ -51,11 +51,13 @@ class Loss:
 
     _reduction = "mean"
 
-    def __init__(self, name: str | None = None, reduction: Any = "mean", **others: Any) -> None:
+    def __init__(
+        self, first: Any = None, /, reduction: Any = "mean", *, name: Any = None, **others: Any
+    ) -> None:
         """`reduction` may also be "sum" or None. Nothing shows Keras's `name`."""
         refuse_others(self, others)
-        if name in _REDUCTIONS:  # Keras's built-in losses have the reduction in first place
-            reduction = name
+        if first in _REDUCTIONS:  # Keras has the name in first place or, if built in, the reduction
+            reduction = first
         self._reduction = by_name("reduction", reduction or "none", _REDUCTIONS)
 
     def call(self, y_true: Operand, y_pred: Operand) -> Operand:

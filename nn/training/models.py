@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import os
 from collections.abc import Iterable, Mapping
@@ -29,6 +30,7 @@ from nn.training.steps import Stepper
 __all__ = ["Model", "Sequential", "load_model"]
 
 _ANY_LENGTH = 64  # stands in for a length of None while the weights are made
+_adds = itertools.count()
 
 
 class Model(Module):
@@ -228,7 +230,7 @@ class Model(Module):
 
     def __getstate__(self) -> dict[str, Any]:
         passing = ("_stepper", "_end", "history")
-        return {name: x for name, x in vars(self).items() if name not in passing}
+        return {name: x for name, x in super().__getstate__().items() if name not in passing}
 
     def _prepare(self, x: Any, y: Any, training: bool = False) -> tuple[Array, Array]:
         if self.loss is None:
@@ -260,7 +262,8 @@ class Sequential(Model):
     """Layers applied in turn. It builds on its first data, or at once given an input shape."""
 
     _input_shape: tuple[Any, ...] | None = None  # if some of its lengths vary
-    _end: tuple[list[Module], Any] = ([], None)  # the layers at the last trial, and their output
+    # At the last trial: the layers, their output, and the turn of that `add` among all models'.
+    _end: tuple[list[Module], Any, int] = ([], None, 0)
 
     def __init__(
         self,
@@ -289,25 +292,27 @@ class Sequential(Model):
         if isinstance(layer, Input):
             return
         self.layers.append(layer)
+        turn = next(_adds)
         try:
             if shape is not None:
-                self._build_the_last(shape)
+                self._build_the_last(shape, turn)
         except BaseException:
             self.layers.pop()
             raise
 
-    def _build_the_last(self, shape: tuple[Any, ...]) -> None:
+    def _build_the_last(self, shape: tuple[Any, ...], turn: int) -> None:
         """Try only the new layer if we can, so that a long model is not run again at each `add`."""
-        tried, output = self._end
+        tried, output, last_turn = self._end
         if type(self).call is not Sequential.call or type(self).build is not Model.build:
             self.build((None, *shape))
             return
         self.built = True
-        if tried and tried == self.layers[:-1]:
+        # Another model that has grown since may be one of these layers.
+        if tried and tried == self.layers[:-1] and turn == last_turn + 1:
             calls = _trial(self.layers[-1], Tensor(output, requires_grad=False))
         else:
             calls = self._trial_calls(shape)
-        self._end = self.layers.copy(), calls[0].output.raw
+        self._end = self.layers.copy(), calls[0].output.raw, turn
 
     def call(self, x: Tensor) -> Operand:
         if not self.layers:

@@ -57,7 +57,7 @@ def warn_of_fresh_layers(calls: list[Call], held: set[Module]) -> bool:
     whole = calls[0]
     for call in calls:
         module = call.module
-        weights = [x for x in module.own_weights() if x.requires_grad and module.trainable]
+        weights = [x for x in module._weights_held() if x.requires_grad and module.trainable]
         is_new = module not in held and any(x.serial > whole.start for x in weights)
         if is_new or call.made_weights:
             warn(

@@ -56,7 +56,7 @@ def _step(
         gradients = pull_back(
             weights, [run.loss], [filled(run.loss, 1.0)], symbolic=bool(mode.tracing)
         )
-        for weight, gradient in zip(weights, model.optimizer.clipped(gradients)):
+        for weight, gradient in zip(weights, model.optimizer._within_limits(gradients)):
             nodes = [weight, *model.optimizer.state_of(weight)]
             now, *state = nodes if mode.tracing else map(raw, nodes)
             updates.update(zip(nodes, model.optimizer.update(now, gradient, rate, *state)))

@@ -43,7 +43,8 @@ class Optimizer:
         if len(limits) > 1:
             raise ValueError(f"Give only one of {' and '.join(limits)}.")
         vars(self).update({key: number(key, x, positive=True) for key, x in limits.items()})
-        self.name = name or type(self).__name__
+        if name or not hasattr(type(self), "name"):  # a subclass may have its own
+            self.name = name or type(self).__name__
         self.learning_rate = learning_rate
         if not callable(learning_rate):
             self.learning_rate = number("learning_rate", learning_rate)
@@ -81,7 +82,7 @@ class Optimizer:
         """What formulas call the arrays of state."""
         return tuple(self._letters[: self.slot_count])
 
-    def clipped(self, gradients: Sequence[Operand]) -> list[Operand]:
+    def _within_limits(self, gradients: Sequence[Operand]) -> list[Operand]:
         """The gradients, within a limit on each entry, on each one's norm, or on that of all."""
         if limit := self.clipnorm:
             return [g * (limit / ag.maximum(ag.norm(g), limit)) for g in gradients]
@@ -107,14 +108,14 @@ class Optimizer:
             number(f"The rate at step {first + fine.argmin()}", float(rates[fine.argmin()]))
         return rates
 
-    def step_size(self, rate: Operand, t: Operand) -> Operand:
+    def _step_size_at(self, rate: Operand, t: Operand) -> Operand:
         """What `update` gets for this learning rate at step `t`, counted from 1."""
         return rate
 
     def step_sizes(self, steps: int) -> Array:
         """The same for each of the next steps."""
         t = self.iterations + np.arange(1.0, steps + 1)
-        return np.asarray(self.step_size(self.learning_rates(steps), t))
+        return np.asarray(self._step_size_at(self.learning_rates(steps), t))
 
     def state_of(self, weight: Node) -> list[Tensor]:
         state = self.slots.get(weight, [])
@@ -139,7 +140,7 @@ class Optimizer:
             weights.append(weight)
             gradients.append(gradient)
         changes: list[tuple[Any, Any]] = []
-        for weight, gradient in zip(weights, self.clipped(gradients)):
+        for weight, gradient in zip(weights, self._within_limits(gradients)):
             nodes = [weight, *self.state_of(weight)]
             changes += zip(nodes, self.update(weight.raw, gradient, rate, *map(raw, nodes[1:])))
         for node, value in changes:
@@ -226,7 +227,7 @@ class Adam(Optimizer):
         self.beta_2 = number("beta_2", beta_2, below=1)
         self.epsilon = number("epsilon", epsilon, positive=True)
 
-    def step_size(self, rate: Operand, t: Operand) -> Operand:
+    def _step_size_at(self, rate: Operand, t: Operand) -> Operand:
         # Both means start at zero. Keras corrects for that in the rate, and leaves epsilon be.
         return rate * (ag.sqrt(1 - self.beta_2**t) / (1 - self.beta_1**t))
 
