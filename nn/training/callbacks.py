@@ -17,8 +17,9 @@ __all__ = ["Callback", "History", "EarlyStopping", "ModelCheckpoint", "LearningR
 
 Logs = dict[str, float]
 
-# The words that say which way a logged number should go.
-_UP, _DOWN = r"(?<!in)acc(s|uracy|uracies)?(?![a-z])", r"loss|error|(mae|mse)s?(?![a-z])"
+# The ends of words that say which way a logged number should go.
+_UP = r"(?<!in)acc(s|uracy|uracies)?(?![a-z])"
+_DOWN = r"(loss|error|mae|mse)(e?s|rate)?(?![a-z])"
 
 
 class Callback:

@@ -104,3 +104,13 @@ def test_a_pruned_model_opens_from_a_file_with_no_table_of_shapes(tmp_path, keep
     del description["shapes"]
     np.savez(path, **arrays | {"description": json.dumps(description)})
     np.testing.assert_array_equal(nn.load_model(path).predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize(
+    ("monitor", "best"), [("errorrate", 1), ("accuracies", 2), ("lossless_accuracy", 2)]
+)
+def test_early_stopping_knows_which_way_these_should_go(monitor, best):
+    stopping = nn.callbacks.EarlyStopping(monitor, patience=5)
+    for epoch, value in enumerate([1, 2]):
+        stopping.on_epoch_end(epoch, {monitor: value})
+    assert stopping.best == best
