@@ -212,6 +212,7 @@ def _backward_on_floats(root: Any, seed: Any) -> None:
             node.raw_grad = gradient
             serial -= 1
             y, b, (by_a, by_b) = node.raw, node._packed_b, node.op.rules
+            # Each operand is written out, to spare a call or a loop at every edge.
             if type(x := node._packed_left) is not float:
                 if (slope := by_a(y, a, b)) == 1.0:
                     share = gradient

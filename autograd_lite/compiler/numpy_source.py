@@ -131,7 +131,7 @@ class NumpySource:
         if _is_plain_product(op):
             small = max(x.ndim for x in node.operands) <= 2
             return f"{texts[0]}.dot({texts[1]})" if small else " @ ".join(texts)
-        if op.reduces and op.linear and (quick := self._sum_as_product(node, texts[0])):
+        if op.sums and (quick := self._sum_as_product(node, texts[0])):
             return quick
         picks_rows = op.picks and node.settings["key"] == (ARRAY,)
         if picks_rows and not isinstance(rows := node.operands[1], Node) and np.all(rows >= 0):

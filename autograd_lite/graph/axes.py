@@ -108,10 +108,8 @@ class AnyRows:
         reached = [_rows_reached(*twins, few) for twins in zip(nodes(few), nodes(few + 1))]
         self.least = max([*reached, few] if few > 2 else reached)
         # With fewer rows, x[:4] and x[-4:] could be taken for two halves.
-        self._counts = [2 * self.least + more for more in (3, 1, 0)]
-        if rows:
-            self._counts = [rows, rows - 2, rows - 3]
-        self.trace = traces(first := self._counts[0])
+        first = rows or 2 * self.least + 3
+        self._counts, self.trace = [first, first - 2, first - 3], traces(first)
         # Code such as min(len(x), 32) changes only well past those counts.
         entries = sum(node.size for node in nodes(first))
         if first < _MANY_ROWS and entries * _MANY_ROWS / first < _MOST_ENTRIES:

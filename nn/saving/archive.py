@@ -31,6 +31,12 @@ def _reading() -> Iterator[None]:
         raise Damaged(error) from error
 
 
+def _header(member: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
+    _NPY.read_magic(member)
+    shape, _, dtype = _NPY.read_array_header_1_0(member)
+    return shape, dtype
+
+
 class Archive:
     @_reading()
     def __init__(self, file: IO[bytes]) -> None:
@@ -49,15 +55,13 @@ class Archive:
     @_reading()
     def shape(self, key: str) -> tuple[int, ...]:
         with self.zip.open(f"{key}.npy") as member:
-            _NPY.read_magic(member)
-            return tuple(_NPY.read_array_header_1_0(member)[0])
+            return _header(member)[0]
 
     @_reading()
     def array(self, key: str, shape: Sequence[int | None] | None, kinds: str = "biuf") -> Array:
         """A shape or a length of None stands for any."""
         with self.zip.open(f"{key}.npy") as member:
-            _NPY.read_magic(member)
-            found, _, dtype = _NPY.read_array_header_1_0(member)
+            found, dtype = _header(member)
             wanted = found if shape is None else tuple(shape)
             if len(found) != len(wanted) or any(n not in (m, None) for n, m in zip(wanted, found)):
                 raise ValueError(f"{key} has shape {found}, but its description needs {wanted}")

@@ -190,7 +190,8 @@ class _Reader:
 
     def _attributes(self, name: str, fields: dict[str, Any]) -> Iterator[tuple[str, Any]]:
         """In a file with no table of shapes, layers imply their weights', and those the slots'."""
-        implied = self._dense_shapes(fields) if name == "nn.layers.Dense" else {}
+        is_implied = name == "nn.layers.Dense" and not self.shapes
+        implied = self._dense_shapes(fields) if is_implied else {}
         for key, entry in fields.items():
             if key == "slots" and name.startswith("nn.optimizers."):
                 pairs = ((self.decode(weight), state) for weight, state in entry["dict"])
