@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from autograd_lite import engine, testing
 from autograd_lite.compiler.export import to_c
 from autograd_lite.compiler.jit import jit
-from autograd_lite.core import guards, methods, pickling, protocols  # noqa: F401  (each attaches)
+from autograd_lite.core import pickling  # noqa: F401
 from autograd_lite.core.mode import TraceError, detect_anomaly, no_grad
-from autograd_lite.core.transforms import grad, hessian, jacobian, jvp, value_and_grad, vjp
 from autograd_lite.formulas import derive
+from autograd_lite.nodes import guards, methods, protocols  # noqa: F401  (each attaches)
 from autograd_lite.ops.activations import elu, leaky_relu, relu, sigmoid, softplus, step
 from autograd_lite.ops.arithmetic import square
 from autograd_lite.ops.custom import define_array_op, define_op
@@ -38,6 +38,7 @@ from autograd_lite.ops.reductions import max, mean, min, norm, prod, std, sum, v
 from autograd_lite.ops.shapes import concatenate, reshape, stack, transpose
 from autograd_lite.testing.checker import gradcheck
 from autograd_lite.testing.comparison import GradientError
+from autograd_lite.transforms.derivatives import grad, hessian, jacobian, jvp, value_and_grad, vjp
 from autograd_lite.viz import animate, draw
 
 with suppress(ModuleNotFoundError):  # it is only for speed, and may be deleted

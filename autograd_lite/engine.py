@@ -17,7 +17,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -105,6 +105,7 @@ class Op:
     forward: Function  # given only floats, it returns a float
     rules: tuple[Any, ...]  # None for an operand that takes no gradient, such as a condition
     elementwise: bool = False
+    facts: dict[type, object] = field(default_factory=dict)  # These are for readers of a graph.
 
     def __call__(self, *operands: Operand, **settings: Any) -> Operand:
         """The result: a new node if any operand is one, and otherwise plain numbers."""

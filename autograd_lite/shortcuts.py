@@ -12,17 +12,18 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.core import guards
 from autograd_lite.core.floats import FLOATS, form, nodes_among
-from autograd_lite.core.gradients import Symbolic
 from autograd_lite.core.mode import mode, switches
 from autograd_lite.engine import OPS, Backward, Function, Node, Operand, Tensor, Value, serials
+from autograd_lite.nodes import guards
 from autograd_lite.ops.arithmetic import add, chain, multiply, subtract
+from autograd_lite.ops.facts import Meaning
 from autograd_lite.ops.linalg import matmul_op
 from autograd_lite.ops.piecewise import numpy_type
 from autograd_lite.ops.record import _NO_WARNINGS, FUNCTIONS, Primitive
 from autograd_lite.ops.shapes import unbroadcast
 from autograd_lite.ops.twins import TWINS
+from autograd_lite.transforms.gradients import Symbolic
 
 _general_call, _general_backward = Primitive.__call__, guards.unguarded_backward
 _general_shares, _general_ufunc = Backward.shares, vars(Node)["__array_ufunc__"]
@@ -98,7 +99,9 @@ def _start(node: Any, raw: Any, label: str | None = None, requires_grad: bool = 
 
 def _is_ordinary(x: Any) -> bool:
     """Arithmetic on a traced mask or count is not: it must mark its result as one too."""
-    return mode.ordinary and not (x.op and (x.op.boolean or x.op.whole) and mode.tracing)
+    return mode.ordinary and not (
+        x.op and (Meaning.of(x.op).boolean or Meaning.of(x.op).whole) and mode.tracing
+    )
 
 
 def _on_two_floats(general: Function, op: Any, reflected: bool = False) -> Function:

@@ -3,7 +3,7 @@
 import sys
 
 from autograd_lite import GradientError
-from autograd_lite.interface import Notation
+from autograd_lite.formulas.notation import Notation
 from nn import datasets, layers, utils
 from nn.export import to_c
 from nn.layers import (

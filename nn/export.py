@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 import autograd_lite as ag
-from autograd_lite.interface import Operand
+from autograd_lite.engine import Operand
 from nn.layers.module import Module
 from nn.training.forward import example_shape_of
 

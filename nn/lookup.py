@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from autograd_lite.interface import Array, abridged
+from autograd_lite.core.floats import Array, abridged
 
 T = TypeVar("T")
 

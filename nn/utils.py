@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.interface import Array, as_floats
+from autograd_lite.core.floats import Array, as_floats
 from nn.lookup import whole_number
 from nn.randomness import set_random_seed
 from nn.training.data import check_labels

@@ -8,8 +8,7 @@ import sys
 from pathlib import Path
 
 import autograd_lite as ag
-from autograd_lite.engine import OPS
-from autograd_lite.ops.record import Primitive
+from autograd_lite.engine import OPS, Op
 
 ROOT = Path(__file__).parents[1]
 
@@ -54,7 +53,7 @@ def test_no_reader_asks_which_op_it_has():
     readers = ["graph", "formulas", "compiler", "viz", "testing"]
     folders = [*(ROOT / "autograd_lite" / x for x in readers), ROOT / "nn"]
     modules = [x for name, x in sys.modules.items() if name.startswith("autograd_lite.ops.")]
-    ops = {name for x in modules for name, op in vars(x).items() if isinstance(op, Primitive)}
+    ops = {name for x in modules for name, op in vars(x).items() if isinstance(op, Op)}
     asked = [
         f"{path.name}: {ast.unparse(test)}"
         for folder in folders

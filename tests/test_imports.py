@@ -14,11 +14,11 @@ ORDER = """
     autograd_lite.core.trees autograd_lite.core.order
     autograd_lite.core.cuts
     autograd_lite.ops
-    autograd_lite.core
+    autograd_lite.core autograd_lite.nodes autograd_lite.transforms
     autograd_lite.graph
     autograd_lite.formulas autograd_lite.compiler autograd_lite.testing
     autograd_lite.viz
-    autograd_lite.interface autograd_lite.shortcuts
+    autograd_lite.shortcuts
     nn.lookup nn.randomness
     nn.layers
     nn.saving
@@ -50,9 +50,7 @@ def level(module):
 @pytest.mark.parametrize("module", sorted(set(MODULES) - {"autograd_lite", "nn"}))
 def test_imports_point_one_way(module):
     for other in set(imports_of(module)) & set(MODULES):
-        if module.startswith("nn") and other.startswith("autograd_lite"):
-            assert other in ("autograd_lite", "autograd_lite.interface")
-        else:
+        if other != "autograd_lite":
             assert level(other) <= level(module), other
 
 

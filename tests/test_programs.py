@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 import autograd_lite as ag
 import nn
 from autograd_lite.engine import OPS, raw
+from autograd_lite.ops.facts import Curve
 from tests.ops.cases import cases
 
 ROWS = 7, 9  # a derivation is traced on fewer
@@ -54,7 +55,7 @@ CATALOGUE = [
 def catalogued(name, case, *values):
     """An op of the catalogue, on operands that are made to fit its domain and its shapes."""
     op, (f, shapes) = OPS[name], cases(name)[case]
-    low, high = op.domain
+    low, high = Curve.of(op).domain
     if op.elementwise:
         f, operands = op, [1.0 * values[at % 2] + 0.137 * (at + 1) for at in range(len(op.rules))]
     else:

@@ -8,7 +8,7 @@ import pytest
 
 import autograd_lite as ag
 from autograd_lite import shortcuts
-from autograd_lite.core import guards
+from autograd_lite.nodes import guards
 
 
 class Subclass(ag.Value):

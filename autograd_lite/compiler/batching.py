@@ -14,18 +14,18 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.core.floats import FLOAT64
-from autograd_lite.engine import Node, Operand, raw
+from autograd_lite.engine import Node, Op, Operand, raw
 from autograd_lite.graph.tracing import record
 from autograd_lite.ops.arithmetic import identity
+from autograd_lite.ops.facts import Coding, Meaning, Rewriting
 from autograd_lite.ops.indexing import ARRAY, Span, index, scatter
-from autograd_lite.ops.record import Primitive
 from autograd_lite.ops.reductions import sum_op
 from autograd_lite.ops.shapes import cast, concatenate_op, reshape_op, stack_op
 
 # A NumPy call costs as much as some dozens of float operations, so narrower graphs stay scalar.
 MIN_WIDTH = 40
 
-_Key = tuple[int, Primitive | None, int]
+_Key = tuple[int, Op | None, int]
 
 
 def batch_scalars(
@@ -72,13 +72,13 @@ class _Plan:
                 if isinstance(x, Node) and (below := depths.get(x.serial, 0)) >= depth:
                     depth = below + 1
             is_scalar = type(node.raw) is float and op.elementwise
-            if not is_scalar and (op.elementwise or op.idle):
+            if not is_scalar and (op.elementwise or Rewriting.of(op).idle):
                 is_scalar = all(map(_is_scalar, [node, *operands]))
 
             key: _Key
-            if not is_scalar or op.opaque:
+            if not is_scalar or Coding.of(op).opaque:
                 key = self._array_key(node, depth)
-            elif op.accumulates:
+            elif Meaning.of(op).accumulates:
                 left, right = operands
                 if self._is_spent(left, self.terms):  # the total goes on, and is no deeper for it
                     terms, below = self.terms.pop(left), self.keys.pop(left)[0]
@@ -97,11 +97,15 @@ class _Plan:
 
     def _array_key(self, node: Node, depth: int) -> _Key:
         op, operands = node.op, node.operands
-        if op.picks and _entry(operands[0], node.settings["key"]) is not None:
+        if Meaning.of(op).picks and _entry(operands[0], node.settings["key"]) is not None:
             return depth, op, 1
-        if op.reverses and op.reverses.picks and _entry(node, node.settings["key"]) is not None:
+        if (
+            Meaning.of(op).reverses
+            and Meaning.of(Meaning.of(op).reverses).picks
+            and _entry(node, node.settings["key"]) is not None
+        ):
             self.scattered[node] = [node]
-        elif op.accumulates and all(
+        elif Meaning.of(op).accumulates and all(
             self._is_spent(x, self.scattered) and x.shape == node.shape for x in operands
         ):
             left, right = operands
@@ -126,10 +130,10 @@ class _Builder:
         self.flattened: dict[Node, int] = {}
         self.rebuilt: dict[Node, Node] = {}
 
-    def add_group(self, op: Primitive | None, nodes: list[Node], plan: _Plan) -> None:
+    def add_group(self, op: Op | None, nodes: list[Node], plan: _Plan) -> None:
         if op is None:
             self.rebuilt[nodes[0]] = self._array_step(nodes[0], plan)
-        elif op.picks:  # an entry of an array already has a place: no step is needed
+        elif Meaning.of(op).picks:  # an entry of an array already has a place: no step is needed
             for node in nodes:
                 array = node.operands[0]
                 if array not in self.flattened:
@@ -138,9 +142,13 @@ class _Builder:
                     _entry(array, node.settings["key"]) or 0
                 )
         else:
-            rows = [plan.terms[x] for x in nodes] if op.accumulates else [x.operands for x in nodes]
-            columns = list(zip(*rows))[: 1 if op.idle else None]
-            if op.accumulates and len(columns) > 2:
+            rows = (
+                [plan.terms[x] for x in nodes]
+                if Meaning.of(op).accumulates
+                else [x.operands for x in nodes]
+            )
+            columns = list(zip(*rows))[: 1 if Rewriting.of(op).idle else None]
+            if Meaning.of(op).accumulates and len(columns) > 2:
                 terms = self._gather([x for column in columns for x in column])
                 table = _reshaped(terms, len(columns), len(nodes))
                 vector = _node(sum_op, [table], axis=(0,), keepdims=False)
@@ -206,7 +214,7 @@ class _Builder:
         return self.starts[-2]
 
 
-def _node(op: Primitive, operands: Any, **settings: Any) -> Node:
+def _node(op: Op, operands: Any, **settings: Any) -> Node:
     operands = tuple(operands)
     return record(op, operands, settings, np.asarray(op.forward(*map(raw, operands), **settings)))
 

@@ -26,18 +26,19 @@ from autograd_lite.core.floats import (
     common_dtype,
     nodes_among,
 )
-from autograd_lite.engine import OPS, Node, Operand, raw
+from autograd_lite.engine import OPS, Node, Op, Operand, raw
 from autograd_lite.graph.identifiers import Identifiers
 from autograd_lite.ops.arithmetic import add
+from autograd_lite.ops.facts import Coding, Meaning, Rewriting
 from autograd_lite.ops.indexing import ARRAY, numpy_key, spelled_out
-from autograd_lite.ops.record import Primitive
+from autograd_lite.ops.record import is_built_in
 
 __all__ = ["C_WORDS", "CSource", "Place", "c_type"]
 
 _WORTH_A_CALL = 8192  # terms from which a matrix product goes to product.c
 _WORTH_PACKING = 32768  # entries up to which a transposed factor is copied, once for all its uses
 
-_LIBM = {name for op in OPS.values() for name in re.findall(r"(\w+)(?:\{f\})?\(", op.c)}
+_LIBM = {name for op in OPS.values() for name in re.findall(r"(\w+)(?:\{f\})?\(", Coding.of(op).c)}
 C_WORDS = frozenset(
     """auto break case char const continue default do double else enum extern float for goto if
     inline int long register restrict return short signed sizeof static struct switch typedef union
@@ -142,13 +143,11 @@ class CSource:
             facts["in_order"] = True
         self._nests.append(Nest(shape, [Statement(text, places)], **facts))
 
-    def assign(self, target: Place, op: Primitive, *operands: Place) -> Place:
+    def assign(self, target: Place, op: Op, *operands: Place) -> Place:
         self.each(_assignment(op, len(operands), target.dtype), target, *operands)
         return target
 
-    def contract(
-        self, result: Place, op: Primitive, a: Place, b: Place, adds: bool = False
-    ) -> None:
+    def contract(self, result: Place, op: Op, a: Place, b: Place, adds: bool = False) -> None:
         """Set `result` to a matrix product, or add that to it. Rows and terms may span many axes.
 
         `result` is (*rows, columns), `a` is (*rows, *terms), and `b` is (*terms, columns), after
@@ -170,64 +169,73 @@ class CSource:
             *b_walk, b_column = b.walk(len(a.shape) + 1)
             a_axes = _axes(rows, a.strides[:rank]), _axes(terms, a.strides[rank:])
             b_axes = _axes(rows[:stack], b_walk[:stack]), _axes(terms, b_walk[rank:])
+            guarded = int(bool(Rewriting.of(op).unguarded))
             call = (
                 f"product_{c_type(result.dtype)}(&{{0}}, {', '.join(a_axes)}, &{{1}}, "
-                f"{', '.join(b_axes)}, {columns}, {b_column}, {int(bool(op.unguarded))}, {{2}});"
+                f"{', '.join(b_axes)}, {columns}, {b_column}, {guarded}, {{2}});"
             )
             text = f"{{0}} {'+' * adds}= sums[(i0 - top) * width + i1 - left];"
             self.each(text, result, whole=(a, b), product=call)
         else:
-            assert op.product is not None
+            assert Meaning.of(op).product is not None
             spread = (..., *[None] * len(terms), slice(None))
             total = result[spread]
             if not adds:
                 self.each("{0} = 0;", result)
-            self.each(f"{{0}} += {op.product.c.format('{1}', '{2}')};", total, a[..., None], b)
+            self.each(
+                f"{{0}} += {Coding.of(Meaning.of(op).product).c.format('{1}', '{2}')};",
+                total,
+                a[..., None],
+                b,
+            )
 
     # The kinds of step
 
-    def _step(self, op: Primitive, node: Node) -> Place:
+    def _step(self, op: Op, node: Node) -> Place:
         if node.dtype not in FLOATS:  # C would write numbers of another size
             raise TypeError(f"The kernel of {op.name!r} gives {node.dtype}. Make it give floats.")
-        if op.elementwise and op.c:
+        if op.elementwise and Coding.of(op).c:
             dtype = common_dtype(map(raw, node.operands))
             operands = [self.place(x, dtype) for x in node.operands]
             return self.assign(self.variable(node.shape, node.dtype), op, *operands)
         if op.variadic:
             return self._join(node)
-        if op.c_loops:
-            given = [x if at == op.like else self.place(x) for at, x in enumerate(node.operands)]
+        if Coding.of(op).c_loops:
+            given = [
+                x if at == Meaning.of(op).like else self.place(x)
+                for at, x in enumerate(node.operands)
+            ]
             result = self.variable(node.shape, node.dtype)
-            op.c_loops(self, result, *given, **node.settings)
+            Coding.of(op).c_loops(self, result, *given, **node.settings)
             return result
 
         x, others = self.place(node.operands[0], node.dtype), node.operands[1:]
-        if op.picks and others:
+        if Meaning.of(op).picks and others:
             result = self.variable(node.shape, node.dtype)
             entry, places = self._looked_up(x, op, node.shape, others, node.settings["key"])
             self.each(f"{{0}} = {entry.format(1)};", result, *places, whole=places[:1])
             return result
-        if op.moves:
+        if Meaning.of(op).moves:
             moved = op.array(x.positions, *others, **node.settings)
             if np.size(moved) > 1 and not np.may_share_memory(moved, x.positions):
                 x = self._copied(x)  # no strides can give this shape to entries that lie so
                 moved = op.array(x.positions, *others, **node.settings)
             return x.at(moved)
-        if op.copies:
+        if Meaning.of(op).copies:
             result = self.variable(node.shape, node.dtype)
             self.each("{0} = {1};", result, x)
             return result
-        if op.reverses:
-            return self._put_back(node, x, op.reverses, others[1:])
-        if op.reduces:
-            return self._reduce(node, x, *op.reduces)
-        if op.product:
+        if Meaning.of(op).reverses:
+            return self._put_back(node, x, Meaning.of(op).reverses, others[1:])
+        if Meaning.of(op).reduces:
+            return self._reduce(node, x, *Meaning.of(op).reduces)
+        if Meaning.of(op).product:
             return self._matmul(node, x, self.place(others[0]))
-        mend = "Use" if op.is_built_in else "Write its forward function with ag functions, or use"
+        mend = "Use" if is_built_in(op) else "Write its forward function with ag functions, or use"
         raise NotImplementedError(f'The op {op.name!r} has no C form. {mend} backend="numpy".')
 
-    def _plain(self, op: Primitive) -> Primitive:
-        return op if self._guarded else op.unguarded or op
+    def _plain(self, op: Op) -> Op:
+        return op if self._guarded else Rewriting.of(op).unguarded or op
 
     def _copied(self, x: Place, dtype: Any = None) -> Place:
         result = self.variable(x.shape, dtype or x.dtype)
@@ -243,7 +251,7 @@ class CSource:
             self.each("{0} = {1};", result.at(stretch), part)
         return result
 
-    def _put_back(self, node: Node, x: Place, move: Primitive, arrays: Sequence[Operand]) -> Place:
+    def _put_back(self, node: Node, x: Place, move: Op, arrays: Sequence[Operand]) -> Place:
         result = self.variable(node.shape, node.dtype, fill=0.0)
         if arrays:
             entry, places = self._looked_up(result, move, x.shape, arrays, node.settings["key"])
@@ -255,16 +263,17 @@ class CSource:
         return result
 
     def _looked_up(
-        self, x: Place, pick: Primitive, shape: Shape, arrays: Sequence[Operand], key: Any
+        self, x: Place, pick: Op, shape: Shape, arrays: Sequence[Operand], key: Any
     ) -> tuple[str, tuple[Place, ...]]:
         """`x[key]`, as the entry where all index arrays are 0, and a jump from there for each.
 
         Returns a pattern that wants the number of the first place. The others count from 2.
         """
-        assert pick.axes is not None
+        fates_of = Meaning.of(pick).axes
+        assert fates_of is not None
         parts = spelled_out(key, len(x.shape))
         axes = [at for at, part in enumerate(x for x in parts if x is not None) if part == ARRAY]
-        _, *fates = pick.axes(shape, [x.shape, *(np.shape(raw(a)) for a in arrays)], key=key)
+        _, *fates = fates_of(shape, [x.shape, *(np.shape(raw(a)) for a in arrays)], key=key)
         spanned = sorted({at for fate in fates for at in fate})
         after = [None] * (len(shape) - 1 - spanned[-1] if spanned else 0)
         corner = x.positions[numpy_key(tuple(0 if part == ARRAY else part for part in key))]
@@ -286,7 +295,7 @@ class CSource:
         self.each(f"{{0}} = {is_good} ? (long){{1}} + ({{1}} < 0) * {length} : 0;", result, given)
         return result
 
-    def _reduce(self, node: Node, x: Place, combine: Primitive, start: float) -> Place:
+    def _reduce(self, node: Node, x: Place, combine: Op, start: float) -> Place:
         # A long running total in float would lose digits that NumPy's pairwise sum keeps.
         wide = node.dtype == FLOAT32 and x.positions.size > 256 * node.size
         result = self.variable(node.shape, FLOAT64 if wide else node.dtype, fill=start)
@@ -320,9 +329,9 @@ def _settings_first(program: Program) -> list[Node]:
 
 
 @functools.cache
-def _assignment(op: Primitive, count: int, dtype: Any) -> str:
+def _assignment(op: Op, count: int, dtype: Any) -> str:
     slots = [f"{{{at + 1}}}" for at in range(count)]
-    return f"{{0}} = {op.c.format(*slots, f='f' if dtype == FLOAT32 else '')};"
+    return f"{{0}} = {Coding.of(op).c.format(*slots, f='f' if dtype == FLOAT32 else '')};"
 
 
 def _axes(shape: Shape, strides: Sequence[int]) -> str:

@@ -20,11 +20,11 @@ from autograd_lite.core.mode import mode
 from autograd_lite.core.numpy_errors import numpy_errors_explained
 from autograd_lite.core.order import order_since
 from autograd_lite.core.state import Generators, state_of
-from autograd_lite.core.transforms import plain
 from autograd_lite.core.trees import flatten, parameter_names, unflatten
 from autograd_lite.engine import Function, Tensor, Value
 from autograd_lite.graph.tracing import Trace
 from autograd_lite.ops.piecewise import numpy_type, retyped
+from autograd_lite.transforms.derivatives import plain
 
 CACHE_SIZE = 32
 

@@ -12,10 +12,11 @@ import numpy as np
 
 from autograd_lite.compiler.program import Program
 from autograd_lite.core.floats import Shape, common_dtype, form, nodes_among, shape_of
-from autograd_lite.engine import Function, Node, Operand, raw
+from autograd_lite.engine import Function, Node, Op, Operand, raw
 from autograd_lite.graph.identifiers import Identifiers
+from autograd_lite.ops.facts import Coding, Meaning, Rewriting, is_numpys
 from autograd_lite.ops.indexing import ARRAY
-from autograd_lite.ops.record import Primitive
+from autograd_lite.ops.record import is_built_in
 
 _LARGE = 4096  # entries from which an array is worth a buffer of its own
 
@@ -88,10 +89,14 @@ class NumpySource:
         free: dict[Any, list[str]] = defaultdict(list)
         lent: dict[Node, str] = {}
         for at, node in enumerate(program.steps):
-            op = node.op if self.careful or node in guarded else node.op.unguarded or node.op
+            op = (
+                node.op
+                if self.careful or node in guarded
+                else Rewriting.of(node.op).unguarded or node.op
+            )
             dying = {owners.get(x, x): None for x in nodes_among(node.operands)}
             released = [x for x in dying if last_use[x] == at and x in lent]
-            is_ufunc = op.is_numpys
+            is_ufunc = is_numpys(op)
             if is_ufunc:  # it may write over an operand that is no longer needed
                 for x in released:
                     free[form(x.raw)].append(lent.pop(x))
@@ -115,49 +120,52 @@ class NumpySource:
         self.buffers.append(self.identifiers.numbered("buffer"))
         return self.buffers[-1]
 
-    def _expression(self, op: Primitive, node: Node, out: str | None) -> str:
+    def _expression(self, op: Op, node: Node, out: str | None) -> str:
         if type(node.raw) is float:
             return self._on_floats(op, node)
         # NumPy is quicker with a 0-d array of the right dtype than with a Python float.
-        is_mixed = op.elementwise and not op.chooses
+        is_mixed = op.elementwise and not Meaning.of(op).chooses
         dtype = common_dtype(map(raw, node.operands)) if is_mixed else node.dtype
         texts = [self._text(x, dtype) for x in node.operands]
         if out is not None and _takes_out(op):
             return self._call(op, functools.partial(op.array, **node.settings), [*texts, out], node)
         if out is not None:
-            return (
-                f"np.{'matmul' if op.product else op.array.__name__}({', '.join(texts)}, out={out})"
-            )
+            name = "matmul" if Meaning.of(op).product else op.array.__name__
+            return f"np.{name}({', '.join(texts)}, out={out})"
         if _is_plain_product(op):
             small = max(x.ndim for x in node.operands) <= 2
             return f"{texts[0]}.dot({texts[1]})" if small else " @ ".join(texts)
-        if op.sums and (quick := self._sum_as_product(node, texts[0])):
+        if Meaning.of(op).sums and (quick := self._sum_as_product(node, texts[0])):
             return quick
-        picks_rows = op.picks and node.settings["key"] == (ARRAY,)
+        picks_rows = Meaning.of(op).picks and node.settings["key"] == (ARRAY,)
         if picks_rows and not isinstance(rows := node.operands[1], Node) and np.all(rows >= 0):
             return f"{texts[0]}.take({texts[1]}, 0, mode='clip')"  # tracing checked the bounds
         # The kernel knows the dtype of a join and checks a traced index, and it is NumPy's quickest
         # way to reduce.
-        needs_kernel = op.variadic or op.reduces or (op.picks and nodes_among(node.operands[1:]))
-        if op.python and not needs_kernel:
-            text = op.source(texts, node.settings, str(node.shape))
-            needs_floats = op.boolean and node not in self.masks
+        needs_kernel = (
+            op.variadic
+            or Meaning.of(op).reduces
+            or (Meaning.of(op).picks and nodes_among(node.operands[1:]))
+        )
+        if Coding.of(op).python and not needs_kernel:
+            text = Coding.of(op).source(texts, node.settings, str(node.shape))
+            needs_floats = Meaning.of(op).boolean and node not in self.masks
             return f"({text}).astype(np.{node.dtype})" if needs_floats else text
-        if op.is_numpys:
+        if is_numpys(op):
             return f"np.{op.array.__name__}({', '.join(texts)})"
         kernel: Function = functools.partial(op.array, **node.settings)
-        if not op.is_built_in:
+        if not is_built_in(op):
             kernel = functools.partial(_keeping_its_shape, op.name, kernel, node.shape)
         return self._call(op, kernel, texts, node)
 
-    def _on_floats(self, op: Primitive, node: Node) -> str:
+    def _on_floats(self, op: Op, node: Node) -> str:
         texts = [self._text(x) for x in node.operands]
-        if op.python_float:
-            return op.python_float.format(*texts)
+        if Coding.of(op).python_float:
+            return Coding.of(op).python_float.format(*texts)
         if self.careful or op.scalar is None:
             return self._call(op, functools.partial(op.forward, **node.settings), texts, node)
-        if op.python:
-            return op.source(texts, node.settings, "()")
+        if Coding.of(op).python:
+            return Coding.of(op).source(texts, node.settings, "()")
         if getattr(op.scalar, "__module__", None) == "math":
             return f"math.{op.scalar.__name__}({', '.join(texts)})"
         return self._call(op, op.scalar, texts, op)
@@ -177,7 +185,7 @@ class NumpySource:
         ones = self._text(np.ones(ones_shape, node.dtype))
         return f"{ones}.dot({x})" if axis == (0,) else f"{x}.dot({ones})"
 
-    def _call(self, op: Primitive, kernel: Function, texts: list[str], key: Any) -> str:
+    def _call(self, op: Op, kernel: Function, texts: list[str], key: Any) -> str:
         return f"{self._constant(key, op.name, kernel)}({', '.join(texts)})"
 
     def _text(self, x: Operand, dtype: Any = None) -> str:
@@ -210,25 +218,25 @@ class NumpySource:
 
 def _masks(program: Program) -> set[Node]:
     """The large comparisons that can stay as bools, since they only multiply arrays of floats."""
-    masks = {node for node in program.steps if node.op.boolean and node.size >= _LARGE}
+    masks = {node for node in program.steps if Meaning.of(node.op).boolean and node.size >= _LARGE}
     for node in program.steps if masks else ():
-        floats = [x for x in nodes_among(node.operands) if not (x.op and x.op.boolean)]
-        if not node.op.multiplies or [form(x.raw) for x in floats] != [form(node.raw)]:
+        floats = [x for x in nodes_among(node.operands) if not (Meaning.of(x.op).boolean)]
+        if not Meaning.of(node.op).multiplies or [form(x.raw) for x in floats] != [form(node.raw)]:
             masks -= set(nodes_among(node.operands))
     return masks - set(nodes_among([*program.outputs, *program.updates.values()]))
 
 
-def _is_view(op: Primitive) -> bool:
+def _is_view(op: Op) -> bool:
     """Whether its result may share its operand's memory."""
-    return op.moves or op.converts
+    return Meaning.of(op).moves or Meaning.of(op).converts
 
 
-def _is_plain_product(op: Primitive) -> bool:
-    return op.product is not None and op.unguarded is None
+def _is_plain_product(op: Op) -> bool:
+    return Meaning.of(op).product is not None and Rewriting.of(op).unguarded is None
 
 
-def _takes_out(op: Primitive) -> bool:
-    return op.c_loops is not None and "out" in inspect.signature(op.array).parameters
+def _takes_out(op: Op) -> bool:
+    return Coding.of(op).c_loops is not None and "out" in inspect.signature(op.array).parameters
 
 
 def _reused(idle: list[Any]) -> Any:

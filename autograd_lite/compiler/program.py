@@ -13,11 +13,20 @@ import numpy as np
 from autograd_lite.compiler.batching import batch_scalars
 from autograd_lite.core.floats import FLOAT64, Array, form, nodes_among, shape_of
 from autograd_lite.core.order import order_since
-from autograd_lite.engine import Function, Node, Operand, Value, new_node, raw, topological_order
+from autograd_lite.engine import (
+    Function,
+    Node,
+    Op,
+    Operand,
+    Value,
+    new_node,
+    raw,
+    topological_order,
+)
 from autograd_lite.graph.simplify import Simplifier
 from autograd_lite.graph.tracing import Trace
 from autograd_lite.ops.arithmetic import multiply
-from autograd_lite.ops.record import Primitive
+from autograd_lite.ops.facts import Coding, Meaning, Rewriting
 from autograd_lite.ops.shapes import cast, reshape_op
 
 
@@ -38,9 +47,9 @@ class Program:
         """
         feeding: set[Node] = set()
         for node in reversed(self.steps):
-            if node in feeding or node.op.hides_nan:
+            if node in feeding or Meaning.of(node.op).hides_nan:
                 feeding.update(nodes_among(node.operands))
-            elif node.op.chooses:
+            elif Meaning.of(node.op).chooses:
                 feeding.update(nodes_among(node.operands[:1]))
         return feeding
 
@@ -88,27 +97,34 @@ class _Lowering(Simplifier):
             if uses[node] > 1 and isinstance(self.new[node], Node):
                 self._shared.add(self.new[node])
 
-    def expansion(self, op: Primitive) -> Function | None:
-        return None if op.c_loops else op.definition
+    def expansion(self, op: Op) -> Function | None:
+        return None if Coding.of(op).c_loops else Rewriting.of(op).definition
 
-    def make(self, op: Primitive, operands: tuple[Any, ...], settings: Any, value: Any) -> Operand:
+    def make(self, op: Op, operands: tuple[Any, ...], settings: Any, value: Any) -> Operand:
         if op.elementwise and (type(value) is float or form(value) == ((), FLOAT64)):
             return super().make(op, operands, settings, value)
-        if op.like is not None and type(like := raw(operands[op.like])) is not float:
+        if (
+            Meaning.of(op).like is not None
+            and type(like := raw(operands[Meaning.of(op).like])) is not float
+        ):
             like = np.broadcast_to(like.dtype.type(0), like.shape)
-            operands = (*operands[: op.like], like, *operands[op.like + 1 :])
-        elif op.like is not None:
-            operands = (*operands[: op.like], 0.0, *operands[op.like + 1 :])
+            operands = (
+                *operands[: Meaning.of(op).like],
+                like,
+                *operands[Meaning.of(op).like + 1 :],
+            )
+        elif Meaning.of(op).like is not None:
+            operands = (*operands[: Meaning.of(op).like], 0.0, *operands[Meaning.of(op).like + 1 :])
 
         x = operands[0]
-        if op.reduces and np.size(raw(x)) == np.size(value) > 0:
+        if Meaning.of(op).reduces and np.size(raw(x)) == np.size(value) > 0:
             op, operands, settings = reshape_op, (x,), {"shape": shape_of(value)}
-        is_product = op.multiplies and not op.unguarded
+        is_product = Meaning.of(op).multiplies and not Rewriting.of(op).unguarded
         if is_product and (cheaper := self._scale_a_factor(operands, value)) is not None:
             return cheaper
 
         # Convert a float once, rather than in each array op that reads it.
-        if type(value) is not float and not op.copies and not op.variadic:
+        if type(value) is not float and not Meaning.of(op).copies and not op.variadic:
             operands = tuple(
                 self.apply(cast, x, dtype=value.dtype) if isinstance(x, Value) else x
                 for x in operands
@@ -119,7 +135,9 @@ class _Lowering(Simplifier):
         """α (xᵀ δ) is xᵀ (α δ), which is cheaper if δ is the smaller and xᵀ δ has no other use."""
         for scale, product in (operands, operands[::-1]):
             maker = self.maker(product)
-            if shape_of(scale) or not (maker and maker.product and maker.unguarded):
+            if shape_of(scale) or not (
+                maker and Meaning.of(maker).product and Rewriting.of(maker).unguarded
+            ):
                 continue
             left, right = product.operands
             is_cheaper = right.size < product.size and product not in self._shared

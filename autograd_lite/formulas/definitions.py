@@ -18,6 +18,8 @@ from autograd_lite.formulas.names import Name, Names
 from autograd_lite.graph.axes import AnyRows
 from autograd_lite.graph.tracing import Trace, record
 from autograd_lite.ops.arithmetic import identity
+from autograd_lite.ops.facts import Rewriting
+from autograd_lite.ops.record import is_built_in
 
 
 @dataclass
@@ -42,9 +44,13 @@ def definitions(expressions: Iterable[Term], for_code: bool) -> list[Definition]
     pending = list(expressions)
     for expression in pending:  # grows, since a definition may use other functions
         for call in e.walk(expression):
-            if not isinstance(call, Apply) or not call.op.definition or function_key(call) in found:
+            if (
+                not isinstance(call, Apply)
+                or not Rewriting.of(call.op).definition
+                or function_key(call) in found
+            ):
                 continue
-            if for_code or not call.op.is_built_in:
+            if for_code or not is_built_in(call.op):
                 found[function_key(call)] = new = _define(call, for_code)
                 pending += [*(line.right for line in new.steps), new.result]
     return list(found.values())
@@ -56,7 +62,7 @@ def _define(call: Apply, for_code: bool) -> Definition:
     letters = [names.new("c" if at else "a") for at in range(len(call.arguments))]
 
     def body(*leaves: Node) -> Node:
-        value = op.definition(*leaves, **dict(call.settings))  # type: ignore[misc]
+        value = Rewriting.of(op).definition(*leaves, **dict(call.settings))  # type: ignore[misc]
         return record(identity, (value,), {}, raw(value))
 
     def trace(rows: int) -> Trace:

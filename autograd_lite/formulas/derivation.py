@@ -17,6 +17,7 @@ from autograd_lite.formulas.latex import Latex
 from autograd_lite.formulas.lines import Line, Section, Side
 from autograd_lite.formulas.text import Row, Text
 from autograd_lite.formulas.words import Words, checked_language, listed, say
+from autograd_lite.ops.facts import Meaning, Printing
 
 _MOST_PUT_IN = 24  # entries, above which a formula is not repeated with its numbers
 _WIDTH = 120  # columns, beyond which remarks go on a row of their own
@@ -125,11 +126,11 @@ def worked(line: Line, values: Mapping[str, Any], decimals: int | None = None) -
         if isinstance(part, Symbol):
             is_exact = part.name.role in ("count", "rate")
             return Numbers(values[part.name.code], part.shape, None if is_exact else decimals)
-        if isinstance(part, Apply) and part.op.linear and len(part.arguments) == 1:
+        if isinstance(part, Apply) and Meaning.of(part.op).linear and len(part.arguments) == 1:
             (x,) = part.arguments  # one number needs no Σ and no ᵀ
             if np.size(e.evaluate(x, values)) == 1:
                 return x.alone or Sum((x,), part.shape)
-        if isinstance(part, Apply) and part.op.picks:
+        if isinstance(part, Apply) and Meaning.of(part.op).picks:
             is_a_step = len(part.shape) < len(part.arguments[0].shape)  # as xₜ is of x
             return numbers(e.term(part)).factors[0] if is_a_step else part
         return part
@@ -147,7 +148,7 @@ def worked(line: Line, values: Mapping[str, Any], decimals: int | None = None) -
     sides = [e.rewritten(right, put_in)] if sum(map(np.size, used)) <= _MOST_PUT_IN else []
     sides.append(numbers(line.left, results[0]))
     slopes = dict.fromkeys(
-        e.term(x) for x in e.walk(right) if isinstance(x, Apply) and x.op.slope_of
+        e.term(x) for x in e.walk(right) if isinstance(x, Apply) and Printing.of(x.op).slope_of
     )
     remarks = tuple(Line(x, numbers(x)) for x in slopes)
     return replace(line, after=(Side(sides[0], remarks), *map(Side, sides[1:])))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.core.floats import nodes_among
-from autograd_lite.engine import Function, Node, Operand, topological_order
+from autograd_lite.engine import Function, Node, Op, Operand, topological_order
 from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.expressions import Term
 from autograd_lite.formulas.lines import Line
@@ -19,7 +19,7 @@ from autograd_lite.graph.axes import AnyRows, Axes
 from autograd_lite.graph.loops import Moment
 from autograd_lite.graph.simplify import Simplifier
 from autograd_lite.graph.tracing import record
-from autograd_lite.ops.record import Primitive
+from autograd_lite.ops.facts import Meaning, Printing, Rewriting
 from autograd_lite.ops.shapes import broadcast
 
 SHORT, LONG = 3, 12  # the largest expression that may be repeated, and that fills a line
@@ -57,14 +57,18 @@ class _ForPrinting(Simplifier):
         super().__init__(source.names)
         self.one_hot, self.textbook = source.one_hot, textbook
 
-    def expansion(self, op: Primitive) -> Function | None:
-        if self.textbook and op.textbook:
-            return op.textbook
-        return op.definition if op.layout == "inline" else None
+    def expansion(self, op: Op) -> Function | None:
+        if self.textbook and Printing.of(op).textbook:
+            return Printing.of(op).textbook
+        return Rewriting.of(op).definition if Printing.of(op).layout == "inline" else None
 
-    def make(self, op: Primitive, operands: tuple[Any, ...], settings: Any, value: Any) -> Operand:
+    def make(self, op: Op, operands: tuple[Any, ...], settings: Any, value: Any) -> Operand:
         x = operands[0]
-        if x is self.one_hot and op.reduces and settings["axis"] == (np.ndim(value) - 1,):
+        if (
+            x is self.one_hot
+            and Meaning.of(op).reduces
+            and settings["axis"] == (np.ndim(value) - 1,)
+        ):
             return np.ones_like(value)
         result = super().make(op, operands, settings, value)
         like = [x for x in nodes_among(operands) if x.shape == np.shape(value) != ()]
@@ -123,11 +127,11 @@ class Equations:
             if node.op is not None:
                 sizes = {x: self.terms[x].size for x in nodes_among(_read(node))}
                 length, whole = sum(sizes.values()), None
-                if length > LONG and (node.op.accumulates or node.op.variadic):
+                if length > LONG and (Meaning.of(node.op).accumulates or node.op.variadic):
                     whole = self._tidy(node)
                     length = whole.size if any(map(e.is_timed, whole.parts)) else length
                 # Stacks of matrices are lined up by moves that count here, but are not printed.
-                most = 2 * LONG if node.op.accumulates and len(node.shape) > 2 else LONG
+                most = 2 * LONG if Meaning.of(node.op).accumulates and len(node.shape) > 2 else LONG
                 for x in sorted(sizes, key=lambda x: -sizes[x]):  # too long: name the largest parts
                     if may_name and length > most and sizes[x] > SHORT:
                         self._give_name(x)
@@ -165,19 +169,25 @@ class Equations:
     def _tidy(self, node: Node) -> Term:
         op, shape = node.op, self.axes[node]
         settings = {key: shape if key == "shape" else x for key, x in node.settings.items()}
-        has_indices = op.moves or op.reverses
+        has_indices = Meaning.of(op).moves or Meaning.of(op).reverses
         terms = [
-            e.ones(self.axes.of(x)) if at == op.like else self._term(x, bool(at and has_indices))
+            e.ones(self.axes.of(x))
+            if at == Meaning.of(op).like
+            else self._term(x, bool(at and has_indices))
             for at, x in enumerate(node.operands)
         ]
-        if op.algebra:
-            return op.algebra(*terms, **settings)  # type: ignore[no-any-return]
+        if Printing.of(op).algebra:
+            return Printing.of(op).algebra(*terms, **settings)  # type: ignore[no-any-return]
         x = terms[0]
-        while op.sums and not shape and (inner := _within(x, op)):
+        while Meaning.of(op).sums and not shape and (inner := _within(x, op)):
             terms[0] = x = Term(x.coefficient) * inner  # one Σ says it all
             settings = {"axis": tuple(range(len(x.shape))), "keepdims": False}
         call = e.Apply(op, tuple(terms), tuple(settings.items()), shape)
-        return e.linear(replace(call, op=op.unguarded or op)) if op.linear else e.term(call)
+        return (
+            e.linear(replace(call, op=Rewriting.of(op).unguarded or op))
+            if Meaning.of(op).linear
+            else e.term(call)
+        )
 
     def _term(self, x: Operand, keep_whole: bool = False) -> Term:
         return self.terms[x] if isinstance(x, Node) else self._constant(x, None, keep_whole)
@@ -208,12 +218,12 @@ def _by_step(backward: list[Line]) -> list[Line]:
 
 
 def _takes_a_step(node: Node) -> bool:
-    return bool(node.op and node.op.picks) and len(node.shape) < len(node.operands[0].shape)
+    return bool(Meaning.of(node.op).picks) and len(node.shape) < len(node.operands[0].shape)
 
 
 def _read(node: Node) -> Sequence[Operand]:
     """The operands whose values matter."""
-    like = node.op.like if node.op else None
+    like = Meaning.of(node.op).like if node.op else None
     return node.operands if like is None else node.operands[:like] + node.operands[like + 1 :]
 
 
@@ -225,11 +235,14 @@ def _needed(roots: Mapping[Node, Any] | Sequence[Node]) -> list[Node]:
     return [node for node in order if node in needed]
 
 
-def _within(x: Term, op: Primitive) -> Term | None:
+def _within(x: Term, op: Op) -> Term | None:
     only = Term(1.0, x.factors, x.divisors).alone
     return only.arguments[0] if isinstance(only, e.Apply) and only.op is op else None
 
 
 def _is_worth_naming(repeated: Term) -> bool:
-    costly = (isinstance(x, e.Apply) and (x.op.product or x.op.reduces) for x in e.walk(repeated))
+    costly = (
+        isinstance(x, e.Apply) and (Meaning.of(x.op).product or Meaning.of(x.op).reduces)
+        for x in e.walk(repeated)
+    )
     return repeated.size > SHORT or any(costly)

@@ -16,9 +16,10 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.core.floats import FLOAT32, Shape, common_dtype
+from autograd_lite.engine import Op
 from autograd_lite.formulas.names import ROWS, Name
 from autograd_lite.ops.arithmetic import add, chain, divide, power
-from autograd_lite.ops.record import Primitive
+from autograd_lite.ops.facts import Meaning
 
 Lengths = tuple[Any, ...]  # each is an int, and an `Axis` where it has a name
 
@@ -31,7 +32,7 @@ class Symbol:
 
 @dataclass(frozen=True)
 class Apply:
-    op: Primitive
+    op: Op
     arguments: tuple[Term, ...]
     settings: tuple[tuple[str, Any], ...] = ()
     shape: Lengths = ()
@@ -152,7 +153,7 @@ def symbol(name: Name, shape: Lengths = ()) -> Term:
     return term(Symbol(name, shape))
 
 
-def apply(op: Primitive, *arguments: Term, shape: Lengths = (), **settings: Any) -> Term:
+def apply(op: Op, *arguments: Term, shape: Lengths = (), **settings: Any) -> Term:
     return term(Apply(op, arguments, tuple(settings.items()), shape))
 
 
@@ -185,7 +186,7 @@ def substituted(expression: Term, name: Name, new: Term) -> Term:
         inner = tuple(substituted(x, name, new) for x in children(part))
         if isinstance(part, Apply):
             call = replace(part, arguments=inner)
-            return linear(call) if part.op.linear else term(call)
+            return linear(call) if Meaning.of(part.op).linear else term(call)
         return (
             total(*inner) if inner else new if getattr(part, "name", None) == name else term(part)
         )
@@ -297,9 +298,9 @@ def evaluate(expression: Term, values: Mapping[str, Any]) -> Any:
         if isinstance(part, Sum):
             return functools.reduce(add, arguments)
         settings = {key: lengths(x) if key == "shape" else x for key, x in part.settings}
-        if part.op.like:
-            arguments[part.op.like] = np.asarray(
-                arguments[part.op.like], common_dtype(arguments[:1])
+        if Meaning.of(part.op).like:
+            arguments[Meaning.of(part.op).like] = np.asarray(
+                arguments[Meaning.of(part.op).like], common_dtype(arguments[:1])
             )
         return part.op.forward(*arguments, **settings)
 

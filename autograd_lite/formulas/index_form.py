@@ -20,6 +20,7 @@ from autograd_lite.formulas.steps import UPSTREAM, nodes_and_links
 from autograd_lite.formulas.text import sum_over
 from autograd_lite.formulas.words import Words, say
 from autograd_lite.graph.axes import fates
+from autograd_lite.ops.facts import Meaning, Printing
 
 Indices = tuple[str, ...]  # for each axis a letter, or "1" or "0"
 _SPARE, _POSITIONS = "kmpruv", "pruv"
@@ -206,7 +207,8 @@ class IndexForm:
         if self.notation.unit_first:  # h′(a) Σ w δ, which needs no brackets
             entries.sort(
                 key=lambda y: any(
-                    isinstance(z, Apply) and z.op.layout == "indexed_sum" for z in y.parts
+                    isinstance(z, Apply) and Printing.of(z.op).layout == "indexed_sum"
+                    for z in y.parts
                 )
             )
         result = e.product(Term(x.coefficient), *entries)
@@ -219,7 +221,11 @@ class IndexForm:
             return Term()
         if isinstance(part, Sum) and (whole := self._with_bias(part, indices, used)):
             return whole
-        if isinstance(part, Sum) or part.op.elementwise or part.op.layout == "indexed_sum":
+        if (
+            isinstance(part, Sum)
+            or part.op.elementwise
+            or Printing.of(part.op).layout == "indexed_sum"
+        ):
             entries = [
                 self._term(x, _aligned(indices, part.shape, x.shape), used)
                 for x in e.children(part)
@@ -227,7 +233,7 @@ class IndexForm:
             if isinstance(part, Sum):
                 return e.total(*entries)
             return e.term(replace(part, arguments=tuple(entries), shape=()))
-        if part.op.layout == "chain":
+        if Printing.of(part.op).layout == "chain":
             return self._chain(part, indices, used)
         seen = len(self.arrivals or ())
         entry, summed = self._contracted(part, indices, used)
@@ -248,11 +254,11 @@ class IndexForm:
         """An entry of a linear op is a product of entries, and some indices to sum over."""
         shapes = [x.shape for x in call.arguments]
         found = fates(call.op, call.shape, shapes, dict(call.settings))
-        if not call.op.linear or any(None in x for x in found):
+        if not Meaning.of(call.op).linear or any(None in x for x in found):
             raise _NoIndexForm
         lost = {at: n for x, shape in zip(found, shapes) for at, n in zip(x, shape) if at < 0}
         last = call.arguments[-1].alone
-        goes_back = isinstance(last, Apply) and last.op.moves
+        goes_back = isinstance(last, Apply) and Meaning.of(last.op).moves
         names = [x.name for x in e.walk(call.arguments[-1]) if isinstance(x, Symbol)]
         preferred = self._letter(names[0], len(shapes) > 1 and not goes_back) if names else ""
         between = {x[at] for x, shape in zip(found, shapes) for at in _between(shape)}
@@ -272,7 +278,11 @@ class IndexForm:
     def _with_bias(self, part: Sum, indices: Indices, used: Indices) -> Term | None:
         """x W + b as one sum that starts at j = 0."""
         product, bias = part.terms[0].alone, part.terms[-1].alone
-        if len(part.terms) != 2 or not isinstance(product, Apply) or not product.op.product:
+        if (
+            len(part.terms) != 2
+            or not isinstance(product, Apply)
+            or not Meaning.of(product.op).product
+        ):
             return None
         x, kernel = (argument.alone for argument in product.arguments)
         if not (isinstance(x, Symbol) and isinstance(kernel, Symbol) and isinstance(bias, Symbol)):

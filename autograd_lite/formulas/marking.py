@@ -17,6 +17,7 @@ from autograd_lite.formulas.lines import Line, Section, Side
 from autograd_lite.formulas.names import Name
 from autograd_lite.formulas.text import Text
 from autograd_lite.formulas.words import Words, listed, say
+from autograd_lite.ops.facts import Printing
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,11 +52,11 @@ class _Student:
         """The line's value, and the slips that it comes from."""
         used = list(e.walk(line.right))
         call = line.right.alone
-        if isinstance(call, Apply) and call.op.activation and call.op.elementwise:
+        if isinstance(call, Apply) and Printing.of(call.op).activation and call.op.elementwise:
             self.outputs[call.op, call.arguments] = line.left
 
         def slope(part: Factor) -> Factor:
-            if not isinstance(part, Apply) or not (op := part.op.slope_of):
+            if not isinstance(part, Apply) or not (op := Printing.of(part.op).slope_of):
                 return part
             value = e.evaluate(e.term(part), self.values)
             if self.uses_outputs and (z := self.outputs.get((op, part.arguments))):  # z (1 − z)
@@ -162,7 +163,7 @@ class Exercise:
 
 def _is_slope(meaning: Line | Words) -> bool:
     call = meaning.left.alone if isinstance(meaning, Line) else None
-    return isinstance(call, Apply) and call.op.slope_of is not None
+    return isinstance(call, Apply) and Printing.of(call.op).slope_of is not None
 
 
 def _readings(array: Array, shape: Shape, name: str, in_columns: bool) -> list[Any]:

@@ -19,9 +19,10 @@ from autograd_lite.formulas.names import ROWS, Name
 from autograd_lite.formulas.text import only_adds_axes
 from autograd_lite.formulas.typography import lowered
 from autograd_lite.formulas.words import say
-from autograd_lite.ops.record import Primitive
+from autograd_lite.ops.facts import Meaning, Printing
+from autograd_lite.ops.record import unlisted
 
-_mean = Primitive("mean", np.mean, (), layout="statistic")
+_mean = unlisted("mean", np.mean, layout="statistic")
 
 
 def with_meanings(
@@ -30,7 +31,7 @@ def with_meanings(
     codes = {name.code for name in weights}
     sections = [_in_stacks(section, codes) for section in sections if section.lines]
     calls = [x for x in factors_in(sections) if isinstance(x, Apply)]
-    averaged = {x.setting("axis") for x in calls if x.op.layout == "statistic"}
+    averaged = {x.setting("axis") for x in calls if Printing.of(x.op).layout == "statistic"}
     sections = mapped(sections, lambda x: _plainer(x, averaged))
 
     # Ops that share their settings, as a convolution and its gradients do, share a mark if needed.
@@ -41,17 +42,19 @@ def with_meanings(
             known.append(call.settings)
 
     def marked(part: Any) -> Any:
-        if not (isinstance(part, Apply) and part.op.legend):
+        if not (isinstance(part, Apply) and Printing.of(part.op).legend):
             return part
         known = kinds[tuple(dict(part.settings))]
-        is_marked = len(known) > 1 and part.op.layout != "statistic"
+        is_marked = len(known) > 1 and Printing.of(part.op).layout != "statistic"
         mark = lowered(str(known.index(part.settings) + 1)) if is_marked else ""
-        return replace(part, symbol=(part.op.symbol or part.op.name) + mark)
+        return replace(part, symbol=(Printing.of(part.op).symbol or part.op.name) + mark)
 
     found = definitions(map(e.term, calls), for_code=False)
     where: list[Any] = [Line(e.term(x.call), x.result, remarks=tuple(x.steps)) for x in found]
-    legends = [marked(x) for x in calls if x.op.legend]
-    where += [say("formula", x.op.legend(x.symbol, **dict(x.settings))) for x in legends]
+    legends = [marked(x) for x in calls if Printing.of(x.op).legend]
+    where += [
+        say("formula", Printing.of(x.op).legend(x.symbol, **dict(x.settings))) for x in legends
+    ]
     where += [Line(e.symbol(name), e.term(Numbers(x))) for name, x in equations.constants.items()]
     at = next((at for at, x in enumerate(sections) if x.kind == "backward"), len(sections) - 1)
     sections = with_factors(sections, marked)
@@ -65,14 +68,18 @@ def _in_stacks(section: Section, weights: Collection[str]) -> Section:
     is_about_weights = section.kind in ("gradients", "update")
 
     def stacked(part: Any) -> Any:
-        x = part.arguments[0].alone if isinstance(part, Apply) and part.op.moves else None
+        x = (
+            part.arguments[0].alone
+            if isinstance(part, Apply) and Meaning.of(part.op).moves
+            else None
+        )
         is_weight = isinstance(x, Symbol) and x.name.code in weights
         if x is None or len(part.shape) != 3 or not (is_weight or is_about_weights):
             return part
         axes = dict(part.settings).get("axes", ())
         if is_weight and axes == (1, 2, 0):
             return replace(part, settings=(("axes", (0, 2, 1)),))
-        is_stack = axes == (1, 0, 2) or (part.op.picks and len(x.shape) == 2)
+        is_stack = axes == (1, 0, 2) or (Meaning.of(part.op).picks and len(x.shape) == 2)
         return replace(x, shape=part.shape) if is_stack else part
 
     return with_factors(section, stacked) if weights else section
@@ -91,7 +98,11 @@ def _plainer(term: Term, averaged: Collection[Any]) -> Term:
     for call in (x for x in term.factors if isinstance(x, Apply)):
         if only_adds_axes(call):
             term = replace(term, factors=tuple(x for x in term.factors if not isinstance(x, Ones)))
-        elif call.op.sums and call.setting("keepdims") and call.setting("axis") in averaged:
+        elif (
+            Meaning.of(call.op).sums
+            and call.setting("keepdims")
+            and call.setting("axis") in averaged
+        ):
             scaled = term * call.arguments[0].count(call.setting("axis"))
             if math.isclose(abs(scaled.coefficient), 1) and Symbol(ROWS) not in scaled.parts:
                 factors = tuple(replace(x, op=_mean) if x == call else x for x in scaled.factors)

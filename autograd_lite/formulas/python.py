@@ -19,7 +19,9 @@ from autograd_lite.formulas.expressions import Apply, Factor, Ones, Sum, Symbol,
 from autograd_lite.formulas.lines import Line, factors_in
 from autograd_lite.formulas.names import ROWS, Name
 from autograd_lite.formulas.text import Binding, Piece, Text
+from autograd_lite.ops.facts import Coding, Curve, Meaning, Printing, Rewriting, is_numpys
 from autograd_lite.ops.indexing import key_text
+from autograd_lite.ops.record import is_built_in
 
 
 def _scatter(values: Any, shape: Any, key: Any) -> Any:
@@ -139,7 +141,7 @@ class Python(Text):
         # What a function is given must be computed as the forward pass did, to the last digit.
         was_careful = self.is_careful
         self.is_careful &= not factor.op.elementwise
-        if factor.op.definition:
+        if Rewriting.of(factor.op).definition:
             piece = Piece(f"{self._name_of(factor)}({', '.join(map(self, factor.arguments))})")
         else:
             piece = super().factor(factor)
@@ -148,20 +150,20 @@ class Python(Text):
 
     def call(self, call: Apply, *arguments: Term) -> Piece:
         op, texts = call.op, self.operands(call)
-        if op.moves:  # its source is a method or an index
+        if Meaning.of(op).moves:  # its source is a method or an index
             x = call.arguments[0]
             texts[0] = self(x, Binding.ATOM) if x.shape else f"np.asarray({texts[0]})"
-        if op.picks:
+        if Meaning.of(op).picks:
             texts[1:] = map(self._indices, arguments[1:])
-        if op.python:
+        if Coding.of(op).python:
             lengths = self.lengths(call.shape)
             shape = f"({', '.join(lengths)}{',' if len(lengths) == 1 else ''})"
-            return Piece(op.source(texts, dict(call.settings), shape))
-        if op.standalone:
+            return Piece(Coding.of(op).source(texts, dict(call.settings), shape))
+        if Coding.of(op).standalone:
             return Piece(f"{self._helper(op.name, op.array)}({', '.join(texts)})")
-        if not op.is_numpys:
+        if not is_numpys(op):
             mend = "Write that with ag functions."
-            if op.is_built_in:
+            if is_built_in(op):
                 mend = "Give its record a `python` spelling or a `definition`."
             raise NotImplementedError(
                 f"The op {op.name!r} has no NumPy source, since its forward function is opaque. "
@@ -222,9 +224,17 @@ def _may_be_infinite(part: Factor) -> bool:
         return True
     if not isinstance(part, Apply) or _is_whole_power(part):
         return False
-    return part.op.is_singular or part.op.chooses or (part.op.hides_nan and not part.op.boolean)
+    return (
+        Curve.of(part.op).is_singular
+        or Meaning.of(part.op).chooses
+        or (Meaning.of(part.op).hides_nan and not Meaning.of(part.op).boolean)
+    )
 
 
 def _is_whole_power(part: Any) -> bool:
     exponent = part.arguments[-1]
-    return part.op.layout == "power" and not exponent.parts and exponent.coefficient in range(99)
+    return (
+        Printing.of(part.op).layout == "power"
+        and not exponent.parts
+        and exponent.coefficient in range(99)
+    )

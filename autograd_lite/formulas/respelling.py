@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from autograd_lite.engine import Op
 from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.expressions import Apply, Factor, Numbers
 from autograd_lite.formulas.index_form import IndexForm
@@ -17,7 +18,7 @@ from autograd_lite.formulas.notation import Notation
 from autograd_lite.formulas.rolling import Index
 from autograd_lite.formulas.text import depends_on_layout, sum_over
 from autograd_lite.formulas.words import say
-from autograd_lite.ops.record import Primitive
+from autograd_lite.ops.facts import Meaning, Printing
 
 
 def respelled(
@@ -25,7 +26,7 @@ def respelled(
     notation: Notation,
     biases: Mapping[Name, Name],
     output: Any,
-    function: Primitive | None = None,
+    function: Op | None = None,
     is_general: bool = False,
 ) -> list[Section]:
     """`output` is that layer's number, and `function` the activation that the layers share."""
@@ -38,8 +39,14 @@ def respelled(
         return replace(name, stem=getattr(notation, name.role, name.stem))
 
     def shared(part: Factor) -> Factor:
-        if isinstance(part, Apply) and function and function in (part.op, part.op.slope_of):
-            return replace(part, symbol=notation.function + ("′" if part.op.slope_of else ""))
+        if (
+            isinstance(part, Apply)
+            and function
+            and function in (part.op, Printing.of(part.op).slope_of)
+        ):
+            return replace(
+                part, symbol=notation.function + ("′" if Printing.of(part.op).slope_of else "")
+            )
         return part
 
     sections = renamed(list(sections), lettered)
@@ -47,7 +54,8 @@ def respelled(
         sections = with_factors(sections, shared)
         at = next(at for at, x in enumerate(sections) if x.kind == "forward")
         same = Line(
-            e.symbol(Name(notation.function)), e.symbol(Name(function.symbol or function.name))
+            e.symbol(Name(notation.function)),
+            e.symbol(Name(Printing.of(function).symbol or function.name)),
         )
         sections[at] = replace(sections[at], where=[same, *sections[at].where])
     if notation.form == "index":
@@ -79,7 +87,10 @@ def _can_be_turned(sections: list[Section]) -> bool:
     """Past two axes, and in slices, joins and the like, "an example is a column" has no meaning."""
     return not any(
         len(x.shape) > 2
-        or (isinstance(x, Apply) and (x.op.picks or x.op.variadic or x.op.reverses))
+        or (
+            isinstance(x, Apply)
+            and (Meaning.of(x.op).picks or x.op.variadic or Meaning.of(x.op).reverses)
+        )
         or (isinstance(x, Apply) and depends_on_layout(x))
         for x in factors_in(sections)
     )
@@ -92,11 +103,11 @@ def _turned(part: Factor, example: str) -> Factor:
         return replace(part, value=np.transpose([part.value] if is_vector else part.value))
     if not isinstance(part, Apply):
         return part
-    if part.op.product:
+    if Meaning.of(part.op).product:
         return replace(part, arguments=part.arguments[::-1])
-    if part.op.layout == "chain":
+    if Printing.of(part.op).layout == "chain":
         return replace(part, settings=(("reversed", True),))
-    if part.op.sums and part.setting("axis") == (0,) and part.shape:
+    if Meaning.of(part.op).sums and part.setting("axis") == (0,) and part.shape:
         return replace(part, op=sum_over, settings=(("under", example),))
     return part
 

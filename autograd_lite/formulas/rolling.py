@@ -18,6 +18,7 @@ from autograd_lite.formulas.text import Text, sum_over
 from autograd_lite.formulas.typography import raised
 from autograd_lite.formulas.words import listed, say
 from autograd_lite.graph.repeats import Run, repeats
+from autograd_lite.ops.facts import Meaning
 from autograd_lite.ops.indexing import WHOLE, spelled_out
 
 
@@ -265,7 +266,7 @@ def _widest(rounds: Sequence[list[Line]]) -> list[Line]:
 
 def _step_of(part: Factor, steps: int) -> Factor:
     """`x[:, 2]` is x₃, if that axis has one entry for each of so many steps."""
-    x = part.arguments[0].alone if isinstance(part, Apply) and part.op.picks else None
+    x = part.arguments[0].alone if isinstance(part, Apply) and Meaning.of(part.op).picks else None
     if isinstance(part, Apply) and isinstance(x, Symbol) and x.name.time is None and not x.name.of:
         parts = zip(spelled_out(part.setting("key"), len(x.shape)), x.shape)
         cuts = [(at, length) for at, length in parts if at != WHOLE]

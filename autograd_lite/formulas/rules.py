@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.core.floats import filled, nodes_among
-from autograd_lite.core.gradients import Symbolic, between
 from autograd_lite.core.mode import switch
 from autograd_lite.core.order import order_since
-from autograd_lite.engine import Node, Operand, new_node, raw, serials
+from autograd_lite.engine import Node, Op, Operand, new_node, raw, serials
 from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.equations import Source, in_terms_of_rows
 from autograd_lite.formulas.expressions import Term
@@ -22,8 +21,10 @@ from autograd_lite.graph.axes import AnyRows, Axes
 from autograd_lite.graph.loops import Moment
 from autograd_lite.graph.tracing import Trace, record
 from autograd_lite.ops.arithmetic import chain, identity
-from autograd_lite.ops.record import Primitive
+from autograd_lite.ops.facts import Meaning, Printing, Rewriting
+from autograd_lite.ops.record import unlisted
 from autograd_lite.ops.shapes import unbroadcast
+from autograd_lite.transforms.gradients import Symbolic, between
 
 
 def with_gradients(source: Source, signals: Mapping[Node, Name], seed: Term) -> Source:
@@ -86,7 +87,7 @@ class Naming(Symbolic):
         self.turns[next(serials)] = node
         gradient = self.alias(node, gradient) if node in self.signals else gradient
         x, *others = node.operands
-        if node.op.activation and node.op.elementwise and not nodes_among(others):
+        if Printing.of(node.op).activation and node.op.elementwise and not nodes_among(others):
             share = unbroadcast(chain(gradient, prime(node.op)(*node.operands)), x)
             found = [(x, share)] if x in self.wanted and node.op.has_rule(0) else []
         elif _may_count_rows(node.op) and (rows := self._rows_at(node)):
@@ -134,13 +135,19 @@ class Naming(Symbolic):
         return copies[rule.trace.result]
 
 
-def _may_count_rows(op: Primitive) -> bool:
+def _may_count_rows(op: Op) -> bool:
     """Whether its rule may read `x.size`. That of an op which knows its axes never does."""
-    return not (op.elementwise or op.axes or op.idle or op.variadic or op.like is not None)
+    return not (
+        op.elementwise
+        or Meaning.of(op).axes
+        or Rewriting.of(op).idle
+        or op.variadic
+        or Meaning.of(op).like is not None
+    )
 
 
 @functools.lru_cache(maxsize=256)
-def prime(op: Primitive) -> Primitive:
+def prime(op: Op) -> Op:
     """The op's derivative as a function of its own, such as σ′, defined by the op's rule."""
     rule: Any = op.rules[0]
 
@@ -150,7 +157,13 @@ def prime(op: Primitive) -> Primitive:
     def kernel(*values: Any) -> Any:
         return slope(*values) + np.zeros_like(values[0])
 
-    rules, symbol = (None,) * len(op.rules), f"{op.symbol or op.name}′"
-    return Primitive(
-        f"{op.name}_prime", kernel, rules, True, definition=slope, symbol=symbol, slope_of=op
+    rules, symbol = (None,) * len(op.rules), f"{Printing.of(op).symbol or op.name}′"
+    return unlisted(
+        f"{op.name}_prime",
+        kernel,
+        *rules,
+        elementwise=True,
+        definition=slope,
+        symbol=symbol,
+        slope_of=op,
     )

@@ -25,13 +25,14 @@ from autograd_lite.formulas.rules import with_gradients
 from autograd_lite.formulas.words import listed, say
 from autograd_lite.graph.axes import Axes
 from autograd_lite.graph.tracing import record
-from autograd_lite.ops.record import Primitive
+from autograd_lite.ops.facts import Meaning
+from autograd_lite.ops.record import unlisted
 
 UPSTREAM = Name("v", role="upstream")  # in a link's formula, the gradient that arrives
 _MOST_PATHS, _MOST_LINKS = 8, 8  # that a line can show, unless they are the steps of a loop
 
 # ∂L/∂c · ∂c/∂b · ∂b/∂a. Its arguments are L, c, b, a, and then the formula of each link.
-chain_rule = Primitive("chain_rule", np.multiply, (), layout="chain")
+chain_rule = unlisted("chain_rule", np.multiply, layout="chain")
 
 
 def nodes_and_links(call: Apply) -> tuple[list[Any], tuple[Term, ...]]:
@@ -167,7 +168,11 @@ class Steps:
             link, of, by = self.onward[a][b], self._end(a, b), self._symbol(a)
             upstream, only = e.symbol(UPSTREAM, of.shape), link.alone
             name = e.symbol(derivative(of.name, by.name))
-            if isinstance(only, Apply) and only.op.product and only.arguments[0] == upstream:
+            if (
+                isinstance(only, Apply)
+                and Meaning.of(only.op).product
+                and only.arguments[0] == upstream
+            ):
                 yield Line(name, only.arguments[1])
             elif (
                 upstream.alone in link.factors
@@ -184,9 +189,13 @@ def _is_unwieldy(composed: Term, line: Line) -> bool:
         terms, others = (set(e.children(x.factors[0])) for x in (composed, line.right))
         if terms == others:
             return True
-    slices = [x for x in e.walk(composed) if isinstance(x, Apply) and (x.op.picks or x.op.reverses)]
+    slices = [
+        x
+        for x in e.walk(composed)
+        if isinstance(x, Apply) and (Meaning.of(x.op).picks or Meaning.of(x.op).reverses)
+    ]
     has_steps = any(isinstance(x, e.Symbol) and x.name.time for x in e.walk(line.right))
     return bool(slices and has_steps) or composed.size > max(2 * LONG, line.right.size)
 
 
-diagonal = Primitive("diag", np.diag, ())
+diagonal = unlisted("diag", np.diag)

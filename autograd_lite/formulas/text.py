@@ -38,12 +38,13 @@ from autograd_lite.formulas.typography import (
 )
 from autograd_lite.formulas.words import Words, say
 from autograd_lite.graph.axes import fates
+from autograd_lite.ops.facts import Meaning, Printing
 from autograd_lite.ops.indexing import ARRAY, WHOLE, key_text, spelled_out
-from autograd_lite.ops.record import Primitive
+from autograd_lite.ops.record import unlisted
 
 # A Σ over an index, whose settings say what stands `under` it and `over` it.
-sum_over = Primitive("sum_over", np.sum, (), layout="indexed_sum")
-_root = Primitive("sqrt", np.sqrt, (), layout="root")
+sum_over = unlisted("sum_over", np.sum, layout="indexed_sum")
+_root = unlisted("sqrt", np.sqrt, layout="root")
 
 
 class Binding(IntEnum):
@@ -193,7 +194,7 @@ class Text:
             text = self.value(factor.value, factor.decimals)
             return Piece(text, Binding.SUM if is_negative else Binding.ATOM)
         if isinstance(factor, Apply):
-            return getattr(self, factor.op.layout)(factor, *factor.arguments)  # type: ignore[no-any-return]
+            return getattr(self, Printing.of(factor.op).layout)(factor, *factor.arguments)  # type: ignore[no-any-return]
         first, *rest = factor.terms
         text = self(first)
         for x in rest:
@@ -207,7 +208,7 @@ class Text:
     # The layouts, of which each op's record names one.
 
     def call(self, call: Apply, *arguments: Term) -> Piece:
-        texts = [x for at, x in enumerate(self.operands(call)) if at != call.op.like]
+        texts = [x for at, x in enumerate(self.operands(call)) if at != Meaning.of(call.op).like]
         if call.op.variadic:
             texts = [self.bracketed(self.comma.join(texts), "[]")]
             is_timed = any(getattr(x, "name", ROWS).time is not None for x in walk(arguments[0]))
@@ -216,17 +217,17 @@ class Text:
         for key, value in _shown_settings(call):
             shown = value[0] if key == "axis" and np.shape(value) == (1,) else value
             texts.append(self.verbatim(f"{key}={shown}"))
-        return self.function(call.symbol or call.op.symbol or call.op.name, *texts)
+        return self.function(call.symbol or Printing.of(call.op).symbol or call.op.name, *texts)
 
     def operands(self, call: Apply) -> list[str]:
         texts = [self(argument) for argument in call.arguments]
         test = call.arguments[0].alone
-        if call.op.chooses and isinstance(test, Apply) and test.op.boolean:
-            texts[0] = self.sign(test.op.symbol).join(map(self, test.arguments))
+        if Meaning.of(call.op).chooses and isinstance(test, Apply) and Meaning.of(test.op).boolean:
+            texts[0] = self.sign(Printing.of(test.op).symbol).join(map(self, test.arguments))
         return texts
 
     def comparison(self, call: Apply, a: Term, b: Term) -> Piece:
-        return self.truth(self(a) + self.sign(call.op.symbol) + self(b))
+        return self.truth(self(a) + self.sign(Printing.of(call.op).symbol) + self(b))
 
     def bars(self, call: Apply, x: Term) -> Piece:
         return Piece(self.bracketed(self(x), "||"))
@@ -261,7 +262,9 @@ class Text:
         found = fates(call.op, call.shape, [x.shape for x in call.arguments], dict(call.settings))
         right = self(b, Binding.POSTFIX)
         right = self.flipped(right) if found[1][-1] < 0 else right
-        text = self(a, Binding.POSTFIX) + self.sign(call.symbol or call.op.symbol) + right
+        text = (
+            self(a, Binding.POSTFIX) + self.sign(call.symbol or Printing.of(call.op).symbol) + right
+        )
         return Piece(self.sigma("", "i") + text if found[0][0] < 0 else text, Binding.SIGMA)
 
     def chain(self, call: Apply, *arguments: Term) -> Piece:
@@ -299,7 +302,10 @@ class Text:
     def statistic(self, call: Apply, x: Term) -> Piece:
         """Such as meanₖ(x), with the letters that a Σ along its axes would have."""
         letters = _letters(set(call.setting("axis")), len(x.shape) - 1)
-        name = Name(call.op.symbol or call.op.name, below=(letters or str(call.setting("axis")),))
+        name = Name(
+            Printing.of(call.op).symbol or call.op.name,
+            below=(letters or str(call.setting("axis")),),
+        )
         return Piece(self.name(name) + self.bracketed(self(x)))
 
     def indexed_sum(self, call: Apply, x: Term) -> Piece:
@@ -397,7 +403,7 @@ class Text:
 
 
 def only_adds_axes(call: Apply) -> bool:
-    key = call.setting("key") if call.op.picks else ()
+    key = call.setting("key") if Meaning.of(call.op).picks else ()
     return (
         None in key and bool(call.arguments[0].shape) and all(x in (None, ..., WHOLE) for x in key)
     )
@@ -405,17 +411,17 @@ def only_adds_axes(call: Apply) -> bool:
 
 def _shown_settings(call: Apply) -> list[tuple[str, Any]]:
     def is_usual(value: Any) -> bool:  # as softmax's axis is
-        return value is False or (not call.op.axes and value == (len(call.shape) - 1,))
+        return value is False or (not Meaning.of(call.op).axes and value == (len(call.shape) - 1,))
 
-    return [] if call.op.legend else [x for x in call.settings if not is_usual(x[1])]
+    return [] if Printing.of(call.op).legend else [x for x in call.settings if not is_usual(x[1])]
 
 
 def depends_on_layout(call: Apply) -> bool:
     """Whether, as printed, it would be false if rows and columns changed places."""
     op = call.op
-    if op.sums:
+    if Meaning.of(op).sums:
         return _summed_letters(call, call.arguments[0]) is None
-    if op.layout != "call" or op.elementwise or not op.rules:
+    if Printing.of(op).layout != "call" or op.elementwise or not op.rules:
         return False
     return bool(_shown_settings(call)) or not call.settings  # then it hides what it does
 
@@ -442,7 +448,7 @@ def _letters(axes: set[int], last: int) -> str | None:
 
 def _needs_a_dot(factor: Factor) -> bool:
     """Whether it would run into its neighbour, as two numbers or two derivatives would."""
-    if isinstance(factor, Apply) and factor.op.layout in ("power", "transposed"):
+    if isinstance(factor, Apply) and Printing.of(factor.op).layout in ("power", "transposed"):
         base = factor.arguments[0]
         return not base.parts or (base.alone is not None and _needs_a_dot(base.alone))
     return isinstance(factor, Numbers) or (isinstance(factor, Symbol) and bool(factor.name.of))

@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from autograd_lite.core.floats import Shape, shape_of
-from autograd_lite.engine import Function, Node, Operand, new_node, raw, topological_order
+from autograd_lite.engine import Function, Node, Op, Operand, new_node, raw, topological_order
 from autograd_lite.graph.tracing import Trace
+from autograd_lite.ops.facts import Meaning, Rewriting
 from autograd_lite.ops.indexing import Span, spelled_out
-from autograd_lite.ops.record import Primitive
 
 _MOST_ROWS_TRIED = 16
 _MANY_ROWS, _MOST_ENTRIES = 130, 2**21  # for one more trace, if it is that small
@@ -51,10 +51,10 @@ class Law(NamedTuple):
     power: int = 0
 
 
-def fates(op: Primitive, result: Shape, shapes: list[Shape], settings: Any) -> list[list[Any]]:
-    """What becomes of each axis of each operand: see `Primitive.axes`."""
-    if op.axes:
-        return op.axes(result, shapes, **settings)  # type: ignore[no-any-return]
+def fates(op: Op, result: Shape, shapes: list[Shape], settings: Any) -> list[list[Any]]:
+    """What becomes of each axis of each operand: see `Meaning.axes`."""
+    if Meaning.of(op).axes:
+        return Meaning.of(op).axes(result, shapes, **settings)  # type: ignore[no-any-return]
     lined_up = [enumerate(shape, len(result) - len(shape)) for shape in shapes]
     return [[at if at >= 0 and result[at] == n else None for at, n in x] for x in lined_up]
 
@@ -73,8 +73,8 @@ class Axes(dict[Node, tuple[Axis, ...]]):
 
     def follow(self, node: Node) -> None:
         axes, op = list(_unnamed(np.shape(node.raw))), node.op
-        if op and op.like and axes:
-            axes = list(self.of(node.operands[op.like]))
+        if op and Meaning.of(op).like and axes:
+            axes = list(self.of(node.operands[Meaning.of(op).like]))
         elif op and axes:
             for operand, its_fates in zip(node.operands, _fates_at(node)):
                 for axis, at in zip(self.of(operand), its_fates):
@@ -131,8 +131,8 @@ class AnyRows:
                     for xs in zip(*(x.operands for x in twins))
                 ]
                 node.operands = tuple(operands)
-                if node.op.any_length and self._regroups_rows(node):
-                    node.op = node.op.any_length
+                if Rewriting.of(node.op).any_length and self._regroups_rows(node):
+                    node.op = Rewriting.of(node.op).any_length
 
     def _regroups_rows(self, node: Node) -> bool:
         return any(
@@ -151,7 +151,7 @@ class AnyRows:
                 axes[at] = Axis(lengths[0], "example", round(law.factor), self._counts[0])
         return tuple(axes)
 
-    def _constant(self, twins: Sequence[Operand], op: Primitive) -> Operand:
+    def _constant(self, twins: Sequence[Operand], op: Op) -> Operand:
         values = [raw(x) for x in twins]
         if all(np.array_equal(values[0], x, equal_nan=True) for x in values):
             return twins[0]
@@ -213,7 +213,7 @@ def _rows_reached(node: Node, twin: Node, rows: int) -> int:
 
     `node` was traced on `rows`, and `twin` on one more.
     """
-    if not (node.op is twin.op and node.op and node.op.picks):
+    if not (node.op is twin.op and Meaning.of(node.op).picks):
         return 1
     shape, longer = (shape_of(x.operands[0]) for x in (node, twin))
     parts = [x for x in spelled_out(node.settings["key"], len(shape)) if x is not None]

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from autograd_lite.engine import Node
 from autograd_lite.graph.repeats import repeats
+from autograd_lite.ops.facts import Meaning
 
 _SURELY_A_LOOP = 5  # rounds. Fewer must also carry a state along, and read something new each time.
 
@@ -39,7 +40,7 @@ class Loop:
         """Where the first round reads in the sequence that the loop steps along, and its length."""
         for first, second in zip(*self.rounds[:2]):
             x = first.operands[0]
-            if first.op.picks and x is second.operands[0]:
+            if Meaning.of(first.op).picks and x is second.operands[0]:
                 for at, following, length in zip(
                     first.settings["key"], second.settings["key"], x.shape
                 ):

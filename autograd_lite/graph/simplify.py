@@ -10,11 +10,12 @@ import numpy as np
 from autograd_lite.core.floats import common_dtype, form, nodes_among
 from autograd_lite.core.mode import switch
 from autograd_lite.core.order import order_since
-from autograd_lite.engine import Function, Node, Operand, raw, serials
+from autograd_lite.engine import Function, Node, Op, Operand, raw, serials
+from autograd_lite.graph import tiles  # noqa: F401  (It adds a rewrite of sums.)
 from autograd_lite.graph.tracing import record
 from autograd_lite.ops.arithmetic import identity
+from autograd_lite.ops.facts import Meaning, Rewriting
 from autograd_lite.ops.piecewise import is_mask
-from autograd_lite.ops.record import Primitive
 from autograd_lite.ops.shapes import broadcast
 
 
@@ -31,7 +32,7 @@ class Simplifier:
         self._known: dict[Hashable, Node] = {}
         self._kept: set[Node] = set()
 
-    def expansion(self, op: Primitive) -> Function | None:
+    def expansion(self, op: Op) -> Function | None:
         """The function, if any, to put in the place of `op`."""
         return None
 
@@ -46,7 +47,7 @@ class Simplifier:
                 continue
             operands = tuple([new[x] if isinstance(x, Node) else x for x in node.operands])
             first = next(serials) if keep and node in keep else -1
-            if op.idle and form(raw(operands[0])) == form(node.raw):
+            if Rewriting.of(op).idle and form(raw(operands[0])) == form(node.raw):
                 result = operands[0]
             elif (expansion := self.expansion(op)) is not None and nodes_among(operands):
                 result = self._expand(expansion, operands, node.settings, node.raw)
@@ -76,14 +77,14 @@ class Simplifier:
         self.run(order_since([result], first))
         return self.of(result)
 
-    def apply(self, op: Primitive, *operands: Operand, **settings: Any) -> Operand:
+    def apply(self, op: Op, *operands: Operand, **settings: Any) -> Operand:
         """`make`, for a value that is not yet known."""
         value = op.forward(*map(raw, operands), **settings)
         return self.make(
             op, operands, settings, value if type(value) is float else np.asarray(value)
         )
 
-    def make(self, op: Primitive, operands: tuple[Any, ...], settings: Any, value: Any) -> Operand:
+    def make(self, op: Op, operands: tuple[Any, ...], settings: Any, value: Any) -> Operand:
         """The simplest thing that equals `op(*operands, **settings)`, which is `value` now."""
         if op.elementwise and type(value) is not float:
             operands, like = self._without_broadcasts(operands, value)
@@ -100,13 +101,17 @@ class Simplifier:
                 key.append(operand.hex() if type(operand) is float else _array_key(operand))
         if constants == len(operands):
             return value
-        if op.idle and form(raw(operands[0])) == form(value):
+        if Rewriting.of(op).idle and form(raw(operands[0])) == form(value):
             return operands[0]
-        if constants and op.neutral:
-            for number, neutral, x in zip(operands, op.neutral, operands[::-1]):
+        if constants and Rewriting.of(op).neutral:
+            for number, neutral, x in zip(operands, Rewriting.of(op).neutral, operands[::-1]):
                 if type(number) is float and number == neutral and form(x.raw) == form(value):
                     return x
-        if op.rewrite and (simpler := op.rewrite(self, value, *operands, **settings)) is not None:
+        if (
+            Rewriting.of(op).rewrite
+            and (simpler := Rewriting.of(op).rewrite(self, value, *operands, **settings))
+            is not None
+        ):
             return simpler
         if (known := self._known.get(found := tuple(key))) is None:
             known = self._known[found] = record(op, operands, settings, value)
@@ -116,7 +121,7 @@ class Simplifier:
         """An elementwise op broadcasts by itself. Also returns the shape to restore, if needed."""
         small, like = list(operands), None
         for position, x in enumerate(operands):
-            is_spread = (maker := self.maker(x)) and maker.spreads
+            is_spread = (maker := self.maker(x)) and Meaning.of(maker).spreads
             if type(x) is np.ndarray and is_uniform(x):
                 small[position] = float(x.flat[0])
             elif is_spread and getattr(raw(x.operands[0]), "dtype", x.dtype) == x.dtype:

@@ -9,8 +9,7 @@ import numpy as np
 
 from autograd_lite.core.floats import Array, filled
 from autograd_lite.core.mode import mode, switch
-from autograd_lite.engine import Function, Node, Operand, new_node, serials
-from autograd_lite.ops.record import Primitive
+from autograd_lite.engine import Function, Node, Op, Operand, new_node, serials
 
 
 class Trace:
@@ -35,7 +34,7 @@ def drawn(draw: Callable[[], Array], like: Node) -> Operand:
     return node
 
 
-def record(op: Primitive, operands: tuple[Operand, ...], settings: Any, value: Any) -> Node:
+def record(op: Op, operands: tuple[Operand, ...], settings: Any, value: Any) -> Node:
     """A node of a rewritten graph, whose value is already known."""
     node = new_node(value if type(value) is float else np.asarray(value).view())
     node.op, node.operands, node.settings = op, operands, settings

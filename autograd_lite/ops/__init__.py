@@ -3,16 +3,13 @@
 from autograd_lite.ops import (  # noqa: F401  (each adds its ops)
     activations,
     contractions,
-    convolution,
     linalg,
     lookup,
     matrices,
     normalization,
     ordering,
     padding,
-    pooling,
     probabilities,
-    tiles,
 )
 from autograd_lite.ops.record import FUNCTIONS
 

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.engine import Function, Operand
+from autograd_lite.engine import Function, Op, Operand
 from autograd_lite.ops.arithmetic import multiply
 from autograd_lite.ops.elementary import exp, expm1, log1p
 from autograd_lite.ops.piecewise import abs, greater, greater_equal, maximum, not_equal, where
-from autograd_lite.ops.record import Primitive, elementwise, register
+from autograd_lite.ops.record import elementwise, register
 
 
-def _activation(name: str, definition: Function, *partials: Function, **facts: Any) -> Primitive:
+def _activation(name: str, definition: Function, *partials: Function, **facts: Any) -> Op:
     scalar, array = facts.pop("scalar", None), facts.pop("array", definition)
     return elementwise(
         name, scalar, array, *partials, definition=definition, activation=True, **facts

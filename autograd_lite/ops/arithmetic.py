@@ -14,8 +14,8 @@ import numpy as np
 
 from autograd_lite.core.floats import Array, form, has_nan
 from autograd_lite.core.mode import no_grad
-from autograd_lite.engine import OPS, Function, Node, Operand
-from autograd_lite.ops.record import Primitive, elementwise, register
+from autograd_lite.engine import OPS, Function, Node, Op, Operand
+from autograd_lite.ops.record import elementwise, register
 
 ABOVE_ZERO = (0.2, 3.0)
 
@@ -28,7 +28,7 @@ negative = elementwise(
 )  # fmt: skip
 
 
-def _operator(name: str, sign: str, symbol: str, *partials: Function, **facts: Any) -> Primitive:
+def _operator(name: str, sign: str, symbol: str, *partials: Function, **facts: Any) -> Op:
     """An op that Python and C both write as `a sign b`."""
     kernel = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}[sign]
     source = f"{{0}} {sign} {{1}}"
@@ -85,7 +85,7 @@ def _gather_numbers(graph: Any, value: Any, x: Operand, number: Operand) -> Oper
 # A product that is zero when either factor is, even if the other is infinite or NaN: a path that
 # carries no gradient must not poison the sum. As an op with a product's rule, rather than a test
 # for zero, it keeps second derivatives where the first is zero.
-chain: Primitive = elementwise(
+chain: Op = elementwise(
     "chain", lambda a, b: a * b if a and b else 0.0, _chain, *multiply.rules,
     is_needless=lambda a, b: type(b) is float and b == 1.0,
     multiplies=True, neutral=(1, 1), unguarded=multiply, rewrite=_gather_numbers,

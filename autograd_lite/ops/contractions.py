@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.core.floats import as_operand, as_operands, shape_of
-from autograd_lite.engine import Operand
+from autograd_lite.engine import Op, Operand
 from autograd_lite.ops.arithmetic import multiply, subtract
 from autograd_lite.ops.linalg import matmul
 from autograd_lite.ops.rearranging import moved, one_axis, ravel
-from autograd_lite.ops.record import Primitive, structural
+from autograd_lite.ops.record import structural
 from autograd_lite.ops.reductions import sum
 from autograd_lite.ops.shapes import (
     along,
@@ -170,7 +170,7 @@ def _cumsum_in_c(c: Any, result: Any, x: Any, axis: int) -> None:
 
 
 # An entry is in every total from its own on, so its gradient is a running total from the far end.
-cumsum_op: Primitive = structural(
+cumsum_op: Op = structural(
     "cumsum", np.cumsum,
     lambda g, y, x, axis: moved(np.flip, cumsum_op(moved(np.flip, g, axis), axis=axis), axis),
     python="np.cumsum({0}, axis={axis})", c_loops=_cumsum_in_c,

@@ -16,11 +16,12 @@ from autograd_lite.core.floats import (
     shape_of,
 )
 from autograd_lite.core.mode import TraceError, mode, switch
-from autograd_lite.engine import Function, Node, Operand, Tensor, new_node, raw
-from autograd_lite.ops.record import USER_OPS, Primitive
+from autograd_lite.engine import Function, Node, Op, Operand, Tensor, new_node, raw
+from autograd_lite.ops.facts import describe
+from autograd_lite.ops.record import USER_OPS, unlisted
 
 
-def define_op(name: str, forward: Function, *partials: Function | None) -> Primitive:
+def define_op(name: str, forward: Function, *partials: Function | None) -> Op:
     """Make an elementwise op from its function and one `partial(out, *operands)` an operand.
 
     >>> cube = define_op("cube", lambda x: x**3, lambda out, x: 3 * x**2)
@@ -45,11 +46,13 @@ def define_op(name: str, forward: Function, *partials: Function | None) -> Primi
     rules = tuple(partial and _guarded(name, partial) for partial in partials)
     definition = _if_traceable(forward, [[0.5, 0.5]] * len(partials))
     facts: dict[str, Any] = {"definition": definition, "opaque": definition is None}
-    USER_OPS[name] = Primitive(name, kernel, rules, True, activation=True, hides_nan=True, **facts)
+    USER_OPS[name] = unlisted(
+        name, kernel, *rules, elementwise=True, activation=True, hides_nan=True, **facts
+    )
     return USER_OPS[name]
 
 
-def define_array_op(name: str, forward: Function, *pullbacks: Function | None) -> Primitive:
+def define_array_op(name: str, forward: Function, *pullbacks: Function | None) -> Op:
     """Make an op on whole arrays, from its function and one `pullback(g, out, *operands)` each.
 
     >>> total = define_array_op("total", np.sum, lambda g, out, x: g * np.ones(x.shape))
@@ -73,11 +76,12 @@ def define_array_op(name: str, forward: Function, *pullbacks: Function | None) -
             )
         result = _run(name, forward, values)
         if is_new:  # only now do we know of shapes that it takes
-            is_new, op.definition = False, _if_traceable(forward, values)
+            is_new = False
+            describe(op, definition=_if_traceable(forward, values))
         return result
 
     rules = tuple(rule and _guarded_pullback(name, rule, at) for at, rule in enumerate(pullbacks))
-    USER_OPS[name] = op = Primitive(name, kernel, rules, hides_nan=True)
+    USER_OPS[name] = op = unlisted(name, kernel, *rules, hides_nan=True)
     return op
 
 

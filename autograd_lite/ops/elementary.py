@@ -6,14 +6,14 @@ import math
 
 import numpy as np
 
-from autograd_lite.engine import OPS, Function
+from autograd_lite.engine import OPS, Function, Op
 from autograd_lite.ops.arithmetic import ABOVE_ZERO, chain, divide, multiply, square
-from autograd_lite.ops.record import FUNCTIONS, Primitive, elementwise
+from autograd_lite.ops.record import FUNCTIONS, elementwise
 
 UNIT = (-0.9, 0.9)
 
 
-def _libm(scalar: Function, array: np.ufunc, *partials: Function, **facts: object) -> Primitive:
+def _libm(scalar: Function, array: np.ufunc, *partials: Function, **facts: object) -> Op:
     """An op that Python's math module and C's libm both have, under the same name."""
     arguments = ", ".join(f"{{{position}}}" for position in range(len(partials)))
     c = f"{scalar.__name__}{{f}}({arguments})"
@@ -37,7 +37,7 @@ logaddexp = elementwise(
 FUNCTIONS["reciprocal"] = lambda x: divide(1.0, x)
 
 sin = _libm(math.sin, np.sin, lambda y, x: cos(x))
-cos: Primitive = _libm(math.cos, np.cos, lambda y, x: -sin(x))
+cos: Op = _libm(math.cos, np.cos, lambda y, x: -sin(x))
 tan = _libm(math.tan, np.tan, lambda y, x: 1.0 + square(y), domain=UNIT)
 # (1 − x)(1 + x) keeps its digits near ±1, where 1 − x² loses them.
 arcsin = _libm(math.asin, np.arcsin, lambda y, x: 1.0 / sqrt((1.0 - x) * (1.0 + x)), domain=UNIT)
@@ -57,7 +57,7 @@ FUNCTIONS["deg2rad"] = lambda x: multiply(x, math.pi / 180)
 FUNCTIONS["rad2deg"] = lambda x: multiply(x, 180 / math.pi)
 
 sinh = _libm(math.sinh, np.sinh, lambda y, x: cosh(x))
-cosh: Primitive = _libm(math.cosh, np.cosh, lambda y, x: sinh(x))
+cosh: Op = _libm(math.cosh, np.cosh, lambda y, x: sinh(x))
 tanh = _libm(math.tanh, np.tanh, lambda y, x: 1.0 - square(y), activation=True, flat="far out")
 arcsinh = _libm(math.asinh, np.arcsinh, lambda y, x: 1.0 / hypot(x, 1.0))
 arccosh = _libm(

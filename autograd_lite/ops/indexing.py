@@ -9,8 +9,9 @@ import numpy as np
 
 from autograd_lite.core.floats import Array, Shape
 from autograd_lite.core.mode import mode, refuse_while_tracing
-from autograd_lite.engine import Node, Operand, topological_order
-from autograd_lite.ops.record import Primitive, register, structural
+from autograd_lite.engine import Node, Op, Operand, topological_order
+from autograd_lite.ops.facts import Meaning
+from autograd_lite.ops.record import register, structural
 
 ARRAY = "array"  # marks the place in a key of an index array, which travels as an operand
 
@@ -92,12 +93,12 @@ def _axes(result: Shape, shapes: list[Shape], key: tuple[Any, ...]) -> list[list
     return [fates, *([*range(start + rank - len(shape), start + rank)] for shape in arrays)]
 
 
-index: Primitive = structural(
+index: Op = structural(
     "index", _index, lambda g, y, x, *arrays, key: scatter.apply((g, x, *arrays), {"key": key}),
     moves=True, picks=True, axes=_axes, layout="pick",
     python=lambda x, *arrays, key, **_: f"{x}[{key_text(key, arrays)}]",
 )  # fmt: skip
-scatter: Primitive = structural(
+scatter: Op = structural(
     "scatter", _scatter,
     lambda g, y, x, like, *arrays, key: index.apply((g, *arrays), {"key": key}),
     like=1, reverses=index, layout="put_back",
@@ -130,8 +131,8 @@ def _index_arrays(part: Any) -> list[Operand]:
     if isinstance(part, Node):
         if not mode.tracing:
             raise IndexError("A node holds floats, so it cannot be an index. Use an integer array.")
-        is_whole = part.op is not None and part.op.whole
-        if not is_whole and any(x.op and x.op.boolean for x in topological_order([part])):
+        is_whole = part.op is not None and Meaning.of(part.op).whole
+        if not is_whole and any(Meaning.of(x.op).boolean for x in topological_order([part])):
             refuse_while_tracing("Indexing by a mask, which lets values decide a shape,")
         return [part]
     array = np.asarray(part)

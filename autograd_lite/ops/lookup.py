@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from autograd_lite.core.floats import FLOAT32, Array, Shape
-from autograd_lite.engine import Node, Operand
+from autograd_lite.engine import Node, Op, Operand
 from autograd_lite.ops.indexing import ARRAY, index, scatter
 from autograd_lite.ops.piecewise import less, where
-from autograd_lite.ops.record import Primitive, structural
+from autograd_lite.ops.record import structural
 
 _BY_ROW = {"key": (ARRAY,)}
 
@@ -41,7 +41,7 @@ def _add_rows_axes(result: Shape, shapes: list[Shape]) -> list[list[int]]:
     return [[*summed, *range(1, len(result))], [*range(len(result))], summed]
 
 
-lookup: Primitive = structural(
+lookup: Op = structural(
     "lookup",
     lambda table, indices: table[_rows(indices, table)],
     lambda g, y, table, indices: add_rows(g, table, indices),
@@ -52,7 +52,7 @@ lookup: Primitive = structural(
     legend=lambda name: f"{name}(E, x)[p] = E[x[p]]",
 )
 # A table like `like`, of zeros, to whose row `indices[i]` each `x[i]` is added.
-add_rows: Primitive = structural(
+add_rows: Op = structural(
     "add_rows",
     lambda x, like, indices: scatter.array(x, like, _rows(indices, like), **_BY_ROW),
     lambda g, y, x, like, indices: lookup(g, indices),

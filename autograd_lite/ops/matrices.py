@@ -8,13 +8,13 @@ import numpy as np
 
 from autograd_lite.core.floats import Array, Shape, as_operands
 from autograd_lite.core.mode import mode
-from autograd_lite.engine import Function, Operand
+from autograd_lite.engine import Function, Op, Operand
 from autograd_lite.ops.arithmetic import chain
 from autograd_lite.ops.elementary import log
 from autograd_lite.ops.indexing import getitem
 from autograd_lite.ops.linalg import chain_matmul, matmul
 from autograd_lite.ops.piecewise import abs, where
-from autograd_lite.ops.record import Primitive, structural
+from autograd_lite.ops.record import structural, unlisted
 from autograd_lite.ops.reductions import sum
 from autograd_lite.ops.shapes import transpose_op
 from autograd_lite.ops.twins import TWINS, twin
@@ -22,7 +22,7 @@ from autograd_lite.ops.twins import TWINS, twin
 _SignAndLog = type(np.linalg.slogdet([[1.0]]))
 
 
-def _lapack(name: str, function: Function, python: str, *rules: Any, **facts: Any) -> Primitive:
+def _lapack(name: str, function: Function, python: str, *rules: Any, **facts: Any) -> Op:
     def kernel(a: Array, *others: Array) -> Any:
         try:
             return function(a, *others)
@@ -51,8 +51,8 @@ def _transpose_last(graph: Any, value: Any, a: Operand, exponent: float) -> Oper
 
 
 # This op appears only in printed formulas, so that these read A⁻¹.
-_raised = Primitive(
-    "inverse", lambda a, exponent: inv.array(a), (), layout="power", rewrite=_transpose_last
+_raised = unlisted(
+    "inverse", lambda a, exponent: inv.array(a), layout="power", rewrite=_transpose_last
 )
 
 
@@ -62,12 +62,12 @@ def _solve_for_matrix(g: Operand, x: Operand, a: Operand, b: Operand) -> Operand
     return -(chain_matmul(share[:, None], x[None]) if x.ndim == 1 else chain_matmul(share, x.mT))
 
 
-solve_op: Primitive = _lapack(
+solve_op: Op = _lapack(
     "solve", np.linalg.solve, "solve({0}, {1})",
     _solve_for_matrix, lambda g, x, a, b: solve_op(a.mT, g),
     textbook=lambda a, b: matmul(inv(a), b),
 )  # fmt: skip
-inv: Primitive = _lapack(
+inv: Op = _lapack(
     "inv", np.linalg.inv, "inv({0})", lambda g, y, a: -chain_matmul(chain_matmul(y.mT, g), y.mT),
     textbook=lambda a: _raised(a, -1.0),
 )  # fmt: skip
@@ -98,11 +98,11 @@ def _pull_cofactors(g: Operand, y: Operand, a: Operand) -> Operand:
     return sum(where(row, 0.0, cofactors(changed)), -3)
 
 
-cofactors: Primitive = structural(
+cofactors: Op = structural(
     "cofactors", _cofactors, _pull_cofactors,
     standalone=True, textbook=lambda a: _spread(det(a)) * inv(a).mT,
 )  # fmt: skip
-det: Primitive = _lapack(
+det: Op = _lapack(
     "det", np.linalg.det, "det({0})", lambda g, y, a: chain(_spread(g), cofactors(a)),
     axes=_one_a_matrix,
 )  # fmt: skip
@@ -114,7 +114,7 @@ def _lower_half(a: Array) -> Array:
     return half
 
 
-lower_half: Primitive = structural(
+lower_half: Op = structural(
     "lower_half", _lower_half, lambda g, y, a: lower_half(g),
     standalone=True, linear=True, legend=lambda name: f"{name}(M) = tril(M) − diag(diag(M)) / 2",
 )  # fmt: skip

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from autograd_lite.core.floats import Shape, as_operand, shape_of
-from autograd_lite.engine import Operand
+from autograd_lite.engine import Op, Operand
 from autograd_lite.ops.arithmetic import chain, square
 from autograd_lite.ops.elementary import sqrt
-from autograd_lite.ops.record import Primitive, defined
+from autograd_lite.ops.record import defined
 from autograd_lite.ops.reductions import entries, mean, reduced_axes
 from autograd_lite.ops.shapes import axes_of
 
@@ -30,7 +30,7 @@ def _pull_deviation(g: Operand, y: Operand, x: Operand, axis: Shape, epsilon: fl
 
 
 # σ = √(variance + epsilon), with the axes kept.
-deviation: Primitive = defined(
+deviation: Op = defined(
     "deviation",
     lambda x, axis, epsilon: sqrt(mean(square(_centred(x, axis)), axis, keepdims=True) + epsilon),
     _pull_deviation,

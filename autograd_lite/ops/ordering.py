@@ -13,16 +13,16 @@ import numpy as np
 
 from autograd_lite.core.floats import Shape, as_operand
 from autograd_lite.core.mode import mode
-from autograd_lite.engine import Function, Operand, raw
+from autograd_lite.engine import Function, Op, Operand, raw
 from autograd_lite.ops.piecewise import abs, equal, greater, less, less_equal, not_equal, where
 from autograd_lite.ops.rearranging import one_axis
-from autograd_lite.ops.record import Primitive, structural
+from autograd_lite.ops.record import structural
 from autograd_lite.ops.reductions import mean, reduced_axes, sum
 from autograd_lite.ops.shapes import along, axes_of, reshape, transpose
 from autograd_lite.ops.twins import twin, twins
 
 
-def _positions(function: Function, options: str, **facts: Any) -> Primitive:
+def _positions(function: Function, options: str, **facts: Any) -> Op:
     name = function.__name__.lstrip("_")
     return structural(
         name, lambda x, **settings: np.asarray(function(x, **settings), float), None,
@@ -42,7 +42,7 @@ argsort_op = _positions(_argsort, "kind='stable'")
 _EXTREMES = {x: _positions(x, "keepdims={keepdims}", axes=_axes) for x in (np.argmax, np.argmin)}
 
 # Sorting an order gives the order that undoes it.
-permute: Primitive = structural(
+permute: Op = structural(
     "permute",
     lambda x, order, axis: np.take_along_axis(x, order.astype(np.intp), axis),
     lambda g, y, x, order, axis: permute(g, argsort_op(order, axis=axis), axis=axis),

@@ -9,12 +9,13 @@ import numpy as np
 
 from autograd_lite.core.floats import as_operand, common_dtype
 from autograd_lite.core.mode import mode
-from autograd_lite.engine import Function, Node, Operand, raw
+from autograd_lite.engine import Function, Node, Op, Operand, raw
 from autograd_lite.ops.arithmetic import add
-from autograd_lite.ops.record import FUNCTIONS, Primitive, elementwise, register, structural
+from autograd_lite.ops.facts import Meaning
+from autograd_lite.ops.record import FUNCTIONS, elementwise, register, structural
 
 
-def _comparison(sign: str, symbol: str, test: Function, ufunc: np.ufunc) -> Primitive:
+def _comparison(sign: str, symbol: str, test: Function, ufunc: np.ufunc) -> Op:
     """An op that gives 0 or 1. Its operator gives a plain bool, unless it must be traced."""
     op = elementwise(
         ufunc.__name__,
@@ -48,7 +49,7 @@ not_equal = _comparison("!=", "≠", operator.ne, np.not_equal)
 
 def is_mask(x: Operand) -> bool:
     """Comparisons are nodes only in a trace, where they must behave as NumPy's masks do."""
-    return isinstance(x, Node) and x.op is not None and x.op.boolean
+    return isinstance(x, Node) and x.op is not None and Meaning.of(x.op).boolean
 
 
 # Says of a traced node that NumPy would hold it as integers, as it does `np.argsort(x)[::-1]`.
@@ -61,7 +62,15 @@ integers = structural(
 def numpy_type(x: Any) -> type | None:
     """bool or int, if that is what a traced node stands for."""
     op = x.op if isinstance(x, Node) else None
-    return None if op is None else bool if op.boolean else int if op.whole else None
+    return (
+        None
+        if op is None
+        else bool
+        if Meaning.of(op).boolean
+        else int
+        if Meaning.of(op).whole
+        else None
+    )
 
 
 def retyped(value: Any, kind: type | None) -> Any:

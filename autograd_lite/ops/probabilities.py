@@ -6,12 +6,12 @@ import math
 from typing import Any
 
 from autograd_lite.core.floats import as_operand, shape_of
-from autograd_lite.engine import Operand
+from autograd_lite.engine import Op, Operand
 from autograd_lite.ops.activations import sigmoid, softplus
 from autograd_lite.ops.arithmetic import chain
 from autograd_lite.ops.elementary import exp, log
 from autograd_lite.ops.piecewise import abs, less, where
-from autograd_lite.ops.record import Primitive, defined, elementwise, register
+from autograd_lite.ops.record import defined, elementwise, register
 from autograd_lite.ops.reductions import max, reduce, reduced_axes, sum, with_axes_kept
 from autograd_lite.ops.shapes import axes_of
 
@@ -89,7 +89,7 @@ sigmoid_cross_entropy = elementwise(
 )
 
 
-def _along(op: Primitive, x: Operand, axis: Any) -> Operand:
+def _along(op: Op, x: Operand, axis: Any) -> Operand:
     x = as_operand(x)
     return op(x, axis=axes_of(op.name, shape_of(x), axis if shape_of(x) else None))
 

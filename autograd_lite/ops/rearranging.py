@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.core.floats import Array, Shape, as_operand, as_operands, shape_of
-from autograd_lite.engine import Function, Node, Operand, raw
+from autograd_lite.engine import Function, Node, Op, Operand, raw
 from autograd_lite.ops.indexing import getitem
 from autograd_lite.ops.piecewise import where
-from autograd_lite.ops.record import Primitive, structural
+from autograd_lite.ops.record import structural
 from autograd_lite.ops.shapes import along, axes_of, broadcast, concatenate, reshape, transpose
 from autograd_lite.ops.twins import twin, twins
 
@@ -26,7 +26,7 @@ def _positions(shape: Shape) -> Array:
     return np.arange(np.prod(shape, dtype=int)).reshape(shape)
 
 
-def _move_and_back(function: Function) -> tuple[Primitive, Primitive]:
+def _move_and_back(function: Function) -> tuple[Op, Op]:
     """The op for a NumPy function, and the op that adds each entry back where it came from."""
     name = function.__name__
 
@@ -57,7 +57,7 @@ def _move_and_back(function: Function) -> tuple[Primitive, Primitive]:
         origins = c.place(np.asarray(function(result.positions, **settings), np.intp))
         c.each("(&{0})[{2}] += {1};", result.at(0), x, origins, in_order=True)
 
-    move: Primitive = structural(
+    move: Op = structural(
         name, function, lambda g, y, x, **settings: back(g, x, **settings),
         moves=True, axes=axes, python=python, c_loops=in_c,
     )  # fmt: skip
@@ -77,7 +77,7 @@ def _kept_axis(places: Array, length: int) -> int | None:
     return None
 
 
-MOVES: dict[Any, tuple[Primitive, Primitive]] = {
+MOVES: dict[Any, tuple[Op, Op]] = {
     function: _move_and_back(function)
     for function in (np.roll, np.flip, np.rot90, np.repeat, np.tile, np.diagonal, np.delete, np.pad)
 }

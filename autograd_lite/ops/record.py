@@ -17,12 +17,12 @@ from autograd_lite.core.cuts import heeded, heeding
 from autograd_lite.core.floats import as_operands
 from autograd_lite.core.mode import mode
 from autograd_lite.engine import OPS, Function, Node, Op, Operand, new_node, raw
+from autograd_lite.ops.facts import describe
 
 F = TypeVar("F", bound=Function)
 
 FUNCTIONS: dict[str, Function] = {}  # by name, for nodes' methods: ops, and functions made of ops
-USER_OPS: dict[str, Primitive] = {}
-ANYWHERE = (-3.0, 3.0)  # the domain of an op that has no singular point, as tests sample it
+USER_OPS: dict[str, Op] = {}
 
 # Running a kernel in this context does what np.errstate does, in an eighth of the time.
 _NO_WARNINGS = contextvars.Context()
@@ -36,56 +36,6 @@ class Primitive(Op):
     _: KW_ONLY
     scalar: Function | None = None  # the kernel for floats, if not the one for arrays
     variadic: bool = False  # joins any number of operands; its one rule returns all their shares
-    domain: tuple[float, float] = ANYWHERE  # operands at which it and its slopes are finite
-    opaque: bool = False  # its kernel is a user's, which may take only scalars
-
-    # What it does
-    activation: bool = False  # if it is elementwise, its derivative prints as name′(x)
-    slope_of: Primitive | None = None  # it is that derivative, of this activation
-    flat: str = ""  # where an activation has no slope: "everywhere", "below zero" or "far out"
-    probabilities: str = ""  # if it gives them: for "each" entry, or shared along a "row"
-    boolean: bool = False  # gives truth values, held as 0 or 1
-    whole: bool = False  # gives integers, such as positions, held as floats
-    chooses: bool = False  # its first operand is only a condition
-    hides_nan: bool = False  # may give a number for a NaN
-    accumulates: bool = False  # a chain of it is one running total
-    multiplies: bool = False  # its two operands, entry by entry
-    sums: bool = False  # its operand, along the axes in its settings
-    idle: bool = False  # does nothing when its result has its first operand's shape and dtype
-    linear: bool = False  # in each operand, so a scalar factor can be taken outside
-    like: int | None = None  # the operand of which only the shape and dtype are read
-    moves: bool = False  # only rearranges or picks the entries of its first operand
-    converts: bool = False  # only gives its first operand another type
-    spreads: bool = False  # only broadcasts its first operand
-    picks: bool = False  # it is a move that NumPy writes as x[key]
-    reverses: Primitive | None = None  # adds each entry back where this move took it from
-    reduces: tuple[Primitive, float] | None = None  # folds axes with this op, from this start
-    product: Primitive | None = None  # it is a matrix product, whose terms this op multiplies
-    # (result's shape, operands' shapes, settings) → for each operand, what becomes of each axis:
-    # an axis of the result, a negative number that it shares with those it is summed with, or
-    # None. Without this, axes line up from the right, as in broadcasting.
-    axes: Function | None = None
-
-    # What it equals
-    definition: Function | None = None  # the same result from simpler ops, for generated code
-    textbook: Function | None = None  # the same as people write it, if that is less stable
-    neutral: tuple[Any, Any] | None = None  # on each side, the number that changes nothing
-    unguarded: Primitive | None = None  # a cheaper op that differs only by giving NaN for 0 × ∞
-    any_length: Primitive | None = None  # the same, if its rule takes lengths for plain numbers
-    rewrite: Function | None = None  # (simplifier, value, *operands) → something simpler, or None
-
-    # How it is written
-    algebra: Function | None = None  # the same on formulas, which take Python's + − * / **
-    layout: str = "call"  # the printer's method for it; "inline" prints the definition instead
-    legend: Function | None = None  # (its symbol, **settings) → a formula for what that means
-    symbol: str = ""  # if it does not print by its name
-    python: Any = ""  # NumPy source: a pattern, or a function that takes what the pattern would
-    python_float: str = ""  # the same for floats, where that differs
-    standalone: bool = False  # its kernel needs only NumPy, so printed code can copy it
-    c: str = ""  # C source; {f} is the suffix of libm's float functions
-    # (CSource, result's place, *operands' places) adds its loops. Compiled code then runs those, or
-    # its kernel, in place of its definition.
-    c_loops: Function | None = None
 
     def __post_init__(self) -> None:
         self.array, self.forward = self.forward, self._quietly
@@ -149,28 +99,6 @@ class Primitive(Op):
             arrays = [np.array([x]) if type(x) is float else x for x in values]
             return Op.chain_rule(self, gradient, arrays, settings, positions)
 
-    def source(self, texts: Sequence[str], settings: dict[str, Any], lengths: str) -> str:
-        """`python` filled in, with the operands' texts and that of the result's shape."""
-        fill: Function = self.python if callable(self.python) else self.python.format
-        return str(fill(*texts, **settings, lengths=lengths))
-
-    @property
-    def copies(self) -> bool:
-        return self.converts or self.spreads
-
-    @property
-    def is_singular(self) -> bool:
-        return self.domain != ANYWHERE
-
-    @property
-    def is_numpys(self) -> bool:
-        """Whether its kernel is one of NumPy's ufuncs, which source can call by name."""
-        return isinstance(self.array, np.ufunc) and vars(np).get(self.array.__name__) is self.array
-
-    @property
-    def is_built_in(self) -> bool:
-        return OPS.get(self.name) is self
-
     def __repr__(self) -> str:
         return f"<op {self.name}>"
 
@@ -178,12 +106,12 @@ class Primitive(Op):
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if not self.is_built_in and USER_OPS.get(self.name) is not self:
+        if not is_built_in(self) and USER_OPS.get(self.name) is not self:
             raise TypeError(
                 f"The op {self.name!r} is pickled by name, but a later define_op took that name. "
                 "Give each op a name of its own."
             )
-        return _find_op, (self.name, self.is_built_in)
+        return _find_op, (self.name, is_built_in(self))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -204,19 +132,31 @@ def _find_op(name: str, built_in: bool) -> Op:
 
 def elementwise(
     name: str, scalar: Function | None, array: Function, *partials: Function | None, **facts: Any
-) -> Primitive:
+) -> Op:
     """Add an op that works entry by entry, with broadcasting, to the catalogue."""
     return structural(name, array, *partials, scalar=scalar, elementwise=True, **facts)
 
 
-def structural(name: str, array: Function, *pullbacks: Function | None, **facts: Any) -> Primitive:
+def unlisted(name: str, array: Function, *rules: Function | None, **facts: Any) -> Op:
+    """Make an op that is not in the catalogue, such as one that only appears in formulas."""
+    own = {
+        x: facts.pop(x) for x in ("scalar", "elementwise", "variadic", "is_needless") if x in facts
+    }
+    kind = Skippable if "is_needless" in own else Primitive
+    return describe(kind(name, array, rules, **own), **facts)
+
+
+def structural(name: str, array: Function, *pullbacks: Function | None, **facts: Any) -> Op:
     """Add an op that moves or combines entries to the catalogue."""
-    kind = Skippable if "is_needless" in facts else Primitive
-    FUNCTIONS[name] = OPS[name] = op = kind(name, array, pullbacks, **facts)
+    FUNCTIONS[name] = OPS[name] = op = unlisted(name, array, *pullbacks, **facts)
     return op
 
 
-def defined(name: str, definition: Function, *rules: Function | None, **facts: Any) -> Primitive:
+def is_built_in(op: Op) -> bool:
+    return OPS.get(op.name) is op
+
+
+def defined(name: str, definition: Function, *rules: Function | None, **facts: Any) -> Op:
     """Add an op that is computed from simpler ones, but has a rule of its own."""
     return structural(name, definition, *rules, definition=definition, **facts)
 

@@ -7,12 +7,12 @@ from typing import Any
 
 from autograd_lite.core.floats import Shape, as_operand, shape_of
 from autograd_lite.core.mode import mode
-from autograd_lite.engine import Function, Operand
+from autograd_lite.engine import Function, Op, Operand
 from autograd_lite.ops.arithmetic import add, chain, divide, multiply, pow, square
 from autograd_lite.ops.elementary import sqrt
 from autograd_lite.ops.indexing import getitem
 from autograd_lite.ops.piecewise import abs, equal, maximum, minimum, sign
-from autograd_lite.ops.record import Primitive, register, structural
+from autograd_lite.ops.record import register, structural
 from autograd_lite.ops.shapes import axes_of, broadcast, concatenate, reshape, transpose
 from autograd_lite.ops.singular import svd_s
 
@@ -37,7 +37,7 @@ def reduced_axes(
     return [[-1 - at if at in axis else kept.index(at) for at in range(len(shapes[0]))]]
 
 
-def _reduction(name: str, fold: Primitive, start: float, rule: Function, **facts: Any) -> Primitive:
+def _reduction(name: str, fold: Op, start: float, rule: Function, **facts: Any) -> Op:
     def python(x: str, axis: Shape, keepdims: bool, lengths: str) -> str:
         along = f", axis={axis[0] if len(axis) == 1 else axis}" if lengths != "()" else ""
         return f"np.{name}({x}{along}{', keepdims=True' if keepdims else ''})"
@@ -66,7 +66,7 @@ def entries(x: Operand, axis: tuple[int, ...]) -> Operand:
     return count(x, axis=axis) if mode.tracing and axis else _count(x, axis)
 
 
-def reduce(op: Primitive, x: Operand, axis: Any, keepdims: bool) -> Operand:
+def reduce(op: Op, x: Operand, axis: Any, keepdims: bool) -> Operand:
     x = as_operand(x)
     if not shape_of(x) and axis in (0, -1):  # NumPy lets a scalar pass for a vector here
         axis = None

@@ -6,7 +6,6 @@ graph holds for any number of rows.
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 import itertools
 import math
@@ -18,9 +17,10 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from autograd_lite.core.floats import Array, Shape, as_operand, common_dtype, filled, form, shape_of
-from autograd_lite.engine import OPS, Function, Operand, raw
+from autograd_lite.engine import OPS, Function, Op, Operand, raw
+from autograd_lite.ops.facts import Meaning, describe
 from autograd_lite.ops.indexing import getitem
-from autograd_lite.ops.record import Primitive, register, structural
+from autograd_lite.ops.record import register, structural, unlisted
 
 
 def axes_of(name: str, shape: tuple[int, ...], axis: Any) -> tuple[int, ...]:
@@ -90,7 +90,7 @@ reshape_op = structural(
     lambda g, y, x, shape: reshape_like(g, x),
     **_RESHAPING,
 )
-reshape_like: Primitive = structural(
+reshape_like: Op = structural(
     "reshape_like",
     lambda x, like: np.asarray(x).reshape(shape_of(like)),
     lambda g, y, x, like: reshape_like(g, x),
@@ -105,7 +105,7 @@ def _merge_transposes(graph: Any, value: Any, x: Operand, axes: Shape) -> Operan
         merged = tuple(x.settings["axes"][at] for at in axes)
         return graph.make(transpose_op, x.operands, {"axes": merged}, value)
     maker, last = graph.maker(x), len(axes) - 1
-    if maker and maker.product and axes == (*range(last - 1), last, last - 1):
+    if maker and Meaning.of(maker).product and axes == (*range(last - 1), last, last - 1):
         a, b = x.operands  # (Aᵀ B)ᵀ is Bᵀ A
         if graph.maker(a) is transpose_op and a.ndim == b.ndim == x.ndim:
             return graph.apply(maker, *(graph.apply(transpose_op, y, axes=axes) for y in (b, a)))
@@ -116,7 +116,7 @@ def _undone(axes: Shape) -> Shape:
     return tuple(axes.index(at) for at in range(len(axes)))
 
 
-transpose_op: Primitive = structural(
+transpose_op: Op = structural(
     "transpose",
     lambda x, axes: np.asarray(x).transpose(axes),
     lambda g, y, x, axes: transpose_op(g, axes=_undone(axes)),
@@ -156,7 +156,7 @@ def _joined_axes(result: Shape, shapes: list[Shape], axis: int) -> list[list[int
     ]
 
 
-def _joining(name: str, kernel: Function, rule: Function) -> Primitive:
+def _joining(name: str, kernel: Function, rule: Function) -> Op:
     def python(*parts: str, axis: int, **_: Any) -> str:
         return f"np.{name}([{', '.join(parts)}], axis={axis})"
 
@@ -167,10 +167,9 @@ stack_op = _joining("stack", _stack, _unstack)
 concatenate_op = _joining("concatenate", lambda *parts, axis: np.concatenate(parts, axis), _split)
 
 # A formula holds for any number of rows, so where rows are joined it must count them: g[n : 2 n].
-_part = Primitive(
+_part = unlisted(
     "part",
     lambda x, start, end, axis: np.take(x, range(round(start), round(end)), axis),
-    (),
     python=lambda x, start, end, axis, **_: f"({x})[{':, ' * axis}{start} : {end}]",
 )
 
@@ -180,9 +179,9 @@ def _split_by_counts(g: Operand, y: Operand, *parts: Operand, axis: int) -> list
     return [_part(g, start, end, axis=axis) for start, end in zip([0.0, *ends], ends)]
 
 
-concatenate_op.any_length = dataclasses.replace(
-    concatenate_op, forward=concatenate_op.array, rules=(_split_by_counts,)
-)
+_by_counts = unlisted("concatenate", concatenate_op.array, _split_by_counts, variadic=True)
+_by_counts.facts.update(concatenate_op.facts)
+describe(concatenate_op, any_length=_by_counts)
 
 
 @register

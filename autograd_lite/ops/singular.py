@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.engine import Operand
+from autograd_lite.engine import Op, Operand
 from autograd_lite.ops.arithmetic import chain
 from autograd_lite.ops.linalg import chain_matmul
 from autograd_lite.ops.piecewise import abs, less, where
-from autograd_lite.ops.record import Primitive, structural
+from autograd_lite.ops.record import structural
 
 _TIED = 1e-7  # the relative gap below which rounding decides between two singular vectors
 
 
-def _factor(name: str, at: int, rule: Any, **facts: Any) -> Primitive:
+def _factor(name: str, at: int, rule: Any, **facts: Any) -> Op:
     def kernel(a: Any) -> Any:
         return np.linalg.svd(a, full_matrices=False)[at]
 
@@ -38,11 +38,11 @@ def _pull_vectors(g: Operand, u: Operand, s: Operand, vt: Operand) -> Operand:
     return chain_matmul(share, vt)
 
 
-svd_u: Primitive = _factor("svd_u", 0, lambda g, u, a: _pull_vectors(g, u, svd_s(a), svd_vt(a)))
-svd_vt: Primitive = _factor(
+svd_u: Op = _factor("svd_u", 0, lambda g, u, a: _pull_vectors(g, u, svd_s(a), svd_vt(a)))
+svd_vt: Op = _factor(
     "svd_vt", 2, lambda g, vt, a: _pull_vectors(g.mT, vt.mT, svd_s(a), svd_u(a).mT).mT
 )
-svd_s: Primitive = _factor(
+svd_s: Op = _factor(
     "svd_s", 1, lambda g, s, a: chain_matmul(chain(svd_u(a), g[..., None, :]), svd_vt(a)),
     axes=lambda result, shapes: [[*range(len(result) - 1), None, None]],
 )  # fmt: skip

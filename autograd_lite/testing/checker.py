@@ -22,6 +22,7 @@ from autograd_lite.core.order import order_since
 from autograd_lite.core.state import Generators
 from autograd_lite.core.trees import flatten, parameter_names, parts_like, paths, unflatten
 from autograd_lite.engine import Backward, Function, Node, Tensor, Value, raw, serials
+from autograd_lite.ops.record import is_built_in
 from autograd_lite.testing.comparison import Comparison, GradientError, Report, length
 
 _MOST_SUSPECTS = 300  # nodes whose rule is checked once a gradient is known to be wrong
@@ -242,7 +243,7 @@ def _slack(claim: Any, is_narrow: bool) -> Array:
 
 def _culprit(graph: list[Node]) -> str:
     """Check each op's own rule on the values that it saw, starting with users' ops."""
-    suspects = sorted(graph, key=lambda node: node.op.is_built_in)
+    suspects = sorted(graph, key=lambda node: is_built_in(node.op))
     kinked = None
     for node in suspects[:_MOST_SUSPECTS]:
         op = node.op

@@ -15,6 +15,7 @@ from autograd_lite.engine import Backward, Node, Operand, raw, topological_order
 from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.names import Name, Names
 from autograd_lite.formulas.text import Text
+from autograd_lite.ops.facts import Meaning, Printing
 from autograd_lite.viz.drawing import shortened, summary
 from autograd_lite.viz.folding import fold
 from autograd_lite.viz.links import Links
@@ -91,12 +92,12 @@ class Scene(Backward):
         """How an inner node is made from its operands, much as it was typed."""
         if node not in self.folding.direct:
             return f"{shortened(node.op.name)}(…)"
-        if node.op.picks:
+        if Meaning.of(node.op).picks:
             return shortened(Text()(self.links.forward(node)))
         texts = [shortened(self.name(x), 20) for x in node.operands]
         if len(texts) > 4:
             texts = [*texts[:2], "…", texts[-1]]
-        symbol = node.op.symbol
+        symbol = Printing.of(node.op).symbol
         if symbol and not symbol.isalpha() and len(texts) <= 2:
             return f" {symbol} ".join(texts) if len(texts) == 2 else symbol + texts[0]
         for key, value in node.settings.items() if node.shape else ():

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from autograd_lite.interface import Array
+from autograd_lite.core.floats import Array
 
 __all__ = ["load_data"]
 

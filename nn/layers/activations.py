@@ -8,7 +8,8 @@ from typing import Any
 
 import autograd_lite as ag
 from autograd_lite import elu, leaky_relu, relu, sigmoid, softplus, step, tanh
-from autograd_lite.interface import Operand, gelu_op, silu
+from autograd_lite.engine import Operand
+from autograd_lite.ops.activations import gelu_op, silu
 from nn.lookup import by_name
 
 __all__ = [

@@ -10,7 +10,8 @@ import numpy as np
 
 import autograd_lite as ag
 from autograd_lite import Tensor
-from autograd_lite.interface import Operand, Shape, as_operand
+from autograd_lite.core.floats import Shape, as_operand
+from autograd_lite.engine import Operand
 from nn.layers import initializers
 from nn.layers.basic import Dropout
 from nn.layers.inputs import require_axes

@@ -10,7 +10,9 @@ import numpy as np
 
 import autograd_lite as ag
 from autograd_lite import Tensor
-from autograd_lite.interface import Array, Operand, drawn
+from autograd_lite.core.floats import Array
+from autograd_lite.engine import Operand
+from autograd_lite.graph.tracing import drawn
 from nn.layers import activations
 from nn.layers.context import context
 from nn.layers.module import Module

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.interface import Node, Operand
+from autograd_lite.engine import Node, Operand
 
 
 @dataclass(eq=False)

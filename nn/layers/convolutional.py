@@ -7,10 +7,13 @@ from typing import Any
 
 import autograd_lite as ag
 from autograd_lite import Tensor
-from autograd_lite.interface import Operand, Shape, average_pool, convolve, max_pool
+from autograd_lite.core.floats import Shape
+from autograd_lite.engine import Operand
 from nn.layers import activations
 from nn.layers.inputs import require_axes
 from nn.layers.module import Module
+from nn.layers.sliding.convolution import convolve
+from nn.layers.sliding.pooling import average_pool, max_pool
 from nn.layers.weighted import Weighted, labelled
 from nn.lookup import choice, whole_number
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from autograd_lite import Tensor
-from autograd_lite.interface import Operand
+from autograd_lite.engine import Operand
 from nn.layers import activations
 from nn.layers.weighted import Weighted, labelled
 from nn.lookup import whole_number

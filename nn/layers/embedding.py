@@ -6,7 +6,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from autograd_lite import Tensor
-from autograd_lite.interface import Array, Operand, lookup, mode
+from autograd_lite.core.floats import Array
+from autograd_lite.core.mode import mode
+from autograd_lite.engine import Operand
+from autograd_lite.ops.lookup import lookup
 from nn.layers.weighted import Weighted
 from nn.lookup import is_no_index, refuse_entries, whole_number
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.interface import Array
+from autograd_lite.core.floats import Array
 from nn.lookup import by_name
 from nn.randomness import shared_generator
 

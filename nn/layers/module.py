@@ -14,16 +14,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from autograd_lite import Tensor, no_grad
-from autograd_lite.interface import (
-    Array,
-    Node,
-    Operand,
-    as_floats,
-    holds_nodes,
-    raw,
-    serials,
-    switch,
-)
+from autograd_lite.core.floats import Array, as_floats, holds_nodes
+from autograd_lite.core.mode import switch
+from autograd_lite.engine import Node, Operand, raw, serials
 from nn.layers import initializers
 from nn.layers.context import REHEARSAL, Call, context, within
 from nn.layers.inputs import Input

@@ -10,7 +10,9 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 import autograd_lite as ag
 from autograd_lite import Tensor
-from autograd_lite.interface import Operand, Shape, standardize
+from autograd_lite.core.floats import Shape
+from autograd_lite.engine import Operand
+from autograd_lite.ops.normalization import standardize
 from nn.layers import initializers
 from nn.layers.context import REHEARSAL, context
 from nn.layers.weighted import Weighted, labelled

@@ -9,7 +9,7 @@ import numpy as np
 
 import autograd_lite as ag
 from autograd_lite import Tensor
-from autograd_lite.interface import Operand
+from autograd_lite.engine import Operand
 from nn.layers import activations
 from nn.layers.inputs import require_axes
 from nn.layers.weighted import Weighted, labelled

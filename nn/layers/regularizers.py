@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import autograd_lite as ag
-from autograd_lite.interface import Operand
+from autograd_lite.engine import Operand
 from nn.lookup import by_name, number
 
 __all__ = ["L1", "L2", "L1L2", "l1", "l2", "l1_l2", "get"]

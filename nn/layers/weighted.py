@@ -7,7 +7,8 @@ from typing import Any
 
 import autograd_lite as ag
 from autograd_lite import Tensor
-from autograd_lite.interface import Operand, shape_of
+from autograd_lite.core.floats import shape_of
+from autograd_lite.engine import Operand
 from nn.layers import initializers, regularizers
 from nn.layers.module import Module
 

@@ -11,7 +11,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from autograd_lite.interface import Array
+from autograd_lite.core.floats import Array
 
 _NPY: Any = np.lib.format  # NumPy 2.2 and earlier give it no types
 _LONGEST_TEXT = 2**26  # bytes, unless the file itself is longer

@@ -19,7 +19,8 @@ from typing import Any
 import numpy as np
 
 from autograd_lite import Tensor, Value
-from autograd_lite.interface import Node, Primitive, Shape
+from autograd_lite.core.floats import Shape
+from autograd_lite.engine import Node, Op
 from nn.layers.module import Module
 from nn.saving.archive import Archive, Damaged
 from nn.saving.format import FORMAT, VERSION, built_ins, require_fields
@@ -102,7 +103,7 @@ class _Writer:
         if isinstance(item, np.ndarray) and item.dtype.kind in "biuf":
             self.arrays[key := f"array_{len(self.arrays)}"] = item
             return {"array": key}
-        if isinstance(item, type | types.FunctionType | np.ufunc | Primitive):
+        if isinstance(item, type | types.FunctionType | np.ufunc | Op):
             return {"named": self._name(item)}
         if id(item) in self.numbers:
             return {"again": self.numbers[id(item)]}
@@ -128,7 +129,7 @@ class _Writer:
     def _name(self, item: Any) -> str:
         if id(item) in self.names:
             return self.names[id(item)]
-        name = item.name if isinstance(item, Primitive) else item.__name__
+        name = item.name if isinstance(item, Op) else item.__name__
         if self.custom.setdefault(name, item) is not item:
             raise ValueError(
                 f"The model uses two things named {name!r}, which custom_objects could not tell "

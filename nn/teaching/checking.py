@@ -11,20 +11,11 @@ from typing import Any
 import numpy as np
 
 from autograd_lite import GradientError
-from autograd_lite.interface import (
-    Array,
-    Comparison,
-    Node,
-    Report,
-    Vector,
-    as_floats,
-    differentiable,
-    filled,
-    joined,
-    nodes_among,
-    raw,
-    rounding_noise,
-)
+from autograd_lite.core.floats import Array, as_floats, filled, nodes_among
+from autograd_lite.engine import Node, raw
+from autograd_lite.testing.checker import Vector, joined, rounding_noise
+from autograd_lite.testing.comparison import Comparison, Report
+from autograd_lite.transforms.gradients import differentiable
 from nn.layers.module import Module
 from nn.lookup import whole_number
 from nn.teaching.mistakes import Mistakes, Replay

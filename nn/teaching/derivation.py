@@ -5,7 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from autograd_lite.interface import Derivation, Notation, Python, Section
+from autograd_lite.formulas.derivation import Derivation
+from autograd_lite.formulas.lines import Section
+from autograd_lite.formulas.notation import Notation
+from autograd_lite.formulas.python import Python
 from nn.teaching.rules import Rules
 from nn.teaching.subjects import as_model, built, chosen_notation
 from nn.teaching.updates import update_by

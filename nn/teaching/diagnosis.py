@@ -9,7 +9,10 @@ from typing import Any
 import numpy as np
 
 import autograd_lite as ag
-from autograd_lite.interface import Array, Backward, Node, abridged, differentiable, filled, raw
+from autograd_lite.core.floats import Array, abridged, filled
+from autograd_lite.engine import Backward, Node, raw
+from autograd_lite.ops.facts import Curve, Printing
+from autograd_lite.transforms.gradients import differentiable
 from nn.layers.module import Module
 from nn.teaching.roles import Roles
 from nn.training import metrics
@@ -87,8 +90,8 @@ def _unreachable_targets(roles: Roles, y: Array, loss: Loss) -> Iterator[str]:
     if isinstance(loss, Crossentropy) or output.op is None or y.shape[1:] != output.shape[1:]:
         return
     low, high = 0.0, 1.0
-    if not output.op.probabilities:
-        if not output.op.activation or any(np.ndim(x) for x in output.seen[2:]):
+    if not Curve.of(output.op).probabilities:
+        if not Printing.of(output.op).activation or any(np.ndim(x) for x in output.seen[2:]):
             return
         far = np.geomspace(1e-3, 1e30, 4000)
         reached = output.op(np.concatenate([-far, [0.0], far]), *output.seen[2:])
@@ -117,16 +120,16 @@ def _unscaled_inputs(roles: Roles) -> Iterator[str]:
 def _stuck_units(roles: Roles, loss: Loss) -> Iterator[str]:
     """Activations whose slope is zero, or nearly, so that little gradient gets past them."""
     run = roles.run
-    for steps in _over_time(roles, [node for node in roles.order if node.op and node.op.flat]):
+    for steps in _over_time(roles, [node for node in roles.order if Curve.of(node.op).flat]):
         node = steps[0]
         layer, is_output = _layer_of(roles, node), steps[-1] is run.prediction
         steps = steps[-1:] if is_output else steps
-        if node.op.flat == "everywhere" and node.requires_grad:
+        if Curve.of(node.op).flat == "everywhere" and node.requires_grad:
             yield (
                 f"{layer}: a step has zero gradient everywhere, so no weight before it can learn. "
                 'Use "sigmoid", which is a smooth step, or nn.Perceptron for a single unit.'
             )
-        elif node.op.flat == "below zero" and node.shape[:1] == run.x.shape[:1]:
+        elif Curve.of(node.op).flat == "below zero" and node.shape[:1] == run.x.shape[:1]:
             if is_output:
                 yield from _dead_outputs(layer, steps[0].data.reshape(len(run.x), -1), run.y.data)
             else:
@@ -134,7 +137,9 @@ def _stuck_units(roles: Roles, loss: Loss) -> Iterator[str]:
                 width = node.shape[-1] if node.ndim > 1 else 1
                 z = np.hstack([x.data.reshape(len(run.x), -1, width) for x in steps])
                 yield from _dead_units(layer, z.max(1))
-        elif node.op.flat == "far out" and not (is_output and isinstance(loss, Crossentropy)):
+        elif Curve.of(node.op).flat == "far out" and not (
+            is_output and isinstance(loss, Crossentropy)
+        ):
             slope: Any = node.op.rules[0]
             a = np.stack([x.seen[1] for x in steps])
             flat = slope(node.op(a), a) < 0.02 * slope(node.op(0.0), 0.0)

@@ -8,21 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.interface import (
-    ROWS,
-    Array,
-    Derivation,
-    Exercise,
-    Line,
-    Marks,
-    Name,
-    Notation,
-    Section,
-    Words,
-    say,
-    worked,
-)
-from autograd_lite.interface import expressions as e
+from autograd_lite.core.floats import Array
+from autograd_lite.formulas import expressions as e
+from autograd_lite.formulas.derivation import Derivation, worked
+from autograd_lite.formulas.lines import Line, Section
+from autograd_lite.formulas.marking import Exercise, Marks
+from autograd_lite.formulas.names import ROWS, Name
+from autograd_lite.formulas.notation import Notation
+from autograd_lite.formulas.words import Words, say
 from nn.lookup import number, whole_number
 from nn.teaching.rules import Rules
 from nn.teaching.subjects import as_model, chosen_notation

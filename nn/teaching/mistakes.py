@@ -13,7 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.interface import Backward, Node, Operand, differentiable, filled, nodes_among
+from autograd_lite.core.floats import filled, nodes_among
+from autograd_lite.engine import Backward, Node, Operand
+from autograd_lite.transforms.gradients import differentiable
 from nn.teaching.roles import Layer, Roles
 from nn.training.forward import Pass
 

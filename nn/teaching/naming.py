@@ -10,17 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.interface import (
-    Loop,
-    Name,
-    Names,
-    Node,
-    Notation,
-    early_leaf,
-    nodes_among,
-    order_since,
-    raw,
-)
+from autograd_lite.core.floats import nodes_among
+from autograd_lite.core.order import order_since
+from autograd_lite.engine import Node, raw
+from autograd_lite.formulas.names import Name, Names
+from autograd_lite.formulas.notation import Notation
+from autograd_lite.graph.axes import early_leaf
+from autograd_lite.graph.loops import Loop
+from autograd_lite.ops.facts import Meaning
 from nn.layers.module import Module
 from nn.teaching.roles import Roles, unconverted
 from nn.training.forward import Pass
@@ -143,13 +140,17 @@ class Named(Roles):
                 wanted += [unconverted(call.input), call.output]
         wanted += filter(self._joins_steps, self.order)
         for loop in self.loops:
-            wanted += [x for x in loop.rounds[0] if x.op.picks and x.operands[0] not in self.times]
+            wanted += [
+                x
+                for x in loop.rounds[0]
+                if Meaning.of(x.op).picks and x.operands[0] not in self.times
+            ]
             if len(loop.rounds[0]) > 1:
                 wanted += [nodes[place] for place, _, _ in loop.carried for nodes in loop.rounds]
 
         def behind(x: Any) -> Any:
             """x[:, t] is written xₜ, and x[:, None] as x."""
-            is_a_view = x.op and x.op.picks and x not in self.names
+            is_a_view = Meaning.of(x.op).picks and x not in self.names
             is_a_view = is_a_view and (x in self.times or x.ndim > x.operands[0].ndim)
             return x.operands[0] if is_a_view else x
 

@@ -9,7 +9,11 @@ from typing import Any
 import numpy as np
 
 import autograd_lite as ag
-from autograd_lite.interface import Array, Vector, as_floats, joined, palette, pull_back, raw
+from autograd_lite.core.floats import Array, as_floats
+from autograd_lite.engine import raw
+from autograd_lite.testing.checker import Vector, joined
+from autograd_lite.transforms.gradients import pull_back
+from autograd_lite.viz import palette
 from nn.layers import activations as known
 from nn.layers.module import Module
 from nn.teaching.subjects import as_model

@@ -9,7 +9,11 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
-from autograd_lite.interface import Node, Operand, loops_in, nodes_among, order_since
+from autograd_lite.core.floats import nodes_among
+from autograd_lite.core.order import order_since
+from autograd_lite.engine import Node, Operand
+from autograd_lite.graph.loops import loops_in
+from autograd_lite.ops.facts import Meaning, Printing
 from nn.layers.context import Call
 from nn.layers.module import Module
 from nn.training.forward import Pass
@@ -41,9 +45,9 @@ class Layer:
     def is_transposed(self) -> bool:
         """Whether the first kernel is laid out as (units, inputs), as PyTorch's are."""
         x, kernel = self.matrix, self.kernels[0]
-        if not (x.op and x.op.axes and unconverted(x.operands[0]) is kernel):
+        if not (Meaning.of(x.op).axes and unconverted(x.operands[0]) is kernel):
             return False
-        return [*x.op.axes(x.shape, [kernel.shape], **x.settings)[0]] == [1, 0]
+        return [*Meaning.of(x.op).axes(x.shape, [kernel.shape], **x.settings)[0]] == [1, 0]
 
     @property
     def has_bias_row(self) -> bool:
@@ -123,14 +127,14 @@ class Roles:
         return x in self.results or bool(x.label)
 
     def _weight_behind(self, x: Operand) -> Node | None:
-        while isinstance(x, Node) and x.op and (x.op.moves or x.op.copies):
+        while isinstance(x, Node) and x.op and (Meaning.of(x.op).moves or Meaning.of(x.op).copies):
             if nodes_among(x.operands[1:]):
                 return None  # the data picks from it
             x = x.operands[0]
         return x if isinstance(x, Node) and x in self.weights else None
 
     def _is_product(self, node: Node) -> bool:
-        if not (node.op and node.op.linear and len(node.operands) == 2):
+        if not (Meaning.of(node.op).linear and len(node.operands) == 2):
             return False
         signal, weight = map(self._weight_behind, node.operands)
         return signal is None and weight is not None
@@ -144,14 +148,14 @@ class Roles:
             if not isinstance(x, Node) or len(self.users[x]) > 1 or self._stands_apart(x):
                 return False
             if not self._is_product(x):
-                if not (x.op and x.op.accumulates):
+                if not (Meaning.of(x.op).accumulates):
                     return False
                 pending += x.operands
         return True
 
     def _total(self, product: Node) -> Node:
         total = product
-        while len(users := self.users[total]) == 1 and users[0].op.accumulates:
+        while len(users := self.users[total]) == 1 and Meaning.of(users[0].op).accumulates:
             if not all(map(self._is_term, users[0].operands)):
                 break
             total = users[0]
@@ -160,7 +164,7 @@ class Roles:
     def _layer(self, a: Node, products: list[Node]) -> Layer:
         terms = [a]
         for x in terms:
-            terms += x.operands if isinstance(x, Node) and x.op and x.op.accumulates else ()
+            terms += x.operands if isinstance(x, Node) and Meaning.of(x.op).accumulates else ()
         biases = [x for x in map(self._weight_behind, terms) if x is not None]
         kernels = [self._weight_behind(product.operands[1]) for product in products]
         return Layer(a, a, products, kernels, biases, self.callers[a].module)
@@ -172,12 +176,14 @@ class Roles:
             _, node = heapq.heappop(pending)
             if node is not a:
                 others = [x for x in nodes_among(node.operands) if x not in inside]
-                is_entrywise = node.op.elementwise or node.op.activation
+                is_entrywise = node.op.elementwise or Printing.of(node.op).activation
                 if any(x.op or x is self.run.x or x in self.weights for x in others):
                     return a
                 if end is None and not is_entrywise:
                     return a
-                is_activated |= node.op.activation or node in self.results or node in self._inputs
+                is_activated |= (
+                    Printing.of(node.op).activation or node in self.results or node in self._inputs
+                )
                 if node is end or (end is None and is_activated and not pending):
                     return node
             elif a is end:
@@ -190,7 +196,7 @@ class Roles:
 
 
 def unconverted(x: Operand) -> Operand:
-    while isinstance(x, Node) and x.op and x.op.converts:
+    while isinstance(x, Node) and Meaning.of(x.op).converts:
         x = x.operands[0]
     return x
 

@@ -8,31 +8,23 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from autograd_lite.interface import (
-    ROWS,
-    AnyRows,
-    Equations,
-    Line,
-    Name,
-    Node,
-    Notation,
-    Section,
-    Shape,
-    Source,
-    Steps,
-    Trace,
-    Words,
-    derivative,
-    nodes_among,
-    over_layers,
-    over_time,
-    respelled,
-    say,
-    switch,
-    with_gradients,
-    with_meanings,
-)
-from autograd_lite.interface import expressions as e
+from autograd_lite.core.floats import Shape, nodes_among
+from autograd_lite.core.mode import switch
+from autograd_lite.engine import Node
+from autograd_lite.formulas import expressions as e
+from autograd_lite.formulas.equations import Equations, Source
+from autograd_lite.formulas.lines import Line, Section
+from autograd_lite.formulas.meanings import with_meanings
+from autograd_lite.formulas.names import ROWS, Name, derivative
+from autograd_lite.formulas.notation import Notation
+from autograd_lite.formulas.respelling import respelled
+from autograd_lite.formulas.rolling import over_layers, over_time
+from autograd_lite.formulas.rules import with_gradients
+from autograd_lite.formulas.steps import Steps
+from autograd_lite.formulas.words import Words, say
+from autograd_lite.graph.axes import AnyRows
+from autograd_lite.graph.tracing import Trace
+from autograd_lite.ops.facts import Printing
 from nn.layers.module import Module
 from nn.teaching.naming import Named
 from nn.training.forward import as_nodes, forward_from
@@ -170,7 +162,7 @@ class Rules:
         # Bishop's h is that of the hidden layers, while the lecture's g is that of all.
         shared = set(functions[:-1] if self.notation.layers == "by letter" else functions)
         function = shared.pop() if len(shared) == 1 else None
-        function = function if function and function.activation and function.elementwise else None
+        function = function if Printing.of(function).activation and function.elementwise else None
         sections = with_meanings(sections, equations, self.weights.values())
         last = named.output_number
         return respelled(sections, self.notation, named.biases, last, function, self.general)

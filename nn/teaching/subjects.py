@@ -9,7 +9,10 @@ import numpy as np
 
 import autograd_lite as ag
 from autograd_lite import Tensor
-from autograd_lite.interface import Array, Notation, Operand
+from autograd_lite.core.floats import Array
+from autograd_lite.engine import Op, Operand
+from autograd_lite.formulas.notation import Notation
+from autograd_lite.ops.facts import Curve
 from nn.layers.inputs import Input
 from nn.layers.module import Module
 from nn.lookup import by_name
@@ -27,7 +30,9 @@ def as_model(subject: Any, x: Any = (0, 0)) -> Module:
         return subject  # type: ignore[no-any-return]
     w = np.zeros((np.shape(x) or [1])[-1] + 1) if subject.w is None else subject.w
     model = Sequential([Input(len(w) - 1), _Unit(w, subject.activation)], name="perceptron")
-    is_step = getattr(subject.activation, "flat", "") == "everywhere"
+    is_step = (
+        isinstance(subject.activation, Op) and Curve.of(subject.activation).flat == "everywhere"
+    )
     model.compile(SGD(subject.learning_rate), _criterion if is_step else "half_squared_error")
     return model
 

@@ -7,24 +7,15 @@ from dataclasses import replace
 import numpy as np
 
 from autograd_lite import Tensor, Value
-from autograd_lite.interface import (
-    Equations,
-    Line,
-    Name,
-    Names,
-    Node,
-    Notation,
-    Operand,
-    Section,
-    Source,
-    Trace,
-    derivative,
-    factors_in,
-    renamed,
-    say,
-    switch,
-)
-from autograd_lite.interface import expressions as e
+from autograd_lite.core.mode import switch
+from autograd_lite.engine import Node, Operand
+from autograd_lite.formulas import expressions as e
+from autograd_lite.formulas.equations import Equations, Source
+from autograd_lite.formulas.lines import Line, Section, factors_in, renamed
+from autograd_lite.formulas.names import Name, Names, derivative
+from autograd_lite.formulas.notation import Notation
+from autograd_lite.formulas.words import say
+from autograd_lite.graph.tracing import Trace
 from nn.training.optimizers import Optimizer
 
 

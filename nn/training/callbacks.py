@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from autograd_lite.interface import Array
+from autograd_lite.core.floats import Array
 from nn.lookup import choice, number, refuse_others, warn, whole_number
 from nn.saving import files
 

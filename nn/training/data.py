@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.interface import Array, as_floats, raw
+from autograd_lite.core.floats import Array, as_floats
+from autograd_lite.engine import raw
 from nn.lookup import is_no_index, refuse_entries, warn
 
 

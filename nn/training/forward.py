@@ -10,7 +10,10 @@ from typing import Any
 import numpy as np
 
 from autograd_lite import Tensor, no_grad
-from autograd_lite.interface import Array, Node, Operand, order_since, serials, switch
+from autograd_lite.core.floats import Array
+from autograd_lite.core.mode import switch
+from autograd_lite.core.order import order_since
+from autograd_lite.engine import Node, Operand, serials
 from nn.layers.context import REHEARSAL, Call, within
 from nn.layers.module import Module
 from nn.layers.weighted import total

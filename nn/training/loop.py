@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.interface import Array, mode
+from autograd_lite.core.floats import Array
+from autograd_lite.core.mode import mode
 from nn.training import metrics
 from nn.training.callbacks import (
     Callback,

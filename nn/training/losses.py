@@ -11,18 +11,12 @@ from typing import Any
 import numpy as np
 
 import autograd_lite as ag
-from autograd_lite.interface import (
-    Array,
-    Node,
-    Operand,
-    as_operand,
-    equal,
-    mode,
-    raw,
-    shape_of,
-    sigmoid_cross_entropy,
-    softmax_cross_entropy,
-)
+from autograd_lite.core.floats import Array, as_operand, shape_of
+from autograd_lite.core.mode import mode
+from autograd_lite.engine import Node, Operand, raw
+from autograd_lite.ops.facts import Curve, Meaning
+from autograd_lite.ops.piecewise import equal
+from autograd_lite.ops.probabilities import sigmoid_cross_entropy, softmax_cross_entropy
 from nn.lookup import by_name, number, refuse_entries, refuse_others
 from nn.training.data import check_labels
 
@@ -164,7 +158,7 @@ class Crossentropy(Loss):
 
     def _logits(self, y_pred: Operand, kind: str) -> Operand | None:
         op = y_pred.op if isinstance(y_pred, Node) else None
-        if self.from_logits and op and op.probabilities:
+        if self.from_logits and op and Curve.of(op).probabilities:
             raise ValueError(
                 f"from_logits=True, but the prediction has already been through {y_pred.op.name}. "
                 "Drop that activation from the last layer, or drop from_logits=True."
@@ -173,11 +167,13 @@ class Crossentropy(Loss):
             return y_pred
         if (
             op
-            and op.probabilities == kind
+            and Curve.of(op).probabilities == kind
             and y_pred.settings in ({}, {"axis": (y_pred.ndim - 1,)})
         ):
             return y_pred.operands[0]
-        if kind == "each" and op and (op.moves or op.copies):  # as in sigmoid(a)[:, 0]
+        if (
+            kind == "each" and op and (Meaning.of(op).moves or Meaning.of(op).copies)
+        ):  # as in sigmoid(a)[:, 0]
             logits = self._logits(y_pred.operands[0], kind)
             if logits is not None:
                 return op.apply((logits, *y_pred.operands[1:]), y_pred.settings)

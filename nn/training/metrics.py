@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.interface import Array, raw
+from autograd_lite.core.floats import Array
+from autograd_lite.engine import raw
 from nn.lookup import by_name, warn
 from nn.training import losses
 

@@ -11,7 +11,11 @@ from typing import Any
 import numpy as np
 
 from autograd_lite import Tensor, no_grad
-from autograd_lite.interface import Array, Operand, awaiting_a_step, filled, pull_back, switch
+from autograd_lite.core.floats import Array, filled
+from autograd_lite.core.mode import switch
+from autograd_lite.engine import Operand
+from autograd_lite.nodes.guards import awaiting_a_step
+from autograd_lite.transforms.gradients import pull_back
 from nn.layers.basic import checked_layer
 from nn.layers.context import Call, within
 from nn.layers.inputs import Input

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 import autograd_lite as ag
-from autograd_lite.interface import Array, Operand, as_floats
+from autograd_lite.core.floats import Array, as_floats
+from autograd_lite.engine import Operand
 from nn.layers import activations
 from nn.lookup import number, refuse_entries, whole_number
 from nn.training.data import as_examples, in_known_order, note_columns

@@ -7,7 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.interface import Array, Node, nodes_among, order_since, shape_of
+from autograd_lite.core.floats import Array, nodes_among, shape_of
+from autograd_lite.core.order import order_since
+from autograd_lite.engine import Node
+from autograd_lite.ops.facts import Meaning
 from nn.layers.context import Call
 from nn.layers.module import Module
 from nn.lookup import warn
@@ -104,13 +107,13 @@ def warn_of_every_pair(y: Node, prediction: Node, error: Node, start: int) -> No
     for node in order_since([error], start) if y.shape[0] > 1 else []:
         if node.serial < start or not node.op or not node.shape:
             continue
-        if node.op.reduces and 0 in node.settings["axis"]:
+        if Meaning.of(node.op).reduces and 0 in node.settings["axis"]:
             continue
         operands = {shape_of(x): x for x in nodes_among(node.operands) if sources.get(x)}
         sources[node] = set().union(*(sources.get(x, ()) for x in nodes_among(node.operands)))
         if node.op.elementwise and len(sources[node]) == 2 and {column, flat} <= set(operands):
             turned = operands[column]  # writing x[:, None] asks for every pair
-            if not (turned.op and turned.op.moves and shape_of(turned.operands[0]) == flat):
+            if not (Meaning.of(turned.op).moves and shape_of(turned.operands[0]) == flat):
                 warn(
                     "The loss combines shapes (n, 1) and (n,), which broadcast to n × n, so each "
                     "example meets every other. Its targets come as a column, like the prediction: "

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.interface import EVER_NEW, globals_of, is_users
+from autograd_lite.core.state import EVER_NEW, globals_of, is_users
 from nn.layers.module import Module
 from nn.training.optimizers import Optimizer
 

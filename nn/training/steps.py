@@ -9,23 +9,17 @@ from typing import Any
 import numpy as np
 
 from autograd_lite import Tensor, TraceError, Value
-from autograd_lite.interface import (
-    Array,
-    Node,
-    Operand,
-    Primitive,
-    Runner,
-    Trace,
-    filled,
-    flatten,
-    form,
-    lower,
-    mode,
-    order_since,
-    pull_back,
-    raw,
-    unbroadcast,
-)
+from autograd_lite.compiler.program import lower
+from autograd_lite.compiler.runner import Runner
+from autograd_lite.core.floats import Array, filled, form
+from autograd_lite.core.mode import mode
+from autograd_lite.core.order import order_since
+from autograd_lite.core.trees import flatten
+from autograd_lite.engine import Node, Op, Operand, raw
+from autograd_lite.graph.tracing import Trace
+from autograd_lite.ops.record import is_built_in
+from autograd_lite.ops.shapes import unbroadcast
+from autograd_lite.transforms.gradients import pull_back
 from nn.layers.context import Call, within
 from nn.layers.module import Module
 from nn.layers.regularizers import L1L2
@@ -226,8 +220,8 @@ def _settings_of(model: Model) -> tuple[list[Any], bool]:
                 pending += item.values() if isinstance(item, dict) else item
                 continue
             settings.append(_Identity(item))
-            if isinstance(item, Primitive):
-                has_user_code |= not item.is_built_in
+            if isinstance(item, Op):
+                has_user_code |= not is_built_in(item)
             elif not isinstance(item, np.random.Generator):
                 package = str(getattr(item, "__module__", "")).partition(".")[0]
                 has_user_code |= package not in ("nn", "autograd_lite")

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import autograd_lite as ag
 from autograd_lite import testing
 from autograd_lite.engine import OPS
+from autograd_lite.ops.facts import Curve
 from tests.ops.cases import NOT_IN_C, cases
 
 FLAT = {"sign", "step"}  # their slope is zero wherever they have one
@@ -27,7 +28,7 @@ def check(name, order, **options):
     for f, shapes in cases(name):
         if order == 2:
             f = ag.grad(lambda *xs, f=f: ag.sum(ag.sin(f(*xs))), tuple(range(len(shapes))))
-        drawn = [testing.arrays(shape, *OPS[name].domain) for shape in shapes]
+        drawn = [testing.arrays(shape, *Curve.of(OPS[name]).domain) for shape in shapes]
 
         @settings(max_examples=settings().max_examples // (2 * order), **options)
         @given(st.just(f), st.tuples(*drawn))

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 import autograd_lite as ag
 from autograd_lite.engine import OPS, topological_order
-from autograd_lite.ops.convolution import convolve
-from autograd_lite.ops.pooling import average_pool, max_pool
+from autograd_lite.ops.facts import Rewriting
+from nn.layers.sliding.convolution import convolve
+from nn.layers.sliding.pooling import average_pool, max_pool
 
 BACKENDS = ["numpy"] + ["c"] * bool(shutil.which("cc"))
 
@@ -96,7 +97,9 @@ def test_each_definition_equals_its_kernel():
     defined = [node for node in nodes if "strides" in node.settings]
     assert {node.op for node in defined} >= {OPS["convolve_to_input"], OPS["to_maxima"]}
     for node in defined:
-        np.testing.assert_allclose(node.op.definition(*node.seen[1:], **node.settings), node.data)
+        np.testing.assert_allclose(
+            Rewriting.of(node.op).definition(*node.seen[1:], **node.settings), node.data
+        )
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.interface import Box, Cell, Point, palette, shortened
+from autograd_lite.viz import palette
+from autograd_lite.viz.drawing import shortened
+from autograd_lite.viz.figure import Box, Cell, Point
 from nn.teaching.pictures.net import Block, Net
 from nn.teaching.pictures.view import Readings, View
 

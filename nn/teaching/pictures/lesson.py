@@ -10,21 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.interface import (
-    Animation,
-    Drawing,
-    Line,
-    Notation,
-    Section,
-    Step,
-    Trace,
-    Words,
-    listed,
-    pages_of,
-    say,
-    switch,
-)
-from autograd_lite.interface import expressions as e
+from autograd_lite.core.mode import switch
+from autograd_lite.formulas import expressions as e
+from autograd_lite.formulas.lines import Line, Section
+from autograd_lite.formulas.notation import Notation
+from autograd_lite.formulas.words import Words, listed, say
+from autograd_lite.graph.tracing import Trace
+from autograd_lite.viz.animation import Animation, Step, pages_of
+from autograd_lite.viz.drawing import Drawing
 from nn.layers.module import Module
 from nn.lookup import by_name, choice, whole_number
 from nn.teaching.explanation import Explanation, explain

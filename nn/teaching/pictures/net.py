@@ -7,18 +7,16 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
-from autograd_lite.interface import (
-    Line,
-    Name,
-    Node,
-    Notation,
-    Section,
-    nearest,
-    nodes_among,
-    order_since,
-    respelled,
-)
-from autograd_lite.interface import expressions as e
+from autograd_lite.core.floats import nodes_among
+from autograd_lite.core.order import order_since
+from autograd_lite.engine import Node
+from autograd_lite.formulas import expressions as e
+from autograd_lite.formulas.lines import Line, Section
+from autograd_lite.formulas.names import Name
+from autograd_lite.formulas.notation import Notation
+from autograd_lite.formulas.respelling import respelled
+from autograd_lite.ops.facts import Meaning, Printing, Rewriting
+from autograd_lite.viz.folding import nearest
 from nn.layers.context import Call
 from nn.teaching.naming import Named
 from nn.teaching.roles import Layer, unconverted
@@ -43,7 +41,9 @@ class Block:
     def is_entrywise(self) -> bool:
         """Whether each unit depends only on the same unit of its sources."""
         ops = [x.op for x in self.nodes if x.op]
-        keeps_units = all(op.elementwise or (op.idle and not op.reduces) for op in ops)
+        keeps_units = all(
+            op.elementwise or (Rewriting.of(op).idle and not Meaning.of(op).reduces) for op in ops
+        )
         return keeps_units and all(x.width == self.width for x in self.sources)
 
 
@@ -121,7 +121,9 @@ class Net:
             if node not in found and node in known and node.op:
                 caller = named.callers[node]
                 is_whole = caller.output is node and caller in calls
-                title = caller.module.name if is_whole else node.op.symbol or node.op.name
+                title = (
+                    caller.module.name if is_whole else Printing.of(node.op).symbol or node.op.name
+                )
                 found[node] = Block(node, title)
 
         return self._rolled_up(found, calls)
@@ -151,7 +153,7 @@ class Net:
         is_plain = len(layer.kernels) == 1 and (layer.matrix is kernel or layer.is_transposed)
         is_flat = layer.z.shape == layer.a.shape and layer.a.ndim == kernel.ndim == 2
         is_named = layer.a in self.named.signals and layer.a not in self.named.times
-        return bool(is_plain and is_flat and is_named and product.op.product)
+        return bool(is_plain and is_flat and is_named and Meaning.of(product.op).product)
 
     def _innermost_calls(self) -> list[Call]:
         """Those that made something, and within which no other did."""

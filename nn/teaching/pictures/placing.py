@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from autograd_lite.interface import Array, Point
+from autograd_lite.core.floats import Array
+from autograd_lite.viz.figure import Point
 
 _MARGIN = 26  # points at each end of a line, which a unit may cover
 

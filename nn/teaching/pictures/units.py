@@ -9,16 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograd_lite.interface import (
-    Box,
-    Cell,
-    Notation,
-    Point,
-    lowered,
-    palette,
-    shortened,
-    with_gaps,
-)
+from autograd_lite.formulas.notation import Notation
+from autograd_lite.formulas.typography import lowered, with_gaps
+from autograd_lite.viz import palette
+from autograd_lite.viz.drawing import shortened
+from autograd_lite.viz.figure import Box, Cell, Point
 from nn.teaching.pictures.net import Block, Net
 from nn.teaching.pictures.placing import clear_spots
 from nn.teaching.pictures.view import Readings, View

@@ -7,7 +7,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from autograd_lite.interface import Array, Cell, Figure, Node, ends, palette, summary
+from autograd_lite.core.floats import Array
+from autograd_lite.engine import Node
+from autograd_lite.viz import palette
+from autograd_lite.viz.drawing import summary
+from autograd_lite.viz.figure import Cell, Figure
+from autograd_lite.viz.folding import ends
 from nn.teaching.pictures.net import Block, Net
 
 

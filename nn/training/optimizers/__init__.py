@@ -15,7 +15,9 @@ import numpy as np
 
 import autograd_lite as ag
 from autograd_lite import Tensor
-from autograd_lite.interface import Array, Node, Operand, as_floats, mode, raw
+from autograd_lite.core.floats import Array, as_floats
+from autograd_lite.core.mode import mode
+from autograd_lite.engine import Node, Operand, raw
 from nn.lookup import by_name, no_attribute, number, refuse_others, warn
 from nn.training.optimizers import schedules
 

@@ -12,6 +12,7 @@ import autograd_lite as ag
 import nn
 from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.steps import UPSTREAM, nodes_and_links
+from autograd_lite.ops.facts import Printing
 from tests.formulas.reader import MatrixReader
 from tests.nn.teaching.architectures import ACTIVATIONS, dense, problems
 from tests.nn.teaching.test_model_rules import assert_all_close, equations, net, weight_names
@@ -59,7 +60,7 @@ def test_each_step_evaluates_to_the_line_above_it(problem):
             (part,) = term.parts if len(term.parts) == 1 else (None,)
             if isinstance(part, e.Symbol) and part.name.of:
                 return term.coefficient * rate(subject.code, direction, "L")
-            if isinstance(part, e.Apply) and part.op.layout == "chain":
+            if isinstance(part, e.Apply) and Printing.of(part.op).layout == "chain":
                 path, links = nodes_and_links(part)
                 moved = direction
                 for start, end, link in zip(path[::-1], path[-2::-1], links[::-1]):
@@ -68,7 +69,9 @@ def test_each_step_evaluates_to_the_line_above_it(problem):
                         start.name.code, moved, end.name.code, () if is_signal else everything
                     )
                 return term.coefficient * moved
-            if any(getattr(x, "op", None) and x.op.layout == "chain" for x in e.walk(term)):
+            if any(
+                getattr(x, "op", None) and Printing.of(x.op).layout == "chain" for x in e.walk(term)
+            ):
                 return term.coefficient * sum(map(along, part.terms))
             return np.sum(e.evaluate(term, values) * direction)
 

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.core.floats import CUT_BY_ARRAY, Array, as_floats, as_operand, shape_of
-from autograd_lite.core.methods import extends, typed_as_numpy
 from autograd_lite.core.mode import mode, refuse_while_tracing
 from autograd_lite.core.numpy_errors import NOT_IN_PLACE
 from autograd_lite.engine import Function, Node
+from autograd_lite.nodes.methods import extends, typed_as_numpy
 from autograd_lite.ops.shapes import cast, reshape
 from autograd_lite.ops.twins import TWINS
 

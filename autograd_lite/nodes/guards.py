@@ -12,11 +12,11 @@ from numpy.typing import DTypeLike
 
 from autograd_lite.core import anomaly
 from autograd_lite.core.floats import as_floats, as_operand, filled, holds_nodes
-from autograd_lite.core.gradients import differentiable
-from autograd_lite.core.methods import Methods, extends
 from autograd_lite.core.mode import mode, refuse_while_tracing
 from autograd_lite.engine import Function, Node, Operand, Tensor, Value, raw, topological_order
+from autograd_lite.nodes.methods import Methods, extends
 from autograd_lite.ops.shapes import cast
+from autograd_lite.transforms.gradients import differentiable
 
 unguarded_backward = Node.backward
 # By serial, the weights whose gradients the user has been given, though not in `.grad`.

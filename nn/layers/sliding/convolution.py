@@ -13,11 +13,12 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.core.floats import Array, Shape, as_operands, shape_of
-from autograd_lite.engine import Operand
+from autograd_lite.engine import Op, Operand
 from autograd_lite.ops.linalg import chain_matmul, matmul_op
-from autograd_lite.ops.record import Primitive, structural
+from autograd_lite.ops.record import structural
 from autograd_lite.ops.shapes import reshape, reshape_like, transpose
-from autograd_lite.ops.windows import Padding, Windows, checked, place_text, room
+from nn.layers.sliding import c_loops
+from nn.layers.sliding.windows import Padding, Windows, checked, place_text, room
 
 # The definitions. With one window to a row, each is a matrix product.
 
@@ -93,47 +94,6 @@ def _to_kernel_arrays(x: Array, s: Array, like: Array, **sliding: Any) -> Array:
     return np.reshape(total, like.shape)
 
 
-# The same in C, whose matrix product reads the windows where they lie.
-
-
-def _windows_in_c(c: Any, x: Any, windows: Windows) -> Any:
-    if np.any(windows.padding):
-        lengths = [n + sum(pads) for n, pads in zip(windows.lengths, windows.padding)]
-        inside = [slice(pads[0], pads[0] + n) for n, pads in zip(windows.lengths, windows.padding)]
-        padded = c.variable((x.shape[0], *lengths, x.shape[-1]), x.dtype, fill=0.0)
-        interior = (slice(None), *inside)
-        c.each("{0} = {1};", padded[interior], x)
-        x = padded
-    return x.at(windows.view_of_padded(x.positions))
-
-
-def _convolve_in_c(c: Any, result: Any, x: Any, kernel: Any, **sliding: Any) -> None:
-    entries = _windows_in_c(c, x, Windows.over(x, kernel.shape[:-2], **sliding))
-    c.contract(result, matmul_op, entries, kernel)
-
-
-def _to_input_in_c(c: Any, result: Any, s: Any, kernel: Any, like: Array, **sliding: Any) -> None:
-    c.each("{0} = 0;", result)
-    for q, some, entries in Windows.over(like, kernel.shape[:-2], **sliding).offsets():
-        transposed = kernel.at(kernel.positions[q].T)
-        c.contract(result[entries], chain_matmul, s[some], transposed, adds=True)
-
-
-def _to_kernel_in_c(c: Any, result: Any, x: Any, s: Any, like: Array, **sliding: Any) -> None:
-    """A small kernel has too few rows to share among threads, so they share groups of examples."""
-    entries = _windows_in_c(c, x, Windows.over(x, like.shape[:-2], **sliding))
-    groups = math.gcd(s.shape[0], 8) if 32 * like.size < s.positions.size else 1
-    split, inner = (groups, s.shape[0] // groups), like.ndim - 1
-    left = entries.positions.reshape(*split, *entries.shape[1:])
-    left = np.moveaxis(left, range(-inner, 0), range(1, 1 + inner))
-    right = s.positions.reshape(groups, *[1] * inner, split[1], *s.shape[1:])
-    parts = c.variable((groups, *like.shape), like.dtype)
-    c.contract(parts, chain_matmul, entries.at(left), s.at(right))
-    c.each("{0} = {1};", result, parts[0])
-    for group in range(1, groups):
-        c.each("{0} += {1};", result, parts[group])
-
-
 def _axes(result: Shape, shapes: list[Shape], **_: Any) -> list[list[int | None]]:
     positions, last = [None] * (len(result) - 2), len(result) - 1
     return [[0, *positions, -1], [*positions, -1, last]]
@@ -157,30 +117,30 @@ def _written(symbol: str, formula: str, if_plain: str = "") -> dict[str, Any]:
     return {"layout": "sliding", "symbol": symbol, "legend": legend}
 
 
-convolve_op: Primitive = structural(
+convolve_op: Op = structural(
     "convolve", _convolve_arrays,
     lambda g, y, x, kernel, **sliding: convolve_to_input(g, kernel, x, **sliding),
     lambda g, y, x, kernel, **sliding: convolve_to_kernel(x, g, kernel, **sliding),
-    linear=True, axes=_axes, definition=_convolve, c_loops=_convolve_in_c,
+    linear=True, axes=_axes, definition=_convolve, c_loops=c_loops.convolve,
     **_written("⋆", "(z {} W)[p] = Σ_q z[{place}] W[q]"),
 )  # fmt: skip
-convolve_to_input: Primitive = structural(
+convolve_to_input: Op = structural(
     "convolve_to_input", _to_input_arrays,
     lambda g, y, s, kernel, like, **sliding: convolve_op(g, kernel, **sliding),
     lambda g, y, s, kernel, like, **sliding: convolve_to_kernel(g, s, kernel, **sliding),
     None,
-    linear=True, like=2, axes=_input_axes, definition=_to_input, c_loops=_to_input_in_c,
+    linear=True, like=2, axes=_input_axes, definition=_to_input, c_loops=c_loops.to_input,
     **_written(
         "∗", "(s {} Wᵀ)[r] = Σ_p Σ_q [r = {place}] s[p] W[q]ᵀ",
         "(s {} Wᵀ)[p] = Σ_q s[p − q] W[q]ᵀ",
     ),
 )  # fmt: skip
-convolve_to_kernel: Primitive = structural(
+convolve_to_kernel: Op = structural(
     "convolve_to_kernel", _to_kernel_arrays,
     lambda g, y, x, s, like, **sliding: convolve_to_input(s, g, x, **sliding),
     lambda g, y, x, s, like, **sliding: convolve_op(x, g, **sliding),
     None,
-    linear=True, like=2, axes=_kernel_axes, definition=_to_kernel, c_loops=_to_kernel_in_c,
+    linear=True, like=2, axes=_kernel_axes, definition=_to_kernel, c_loops=c_loops.to_kernel,
     **_written("⋆", "(z {} s)[q] = Σ_p z[{place}]ᵀ s[p]"),
 )  # fmt: skip
 

@@ -113,6 +113,23 @@ def room(out: Array | None, shape: Shape, dtype: Any) -> Array:
     return out if out is not None and out.flags.c_contiguous else np.empty(shape, dtype)
 
 
+def fold(
+    combine: np.ufunc, start: float, x: Array, windows: Windows, out: Array | None = None
+) -> Array:
+    result = room(out, (len(x), *windows.counts, x.shape[-1]), x.dtype)
+    offsets = list(windows.offsets())
+    for few in windows.few_at_a_time(x):
+        result[few] = start
+        for _, some, entries in offsets:
+            combine(result[few][some], x[few][entries], out=result[few][some])
+    return result
+
+
+def real_entries(windows: Windows, dtype: Any) -> Array:
+    """How many entries of each window are not padding."""
+    return fold(np.add, 0.0, np.ones((1, *windows.lengths, 1), dtype), windows).squeeze(0)
+
+
 def checked(name: str, shape: Shape, size: Any, padding: Any, **steps: Any) -> dict[str, Any]:
     """The settings of a sliding op as tuples, if they suit an input of this shape."""
     size = tuple(map(operator.index, size))

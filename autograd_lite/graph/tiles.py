@@ -13,6 +13,7 @@ from typing import Any
 from autograd_lite.core.floats import form
 from autograd_lite.engine import Operand, raw
 from autograd_lite.ops.arithmetic import add
+from autograd_lite.ops.facts import describe
 from autograd_lite.ops.indexing import WHOLE, scatter, spelled_out
 from autograd_lite.ops.shapes import concatenate_op, stack_op
 
@@ -60,4 +61,4 @@ def _joined(graph: Any, value: Any, a: Operand, b: Operand) -> Operand | None:
     return total([*rest, whole]) if form(raw(whole)) == form(value) else None
 
 
-add.rewrite = _joined
+describe(add, rewrite=_joined)

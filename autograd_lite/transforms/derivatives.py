@@ -10,7 +10,6 @@ import numpy as np
 
 from autograd_lite.core.cuts import any_marked, marked, reach_weights
 from autograd_lite.core.floats import as_operand, filled, holds_nodes
-from autograd_lite.core.gradients import pull_back
 from autograd_lite.core.mode import mode, switch
 from autograd_lite.core.numpy_errors import numpy_errors_explained
 from autograd_lite.core.order import order_since
@@ -19,6 +18,7 @@ from autograd_lite.engine import Function, Node, Operand, Tensor, Value, raw, se
 from autograd_lite.ops.arithmetic import detach, identity
 from autograd_lite.ops.piecewise import numpy_type
 from autograd_lite.ops.shapes import reshape, stack, unbroadcast
+from autograd_lite.transforms.gradients import pull_back
 
 Argnums = int | Sequence[int]
 

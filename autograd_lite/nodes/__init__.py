@@ -1,0 +1,1 @@
+"""The methods of nodes that the engine looks up in its table."""

@@ -1,0 +1,1 @@
+"""`grad` and the other functions that turn a function into its derivative."""
