@@ -148,3 +148,13 @@ def abridged(value: Any, digits: int = 6, decimals: int | None = None, edge: int
         formatter={"float_kind": lambda entry: rounded(float(entry), digits, decimals)},
     )
     return " ".join(text.split())
+
+
+def refuse_labels(data: object) -> None:
+    """Refuse a pandas object where a function would get a node in its place."""
+    if hasattr(data, "to_numpy"):
+        raise TypeError(
+            f"This function would get the {type(data).__name__} as a Tensor, which has no labels "
+            "and follows NumPy's rules, so s[0] or s.std() would mean something else. Give it "
+            ".to_numpy()."
+        )
