@@ -41,7 +41,8 @@ class Drawing:
         graph = self.graph.copy()
         if kind == "png":  # sharp on a slide, but within about 4,600 by 1,700 pixels
             graph.graph_attr.update({"dpi": "144", "size": "32,12", **graph.graph_attr})
-        return rendered(graph, kind)
+        graph.graph_attr.setdefault("layout", graph.engine)
+        return rendered(graph.source, kind)
 
 
 def shortened(text: object, most: int = LONGEST_TEXT) -> str:

@@ -1,31 +1,74 @@
-"""Graphviz source → the bytes of an image."""
+"""Graphviz source (DOT) → the bytes of an image."""
 
 from __future__ import annotations
 
 import functools
 import os
+import shutil
 import tempfile
 import threading
-import warnings
-from typing import Any
+from collections.abc import Callable
+from importlib.util import find_spec
 
-_graphviz_lock = threading.Lock()  # its C library keeps global state
+Renderer = Callable[[str, str], "str | bytes"]
+
+_chosen_renderer: Renderer | None = None
+_graphviz_lock = threading.Lock()  # Graphviz's C library keeps global state.
 
 
-def rendered(graph: Any, kind: str) -> bytes:
-    try:
-        import pygraphviz
-    except ImportError:
-        return bytes(graph.pipe(format=kind))  # its error says how to install Graphviz
+def set_renderer(render: Renderer | None) -> None:
+    """Lay out all pictures and pages with `render(dot, format)`. `None` restores the default.
+
+    The function gets Graphviz source and a format, which is "svg", "png" or "pdf". It returns the
+    image as text or bytes. A page asks only for "svg". Use this where Graphviz is not a Python
+    package or a program, as in a browser.
+
+    >>> from autograd_lite.viz import set_renderer
+    >>> set_renderer(lambda dot, format: f"<svg><!-- {dot.split()[0]} --></svg>")
+    >>> ag.draw(ag.Value(1.0))._repr_svg_()
+    '<svg><!-- digraph --></svg>'
+    >>> set_renderer(None)
+    """
+    global _chosen_renderer
+    if render is not None and not callable(render):
+        raise TypeError(f"set_renderer takes a function render(dot, format), not {render!r}.")
+    _chosen_renderer = render
+
+
+def rendered(dot: str, kind: str) -> bytes:
+    """The image that the source describes. The source's `layout` attribute chooses the engine."""
+    image = (_chosen_renderer or _installed_renderer())(dot, kind)
+    return image.encode() if isinstance(image, str) else bytes(image)
+
+
+def _installed_renderer() -> Renderer:
+    if find_spec("pygraphviz"):
+        return _with_pygraphviz
+    if shutil.which("dot"):
+        return _with_dot
+    raise RuntimeError(
+        "Pictures need Graphviz, which is not installed. Run `pip install pygraphviz`. If that "
+        "fails, install the program `dot`, as with `apk add graphviz` or `apt install graphviz`."
+    )
+
+
+def _with_dot(dot: str, kind: str) -> bytes:
+    import graphviz
+
+    return bytes(graphviz.pipe("dot", kind, dot.encode()))
+
+
+def _with_pygraphviz(dot: str, kind: str) -> bytes:
+    import pygraphviz
+
     with _graphviz_lock:
         if not _has_fonts() and kind != "svg":
-            warnings.warn(
-                f"No font is installed, so every letter of this {kind.upper()} is an empty box. "
-                "Install one, such as DejaVu (fonts-dejavu-core), or save an .svg.",
-                stacklevel=4,
+            raise RuntimeError(
+                f"No font is installed, so every letter of a {kind.upper()} would be an empty box. "
+                "Install a font, such as DejaVu (fonts-dejavu-core), or save an .svg."
             )
-        engine = graph.graph_attr.get("layout", graph.engine)
-        return bytes(pygraphviz.AGraph(string=graph.source).draw(format=kind, prog=engine))
+        graph = pygraphviz.AGraph(string=dot)
+        return bytes(graph.draw(format=kind, prog=graph.graph_attr.get("layout") or "dot"))
 
 
 @functools.cache

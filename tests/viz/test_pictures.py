@@ -14,6 +14,7 @@ import scipy.special
 
 import autograd_lite as ag
 import nn
+from autograd_lite.viz import set_renderer
 from autograd_lite.viz.palette import NEGATIVE, NOT_FINITE, POSITIVE
 from nn.teaching.pictures.placing import clear_spots
 
@@ -84,6 +85,26 @@ def test_without_pygraphviz_dot_renders(monkeypatch):
     else:
         with pytest.raises(RuntimeError, match="Graphviz"):
             texts(ag.draw(ag.Value(2)))
+
+
+def test_a_caller_may_supply_the_function_that_lays_out_dot(monkeypatch):
+    calls = []
+
+    def render(dot, kind):
+        calls.append((dot, kind))
+        return '<?xml version="1.0"?><svg>mine</svg>'
+
+    monkeypatch.setitem(sys.modules, "pygraphviz", None)
+    set_renderer(render)
+    try:
+        assert ag.draw(ag.Value(2))._repr_svg_() == "<svg>mine</svg>"
+        assert "mine" in nn.animate(dense(1, 1), [1.0], 1)._repr_html_()
+    finally:
+        set_renderer(None)
+    assert {kind for _, kind in calls} == {"svg"}
+    assert "layout=dot" in calls[0][0] and "layout=nop2" in calls[1][0]
+    with pytest.raises(TypeError, match="function"):
+        set_renderer("dot")
 
 
 def test_wrong_suffixes_and_arguments_are_refused(tmp_path):
@@ -299,15 +320,15 @@ def test_a_path_may_start_in_the_home_folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Fontconfig finds the fonts only on Linux")
-def test_a_png_without_fonts_gets_a_word_on_fonts(tmp_path):
+def test_a_png_without_fonts_is_refused(tmp_path):
     pytest.importorskip("pygraphviz")
     (settings := tmp_path / "none.conf").write_text(
         "<fontconfig><cachedir>.</cachedir></fontconfig>"
     )
     program = [sys.executable, "-c", "from autograd_lite import *; draw(Value(1)).save('a.png')"]
     environment = {**os.environ, "PYTHONPATH": str(ROOT), "FONTCONFIG_FILE": str(settings)}
-    ended = subprocess.run(program, cwd=tmp_path, env=environment, capture_output=True, check=True)
-    assert b"No font is installed" in ended.stderr
+    ended = subprocess.run(program, cwd=tmp_path, env=environment, capture_output=True)
+    assert b"No font is installed" in ended.stderr and not (tmp_path / "a.png").exists()
 
 
 def test_drawings_take_a_language_and_decimals():
