@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import autograd_lite as ag
-from autograd_lite.core.floats import Array, abridged, filled
-from autograd_lite.engine import Backward, Node, raw
+from autograd_lite.core.floats import Array, abridged, filled, nodes_among
+from autograd_lite.engine import Backward, Node, raw, topological_order
+from autograd_lite.formulas.words import checked_language
 from autograd_lite.ops.facts import Curve, Printing
 from autograd_lite.transforms.gradients import differentiable
 from nn.layers.module import Module
-from nn.teaching.roles import Roles
+from nn.teaching.findings import Finding
+from nn.teaching.roles import Layer, Roles
 from nn.training import metrics
 from nn.training.forward import Pass, chosen_loss, prepare, run_forward
 from nn.training.losses import Crossentropy, Loss
@@ -29,35 +32,43 @@ class Diagnosis(str):
 
     findings: tuple[str, ...]
 
-    def __new__(cls, findings: Sequence[str]) -> Diagnosis:
-        diagnosis = super().__new__(cls, "\n".join(findings) or "No problem found.")
+    def __new__(cls, findings: Sequence[str], language: str = "en") -> Diagnosis:
+        diagnosis = super().__new__(cls, "\n".join(findings) or Finding("none").text(language))
         diagnosis.findings = tuple(findings)
         return diagnosis
 
     def __bool__(self) -> bool:
         return bool(self.findings)
 
-    def __getnewargs__(self) -> Any:
-        return (self.findings,)
+    def __reduce__(self) -> tuple[object, ...]:
+        return str.__new__, (Diagnosis, str(self)), vars(self)
 
     __repr__ = str.__str__
 
 
 @np.errstate(all="ignore")
-def diagnose(model: Module, x: Any, y: Any) -> Diagnosis:
-    """Look for the usual reasons why a net does not learn. Each comes with evidence and a mend."""
-    loss = chosen_loss(model)
-    x, y = prepare(model, x, y, loss)
-    rows = np.linspace(0, len(x) - 1, _affordable_rows(model, x, y, loss)).astype(int)
-    run = run_forward(model, x[rows], y[rows], loss)
+def diagnose(model: Module, x: ArrayLike, y: ArrayLike, *, language: str = "en") -> Diagnosis:
+    """Look for the usual reasons why a net does not learn. Each comes with evidence and a fix.
+
+    `language` is "en" or "es".
+
+    >>> model = nn.Sequential([nn.Dense(4, name="hidden"), nn.Dense(1, name="out")])
+    >>> print(nn.diagnose(model, [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0])[:54])
+    hidden, out: these layers collapse into one linear map
+    """
+    language, loss = checked_language(language), chosen_loss(model)
+    inputs, targets = prepare(model, x, y, loss)
+    count = _affordable_rows(model, inputs, targets, loss)
+    rows = np.linspace(0, len(inputs) - 1, count).astype(int)
+    run = run_forward(model, inputs[rows], targets[rows], loss)
     roles = Roles(model, run)
-    findings = [*_unreachable_targets(roles, y, loss)]
-    if not _fits(run, loss):  # a net that has learnt may well be saturated, or have spare units
-        findings += [*_unscaled_inputs(roles), *_stuck_units(roles, loss)]
+    findings = [*_unreachable_targets(roles, targets, loss)]
+    if not _fits(run, loss):  # A net that has learnt may well be saturated, or have spare units.
+        findings += [*_linear_chains(roles), *_unscaled_inputs(roles), *_stuck_units(roles, loss)]
         gradients = Backward(differentiable(run.loss)).run({run.loss: filled(run.loss, 1.0)})
         findings += [*_uneven_signals(roles, gradients), *_twin_units(roles, gradients)]
         findings += _fading_memory(roles, gradients)
-    return Diagnosis(list(dict.fromkeys(findings)))
+    return Diagnosis(list(dict.fromkeys(x.text(language) for x in findings)), language)
 
 
 def _affordable_rows(model: Module, x: Array, y: Array, loss: Loss) -> int:
@@ -85,7 +96,7 @@ def _layer_of(roles: Roles, node: Node) -> str:
     return before[-1].title if before else roles.callers.get(node, roles.run.calls[0]).module.name
 
 
-def _unreachable_targets(roles: Roles, y: Array, loss: Loss) -> Iterator[str]:
+def _unreachable_targets(roles: Roles, y: Array, loss: Loss) -> Iterator[Finding]:
     output = roles.run.prediction
     if isinstance(loss, Crossentropy) or output.op is None or y.shape[1:] != output.shape[1:]:
         return
@@ -97,64 +108,87 @@ def _unreachable_targets(roles: Roles, y: Array, loss: Loss) -> Iterator[str]:
         reached = output.op(np.concatenate([-far, [0.0], far]), *output.seen[2:])
         low, high = (x if abs(x) < 1e20 else x * np.inf for x in (reached.min(), reached.max()))
     if outside := np.count_nonzero((y < low - 1e-3) | (y > high + 1e-3)):
-        yield (
-            f"{_layer_of(roles, output)}: {outside:,} of {y.size:,} targets lie outside the range "
-            f"of its {output.op.name}, {low:.3g} to {high:.3g}; they run from {y.min():.3g} to "
-            f"{y.max():.3g}. Rescale the targets, or give the last layer no activation."
-        )
+        layer, op = _layer_of(roles, output), output.op.name
+        ranges = {"low": low, "high": high, "least": y.min(), "most": y.max()}
+        yield Finding("targets", layer, op=op, outside=outside, total=y.size, **ranges)
 
 
-def _unscaled_inputs(roles: Roles) -> Iterator[str]:
-    first = roles.layers[0] if roles.layers else None
-    x = raw(first.inputs[0] if first else roles.run.x)  # the model may scale them itself
-    sizes = np.sqrt(np.mean(np.square(x, dtype=float), 0)).ravel()
+def _linear_chains(roles: Roles) -> Iterator[Finding]:
+    """Runs of layers with no activation between them."""
+    pairs = itertools.pairwise(roles.layers)
+    for is_linear, group in itertools.groupby(pairs, lambda pair: _feeds_linearly(roles, *pair)):
+        if not is_linear:
+            continue
+        links = list(group)
+        chain = [links[0][0], *(later for _, later in links)]
+        # Among other layers, one narrow linear layer is a known way to save weights.
+        is_bottleneck = len(chain) == 2 < len(roles.layers) and _is_narrowest(*chain)
+        if not is_bottleneck:
+            yield Finding("linear", ", ".join(layer.title for layer in chain))
+
+
+def _is_narrowest(layer: Layer, following: Layer) -> bool:
+    return bool(layer.a.size < min(np.size(raw(layer.inputs[0])), following.a.size))
+
+
+def _feeds_linearly(roles: Roles, layer: Layer, following: Layer) -> bool:
+    """Whether `following` takes a linear function of this layer's a, which nothing else uses."""
+    if layer.a in roles.times or len(following.products) > 1:
+        return False
+    (product,), between, pending = following.products, set(), [*roles.users[layer.a]]
+    while pending:
+        node = pending.pop()
+        if node.serial > product.serial:
+            return False
+        if node is not product and node not in between:
+            between.add(node)
+            pending += roles.users[node]
+    others = {x for node in between for x in nodes_among(node.operands)} - between - {layer.a}
+    is_fed = not {layer.a, *between}.isdisjoint(nodes_among(product.operands[:1]))
+    if not is_fed or roles.run.x in set(topological_order(others)):
+        return False
+
+    def passed_on(a: Array) -> Array:
+        values = {layer.a: a}
+        for node in sorted(between, key=lambda node: node.serial):
+            operands = [values.get(x, x.raw) if isinstance(x, Node) else x for x in node.operands]
+            values[node] = node.op.forward(*operands, **node.settings)
+        return values[product.operands[0]]
+
+    # A straight line passes through the midpoint of any two of its points.
+    p, q = np.random.default_rng(0).normal(0, 100, (2, *layer.a.shape))
+    return bool(np.allclose(passed_on(p) + passed_on(q), 2 * passed_on((p + q) / 2)))
+
+
+def _unscaled_inputs(roles: Roles) -> Iterator[Finding]:
+    x, a = roles.run.x, roles.run.x
+    if roles.layers:  # The model may scale its inputs itself.
+        x, a = roles.layers[0].inputs[0], roles.layers[0].a
+    sizes = np.sqrt(np.mean(np.square(raw(x), dtype=float), 0)).ravel()
     if sizes.max() > 15 or 0 < sizes.max() < 1e-3:
-        yield (
-            f"{_layer_of(roles, first.a if first else roles.run.x)}: its inputs are "
-            f"unscaled. Column {sizes.argmax()} has a typical size of {sizes.max():.3g}, where "
-            "first weights and learning rates expect about 1. Subtract each column's mean and "
-            "divide by its standard deviation, or divide pixels by 255."
-        )
+        yield Finding("unscaled", _layer_of(roles, a), column=sizes.argmax(), size=sizes.max())
 
 
-def _stuck_units(roles: Roles, loss: Loss) -> Iterator[str]:
+def _stuck_units(roles: Roles, loss: Loss) -> Iterator[Finding]:
     """Activations whose slope is zero, or nearly, so that little gradient gets past them."""
     run = roles.run
     for steps in _over_time(roles, [node for node in roles.order if Curve.of(node.op).flat]):
-        node = steps[0]
+        node, flat = steps[0], Curve.of(steps[0].op).flat
         layer, is_output = _layer_of(roles, node), steps[-1] is run.prediction
-        steps = steps[-1:] if is_output else steps
-        if Curve.of(node.op).flat == "everywhere" and node.requires_grad:
-            yield (
-                f"{layer}: a step has zero gradient everywhere, so no weight before it can learn. "
-                'Use "sigmoid", which is a smooth step, or nn.Perceptron for a single unit.'
-            )
-        elif Curve.of(node.op).flat == "below zero" and node.shape[:1] == run.x.shape[:1]:
+        if is_output:
+            steps = steps[-1:]
+        if flat == "everywhere" and node.requires_grad:
+            yield Finding("step", layer)
+        elif flat == "below zero" and node.shape[:1] == run.x.shape[:1]:
             if is_output:
-                yield from _dead_outputs(layer, steps[0].data.reshape(len(run.x), -1), run.y.data)
+                yield from _dead_outputs(layer, steps[0].raw.reshape(len(run.x), -1), run.y.raw)
             else:
-                # A filter is one unit, wherever and whenever it is applied.
-                width = node.shape[-1] if node.ndim > 1 else 1
-                z = np.hstack([x.data.reshape(len(run.x), -1, width) for x in steps])
-                yield from _dead_units(layer, z.max(1))
-        elif Curve.of(node.op).flat == "far out" and not (
-            is_output and isinstance(loss, Crossentropy)
-        ):
-            slope: Any = node.op.rules[0]
-            a = np.stack([x.seen[1] for x in steps])
-            flat = slope(node.op(a), a) < 0.02 * slope(node.op(0.0), 0.0)
-            if is_output and run.y.shape == node.shape:  # it only matters where it is also wrong
-                flat &= np.abs(run.y.data - run.prediction.data) > 0.2
-            if np.mean(flat) >= (0.2 if is_output else 0.5):
-                yield (
-                    f"{layer}: its {node.op.name} is saturated. For {np.mean(flat):.0%} of its "
-                    "values the slope is under 2% of its peak; |a| is typically "
-                    f"{np.median(np.abs(a)):.3g}. Scale the inputs, start from smaller "
-                    "weights, or lower the learning rate."
-                )
+                yield from _dead_units(layer, steps)
+        elif flat == "far out" and not (is_output and isinstance(loss, Crossentropy)):
+            yield from _saturated_units(layer, steps, run)
 
 
-def _over_time(roles: Roles, nodes: Sequence[Any]) -> list[list[Any]]:
+def _over_time(roles: Roles, nodes: Sequence[Node]) -> list[list[Node]]:
     """Each node alone, or with those that play its part at the other steps of a loop."""
     groups = defaultdict(list)
     for node in nodes:
@@ -162,51 +196,49 @@ def _over_time(roles: Roles, nodes: Sequence[Any]) -> list[list[Any]]:
     return list(groups.values())
 
 
-def _dead_units(layer: str, z: Array) -> Iterator[str]:
-    dead = ~z.any(0)
+def _saturated_units(layer: str, steps: Sequence[Node], run: Pass) -> Iterator[Finding]:
+    op, is_output = steps[0].op, steps[0] is run.prediction
+    slope, a = op.rules[0], np.stack([x.seen[1] for x in steps])
+    flat = slope(op(a), a) < 0.02 * slope(op(0.0), 0.0)
+    if is_output and run.y.shape == run.prediction.shape:  # It only matters where it is also wrong.
+        flat &= np.abs(run.y.raw - run.prediction.raw) > 0.2
+    if np.mean(flat) >= (0.2 if is_output else 0.5):
+        yield Finding("saturated", layer, op=op.name, part=np.mean(flat), size=np.median(abs(a)))
+
+
+def _dead_units(layer: str, steps: Sequence[Node]) -> Iterator[Finding]:
+    # A filter is one unit, wherever and whenever it is applied.
+    rows, width = steps[0].shape[0], (1, *steps[0].shape[1:])[-1]
+    dead = ~np.vstack([x.raw.reshape(-1, width) for x in steps]).any(0)
     # On a few rows, many a sound unit happens to be off.
-    if dead.mean() >= (0.5 if len(z) >= 30 else 0.75):
-        yield (
-            f"{layer}: {dead.sum()} of its {dead.size} ReLU units are dead: they give 0 for all "
-            f'{len(z):,} rows, so they get no gradient. Use "leaky_relu", centre the inputs, or '
-            "lower the learning rate."
-        )
+    if dead.mean() >= (0.5 if rows >= 30 else 0.75):
+        yield Finding("dead units", layer, dead=dead.sum(), total=dead.size, rows=rows)
 
 
-def _dead_outputs(layer: str, z: Array, y: Array) -> Iterator[str]:
+def _dead_outputs(layer: str, z: Array, y: Array) -> Iterator[Finding]:
     wanted = y.reshape(z.shape) > 0 if y.size == z.size else np.ones(z.shape, bool)
     stuck = wanted & (z == 0)
-    dead = np.flatnonzero(~z.any(0) & wanted.any(0)).tolist()
-    mend = 'so no gradient reaches them. Give the last layer "sigmoid", or no activation.'
-    if dead:
-        yield (
-            f"{layer}: {len(dead)} of its {z.shape[1]} ReLU outputs are dead (units "
-            f"{abridged(dead)}): they give 0 for all {len(z):,} rows, {mend}"
-        )
+    if dead := np.flatnonzero(~z.any(0) & wanted.any(0)).tolist():
+        counts = {"dead": len(dead), "total": z.shape[1], "rows": len(z)}
+        yield Finding("dead outputs", layer, units=abridged(dead), **counts)
     elif stuck.any() and stuck.sum() >= 0.25 * wanted.sum():
-        yield (
-            f"{layer}: its ReLU outputs are dead for {stuck.sum():,} of the {wanted.sum():,} "
-            f"targets above 0: they give 0 there, {mend}"
-        )
+        yield Finding("stuck outputs", layer, dead=stuck.sum(), total=wanted.sum())
 
 
-def _twin_units(roles: Roles, gradients: dict[Node, Any]) -> Iterator[str]:
+def _twin_units(roles: Roles, gradients: dict[Node, Array]) -> Iterator[Finding]:
     for layer in roles.layers[:-1]:
         a = layer.a
         signal = gradients.get(a, np.zeros(1))
-        are_alike = all(np.allclose(x, x[..., :1], 1e-4, 0) for x in (a.data, signal))
+        are_alike = all(np.allclose(x, x[..., :1], 1e-4, 0) for x in (a.raw, signal))
         if a.shape[-1] > 1 and signal.any() and are_alike:
-            yield (
-                f"{layer.title}: its {a.shape[-1]} units give the same values and get the "
-                "same signal, so they act as one for ever. Start from random weights."
-            )
+            yield Finding("twins", layer.title, total=a.shape[-1])
 
 
 def _size(signal: Array) -> float:
     return float(np.linalg.norm(signal.astype(float)))
 
 
-def _fading_memory(roles: Roles, gradients: dict[Node, Any]) -> Iterator[str]:
+def _fading_memory(roles: Roles, gradients: dict[Node, Array]) -> Iterator[Finding]:
     """A signal that is uneven from step to step, where `_uneven_signals` compares the layers."""
     reported = set()
     for steps in _over_time(roles, [x.a for x in roles.layers if x.a in gradients]):
@@ -214,23 +246,15 @@ def _fading_memory(roles: Roles, gradients: dict[Node, Any]) -> Iterator[str]:
         if len(steps) < 3 or (layer := _layer_of(roles, steps[0])) in reported:
             continue
         early, late = _size(gradients[steps[1]]), _size(gradients[steps[-1]])
-        evidence = f"Its size is {early:.2g} at step 2, and {late:.2g} at step {len(steps)}."
         if not np.isfinite(early) or early > _SPAN * late > 0:
             reported.add(layer)
-            yield (
-                f"{layer}: the error signal is exploding on its way back through time. {evidence} "
-                'Give the optimizer clipnorm=1, or start from an "orthogonal" recurrent kernel.'
-            )
+            yield Finding("explodes in time", layer, early=early, late=late, last=len(steps))
         elif early < late / _SPAN:
             reported.add(layer)
-            yield (
-                f"{layer}: the error signal is vanishing on its way back through time. {evidence} "
-                "If the early steps matter, shorten the sequences, or use an LSTM and start its "
-                "forget gate with a larger bias."
-            )
+            yield Finding("vanishes in time", layer, early=early, late=late, last=len(steps))
 
 
-def _uneven_signals(roles: Roles, gradients: dict[Node, Any]) -> Iterator[str]:
+def _uneven_signals(roles: Roles, gradients: dict[Node, Array]) -> Iterator[Finding]:
     sizes = [
         (_layer_of(roles, steps[0]), max(_size(gradients[a]) for a in steps))
         for steps in _over_time(roles, [x.a for x in roles.layers if x.a in gradients])
@@ -238,19 +262,9 @@ def _uneven_signals(roles: Roles, gradients: dict[Node, Any]) -> Iterator[str]:
     if not sizes:
         return
     (first, early), (last, late) = sizes[0], sizes[-1]
-    evidence = f"Its size is {early:.2g} here, and {late:.2g} at {last}."
     if not np.isfinite(early + late) or early > _SPAN * late:
-        yield (
-            f"{first}: the error signal is exploding on its way back. {evidence} Start from "
-            'smaller weights, such as "glorot_uniform", or use fewer layers.'
-        )
-    elif 0 < early < late / _SPAN:  # none at all is the work of a step or of dead units
-        yield (
-            f"{first}: the error signal is vanishing on its way back. {evidence} Use "
-            '"relu" with "he_normal" weights, nn.Residual blocks, or fewer layers.'
-        )
+        yield Finding("explodes", first, early=early, late=late, last=last)
+    elif 0 < early < late / _SPAN:  # No signal at all is the work of a step or of dead units.
+        yield Finding("vanishes", first, early=early, late=late, last=last)
     elif early == 0 and any(not layer.kernels[0].raw.any() for layer in roles.layers[1:]):
-        yield (
-            f"{first}: no error signal reaches it, since a later layer's weights are all zero. "
-            'Start from random weights, such as "glorot_uniform".'
-        )
+        yield Finding("no signal", first)

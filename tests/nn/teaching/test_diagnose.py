@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 
@@ -46,7 +48,42 @@ def large(shape):
     ],
 )
 def test_each_trouble_is_named(options, x, y, finding):
-    assert finding in nn.diagnose(net(**options), x, y)
+    model = net(**options)
+    english, spanish = nn.diagnose(model, x, y), nn.diagnose(model, x, y, language="es")
+    assert finding in english
+    assert len(spanish.findings) == len(english.findings)
+    assert not set(spanish.findings) & set(english.findings)
+
+
+def test_a_diagnosis_keeps_its_language_when_pickled():
+    diagnosis = pickle.loads(pickle.dumps(nn.diagnose(net(), X, Y, language="es")))
+    assert diagnosis.startswith("No se ha") and not diagnosis
+    with pytest.raises(ValueError, match="language must be"):
+        nn.diagnose(net(), X, Y, language="fr")
+
+
+@pytest.mark.parametrize("last", [None, "sigmoid", "softmax"])
+@pytest.mark.parametrize(
+    "between", [list, lambda: [nn.Dropout(0.1)], lambda: [nn.BatchNormalization(), nn.Flatten()]]
+)
+def test_layers_with_no_activation_between_them_collapse(between, last):
+    layers = [nn.Dense(1, name="a"), nn.Dense(8, "linear", name="b"), *between()]
+    model = nn.Sequential([*layers, nn.Dense(2, last, name="c")])
+    assert "a, b, c: these layers collapse into one linear map" in nn.diagnose(model, XOR, CLASSES)
+
+
+@pytest.mark.parametrize(
+    "layers",
+    [
+        list,
+        lambda: [nn.Dense(8), nn.Activation("relu")],
+        lambda: [nn.Dense(8), nn.LayerNormalization()],
+        lambda: [nn.Dense(8), nn.Residual(nn.Dense(8, "tanh"))],
+        lambda: [nn.Dense(2), nn.Dense(8, "tanh")],  # a bottleneck
+    ],
+)
+def test_a_linear_layer_that_does_some_work_is_no_collapse(layers):
+    assert "collapse" not in nn.diagnose(nn.Sequential([*layers(), nn.Dense(1)]), X, Y)
 
 
 @pytest.mark.parametrize("hidden", ["relu", "tanh", "sigmoid", "elu"])
