@@ -19,7 +19,6 @@ from autograd_lite.core.floats import (
 )
 from autograd_lite.core.mode import switch
 from autograd_lite.core.order import order_since
-from autograd_lite.core.state import Generators
 from autograd_lite.core.trees import flatten, parameter_names, parts_like, paths, unflatten
 from autograd_lite.engine import Backward, Function, Node, Tensor, Value, raw, serials
 from autograd_lite.ops.record import is_built_in
@@ -181,9 +180,8 @@ class _Problem:
         def value() -> Array:
             return joined([raw(y) for y in self._outputs(self._inputs(self.x.values))])
 
-        first, generators = value(), Generators([self.f, self.leaves])
-        is_steady = all(np.array_equal(value(), first, equal_nan=True) for _ in range(_REPEATS))
-        if not is_steady or generators.have_drawn():
+        first = value()
+        if not all(np.array_equal(value(), first, equal_nan=True) for _ in range(_REPEATS)):
             raise ValueError(
                 "The function is not repeatable: it draws random numbers, or changes from call to "
                 "call, so finite differences cannot check it. Turn dropout off with "

@@ -133,7 +133,7 @@ def _is_narrowest(layer: Layer, following: Layer) -> bool:
 
 def _feeds_linearly(roles: Roles, layer: Layer, following: Layer) -> bool:
     """Whether `following` takes a linear function of this layer's a, which nothing else uses."""
-    if layer.a in roles.times or len(following.products) > 1:
+    if layer.a in roles.times or len(following.products) > 1 or len(layer.a) < 3:
         return False
     (product,), between, pending = following.products, set(), [*roles.users[layer.a]]
     while pending:
@@ -148,16 +148,15 @@ def _feeds_linearly(roles: Roles, layer: Layer, following: Layer) -> bool:
     if not is_fed or roles.run.x in set(topological_order(others)):
         return False
 
-    def passed_on(a: Array) -> Array:
-        values = {layer.a: a}
-        for node in sorted(between, key=lambda node: node.serial):
-            operands = [values.get(x, x.raw) if isinstance(x, Node) else x for x in node.operands]
-            values[node] = node.op.forward(*operands, **node.settings)
-        return values[product.operands[0]]
-
-    # A straight line passes through the midpoint of any two of its points.
-    p, q = np.random.default_rng(0).normal(0, 100, (2, *layer.a.shape))
-    return bool(np.allclose(passed_on(p) + passed_on(q), 2 * passed_on((p + q) / 2)))
+    # A linear function takes the midpoint of two examples to the midpoint of their results.
+    a = np.random.default_rng(0).normal(0, 100, layer.a.shape)
+    a[2] = (a[0] + a[1]) / 2
+    values = {layer.a: a}
+    for node in sorted(between, key=lambda node: node.serial):
+        operands = [values.get(x, x.raw) if isinstance(x, Node) else x for x in node.operands]
+        values[node] = node.op.forward(*operands, **node.settings)
+    z = values[product.operands[0]]
+    return len(z) == len(a) and _size((z[0] + z[1]) / 2 - z[2]) < 1e-4 * _size(z[2])
 
 
 def _unscaled_inputs(roles: Roles) -> Iterator[Finding]:
