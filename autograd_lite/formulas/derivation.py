@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from autograd_lite.core.files import replacing
 from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.expressions import Apply, Factor, Numbers, Sum, Symbol, Term
 from autograd_lite.formulas.latex import Latex
@@ -110,7 +111,8 @@ class Derivation:
         if suffix not in (".tex", ".txt"):
             raise ValueError(f"Cannot save a derivation as {path}. End it in .tex or .txt.")
         text = _DOCUMENT % (_PAGES % self._latex_rows(_FITTED)) if suffix == ".tex" else f"{self}\n"
-        Path(path).expanduser().write_text(text, encoding="utf-8")
+        with replacing(path) as file:
+            file.write(text.encode("utf-8"))
 
     def _repr_latex_(self) -> str:
         return f"$$\n{self.latex()}\n$$"

@@ -15,13 +15,14 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.core.floats import FLOAT32, Shape, common_dtype
+from autograd_lite.core.floats import FLOAT32, Array, Shape, common_dtype
 from autograd_lite.engine import Op
 from autograd_lite.formulas.names import ROWS, Name
 from autograd_lite.ops.arithmetic import add, chain, divide, power
 from autograd_lite.ops.facts import Meaning
 
-Lengths = tuple[Any, ...]  # each is an int, and an `Axis` where it has a name
+Lengths = tuple[int, ...]  # Each is an `Axis` where it has a name.
+Numeric = Array | float
 
 
 @dataclass(frozen=True)

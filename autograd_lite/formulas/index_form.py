@@ -349,7 +349,7 @@ class IndexForm:
             name, shown = replace(name, stem=self.notation.weight, role="weight"), ["0", *shown]
         entry = self._entry(name, shown)
         if self.notation.marks_examples and self.example in indices:
-            entry = replace(entry, above=f"{entry.above}({self.example})")
+            entry = replace(entry, example=self.example)
         return e.symbol(entry)
 
     def _entry(self, name: Name, indices: list[str]) -> Name:

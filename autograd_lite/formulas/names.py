@@ -22,6 +22,7 @@ class Name:
     of: tuple[Name, ...] = ()  # for ∂a/∂b, the two
     is_direct: bool = False  # as the top of a derivative: only by the one link to it
     above: str = ""
+    example: str = ""  # the index of the example, where a notation writes it above
     below: tuple[str, ...] = ()
     after: str = ""
 

@@ -171,7 +171,7 @@ class Python(Text):
             )
         return Piece(f"np.{op.array.__name__}({', '.join(texts)})")
 
-    bars = transposed = regroup = sum = pick = call  # type: ignore[assignment]
+    bars = root = transposed = regroup = sum = pick = call  # type: ignore[assignment]
 
     def put_back(self, call: Apply, x: Term, like: Term, *arrays: Term) -> Piece:
         lengths = ", ".join(self.lengths(call.shape))

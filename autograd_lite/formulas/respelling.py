@@ -99,8 +99,11 @@ def _can_be_turned(sections: list[Section]) -> bool:
 def _turned(part: Factor, example: str) -> Factor:
     """Transposed, so that an example is a column."""
     if isinstance(part, Numbers):
-        is_vector = np.ndim(part.value) == 1
-        return replace(part, value=np.transpose([part.value] if is_vector else part.value))
+        value = np.atleast_2d(part.value) if np.ndim(part.value) else part.value
+        has_steps = 0 < len(part.shape) < np.ndim(part.value)  # The steps of a loop stay in front.
+        return replace(
+            part, value=np.moveaxis(value, int(has_steps), -1) if np.ndim(value) else value
+        )
     if not isinstance(part, Apply):
         return part
     if Meaning.of(part.op).product:

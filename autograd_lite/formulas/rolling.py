@@ -43,7 +43,7 @@ def over_time(sections: Iterable[Section], lengths: Collection[int]) -> list[Sec
     roller, found = _Roller("time", "t", ("T", max(lengths))), []
     length = say("formula", Line(e.symbol(Name("T")), e.Term(max(lengths))))
     for section in sections:
-        lines = roller.lines(section.lines, lambda x: functools.reduce(_step_of, lengths, x))
+        lines = roller.lines(section.lines, lambda x: functools.reduce(step_of, lengths, x))
         notes = [*section.notes, length] if section.kind == "forward" else section.notes
         found.append(replace(section, lines=lines, notes=notes))
     return found
@@ -264,7 +264,7 @@ def _widest(rounds: Sequence[list[Line]]) -> list[Line]:
     return with_factors(rounds[0], lambda x: replace(x, shape=tuple(map(max, zip(*next(columns))))))
 
 
-def _step_of(part: Factor, steps: int) -> Factor:
+def step_of(part: Factor, steps: int) -> Factor:
     """`x[:, 2]` is x₃, if that axis has one entry for each of so many steps."""
     x = part.arguments[0].alone if isinstance(part, Apply) and Meaning.of(part.op).picks else None
     if isinstance(part, Apply) and isinstance(x, Symbol) and x.name.time is None and not x.name.of:

@@ -342,6 +342,8 @@ class Text:
         if name.of:
             text = self.derivative(*map(self.name, name.of))
             return self.bracketed(text + self.any(say("direct"))) if name.of[0].is_direct else text
+        if name.example:
+            name = replace(name, above=f"{name.above}({name.example})")
         digits = str(name.number) if isinstance(name.number, int) else ""
         below = [None if digits else name.number, name.time, *name.below]
         return self.scripted(name, digits, ",".join(str(x) for x in below if x is not None))

@@ -61,7 +61,8 @@ _TABLE = {
     "all together": ("{0} holds all the gradients together", "{0} reúne todos los gradientes"),
     "not the optimizer": ("not by {0}, which fit uses", "no con {0}, que es lo que usa fit"),
     "work out": ("to {0} decimals", "con {0} decimales"),
-    "on the sheet": ("{0} (on the sheet, {1})", "{0} (en la hoja, {1})"),
+    "entry 0": ("the bias in {0}", "el sesgo de {0}"),
+    "unanswered": ("{0} is not answered", "{0} está sin responder"),
     "right": ("{0} is right", "{0} es correcto"),
     "wrong": (
         "{0} is wrong: it should be {1}, not {2}",

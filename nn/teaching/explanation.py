@@ -12,7 +12,7 @@ from autograd_lite.core.floats import Array
 from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.derivation import Derivation, worked
 from autograd_lite.formulas.lines import Line, Section
-from autograd_lite.formulas.marking import Exercise, Marks
+from autograd_lite.formulas.marking import Blank, Exercise, Marks
 from autograd_lite.formulas.names import ROWS, Name
 from autograd_lite.formulas.notation import Notation
 from autograd_lite.formulas.words import Words, say
@@ -123,13 +123,16 @@ class Explanation(Derivation):
             for section in rules.rolled_over_time(parts.values())
         ]
         super().__init__(rules.finished([Section("given", shown), *sections], equations), language)
-        symbols = {x.name.code: x.name for part in self._sections[1:] for x in part.lines}
+        self._equations, self._plain = equations, {"given": Section("given", shown), **parts}
+        biases = rules.named.biases.items()
+        slopes_of = {x: rules.gradient_names[weight].code for weight, x in rules.weights.items()}
         self._exercise = Exercise(
             [line for part in parts.values() for line in part.lines],
+            self._sections,
             values,
             decimals,
-            {kernel.code: bias.code for kernel, bias in rules.named.biases.items()},
-            {} if rules.notation.letters == Notation().letters else symbols,
+            {kernel.code: bias.code for kernel, bias in biases}
+            | {slopes_of[kernel]: slopes_of[bias] for kernel, bias in biases if bias in slopes_of},
             rules.notation.unit_first,
             language,
         )
@@ -150,10 +153,27 @@ class Explanation(Derivation):
 
     def question(self) -> Derivation:
         """The exercise without its answers: what is given, the net's formulas, and what to find."""
-        return Derivation(self._exercise.question(self._sections), self._language)
+        return Derivation(self._exercise.question(), self._language)
 
-    def check(self, answers: Mapping[str, Any], decimals: int = 4) -> Marks:
-        """Mark a student's numbers, by the keys of `values`, or "W1", … for updated weights."""
+    @property
+    def blanks(self) -> list[Blank]:
+        """What the question asks for, in its order: each `key`, `latex` symbol and `shape`."""
+        return self._exercise.blanks()
+
+    def check(self, answers: Mapping[str, object], decimals: int | None = None) -> Marks:
+        """Mark a student's answers, to the sheet's own `decimals`, or else to four.
+
+        A key is a symbol on the sheet, or a key of `values`. A number may be text, and `None` or
+        "" is a blank.
+
+        >>> model = nn.Sequential([nn.Input(1), nn.Dense(1)])
+        >>> model.set_weights([[[2.0]], [0.0]])
+        >>> nn.explain(model, [0.5], 0.25, decimals=2).check({"δ": "−0,75", "L": None})
+        L is not answered
+        δ is right
+        """
+        if decimals is None:
+            decimals = 4 if self._decimals is None else self._decimals
         decimals = whole_number("decimals", decimals, least=0)
         if "delta" not in self._known:
             answers = {self._delta if key == "delta" else key: x for key, x in answers.items()}

@@ -45,7 +45,7 @@ def by_hand(slip=0.0):
 
 def test_a_slip_is_told_from_what_follows_from_it():
     worked = exercise()
-    assert worked.check(by_hand()).ok and worked.check({}).ok
+    assert worked.check(by_hand()).ok
     marks = worked.check(by_hand(slip=np.array([0.1, 0])))
     assert (marks.ok, marks.wrong, marks.follows) == (False, ["z1"], ["a2", "y_hat", "delta", "W2"])
     assert "a2 follows from the mistake in z1" in str(marks)
@@ -78,7 +78,7 @@ def test_bishops_sheet_gives_asks_and_marks_the_weights_in_one_layout():
     table = np.vstack([bias, kernel]).T
     assert worked.check({"W1": table}).ok
     marks = worked.check({"W1": table + np.array([1, 0, 0])})
-    assert marks.wrong == ["b1"] and "W1 (on the sheet, wⱼᵢ) is right" in str(marks)
+    assert marks.wrong == ["b1"] and "wⱼᵢ is right\nthe bias in wⱼᵢ is wrong" in str(marks)
 
 
 def test_answers_come_in_the_notations_signs_and_layout():
@@ -86,7 +86,57 @@ def test_answers_come_in_the_notations_signs_and_layout():
     assert worked.check({"delta": -plain.values["delta"], "W1": plain.updated_weights[0].T}).ok
 
 
-@pytest.mark.parametrize(("answers", "words"), [({"s2": 1}, "no 's2'.*s1"), ({"z1": 1}, "shape")])
+@pytest.mark.parametrize("notation", [None, "lecture", "nielsen", "bishop"])
+@pytest.mark.parametrize("name", ["dense", "recurrent"])
+def test_a_sheets_own_key_is_right_when_typed_back_as_text(name, notation):
+    for seed in range(3):
+        nn.utils.set_random_seed(seed)
+        model = nn.Sequential([nn.Input((3, 2)), nn.SimpleRNN(2), nn.Dense(1)])
+        if name == "dense":
+            model = nn.Sequential([nn.Input(2), nn.Dense(3, "tanh"), nn.Dense(2)])
+        x = np.random.default_rng(seed).normal(size=(1, *model.example_shape))
+        worked = nn.explain(model, x, model.predict(x) + 1, decimals=2, notation=notation)
+        assert worked.check({key: x.round(2) for key, x in worked.values.items()}).ok
+        typed = {}
+        for row in str(worked).partition("Forward")[2].splitlines():
+            if match := re.match(r" +([^\s(]\S*) [=←] ", row):
+                symbol = match[1]
+            elif match := re.match(r" +=([−\d\[\]., ]+)(at each step in turn)?$", row):
+                typed[symbol] = match[1]
+        marks = worked.check(typed)
+        assert marks.ok and len(marks.right) >= len(worked.blanks) - 1
+
+
+def test_answers_are_read_as_people_type_them_and_marked_in_the_sheets_symbols():
+    worked = exercise(decimals=4)
+    delta, (first, second) = worked.values["delta"].item(), worked.values["s1"][0]
+    comma = [f"{x:.4f}".replace(".", ",").replace("-", "−") for x in (delta, first, second)]
+    for s1 in comma[1:], "; ".join(comma[1:]), f"[{first:.4f},{second:.4f}]":
+        marks = worked.check({"δ": comma[0], "s1": s1, "y\u0302": None, "L": " "})
+        assert (marks.ok, marks.right, marks.unanswered) == (True, ["δ", "s1"], ["y\u0302", "L"])
+    assert str(worked.check({"y_hat": 9})).startswith("ŷ is wrong")
+    assert exercise(notation="lecture").check({"δ": delta, "ŷ⁽ⁱ⁾": 9}).wrong == ["ŷ⁽ⁱ⁾"]
+
+
+def test_a_blank_sheet_is_not_ok():
+    worked = exercise(notation="bishop")
+    keys = [blank.key for blank in worked.blanks]
+    for answers in {}, dict.fromkeys(keys, ""):
+        assert not worked.check(answers).ok and worked.check(answers).unanswered == keys
+    assert len(keys) == str(worked.question()).count("?")
+    assert worked.blanks[-1] == ("W1", "w_{ji}", (2, 3))
+
+
+@pytest.mark.parametrize(
+    ("answers", "words"),
+    [
+        ({"s2": 1}, "no 's2'.*δ, s1"),
+        ({"z1": 1}, "shape"),
+        ({"δ": "1/2"}, "δ, '1/2', is not a number"),
+        ({"z1": ["1", ""]}, "empty entry"),
+        ({"δ": 1, "delta": 1}, "same blank"),
+    ],
+)
 def test_an_answer_that_cannot_be_marked_is_named(answers, words):
     with pytest.raises(ValueError, match=words):
         exercise().check(answers)
