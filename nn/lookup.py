@@ -69,6 +69,17 @@ def warn(message: str) -> None:
     warnings.warn(message, stacklevel=level)
 
 
+def is_ours(code: object) -> bool:
+    """Whether one of our modules defines this very class or function, under its own name.
+
+    A user's wrapper may copy the name of one of ours, but it is not the same object.
+    """
+    module = str(getattr(code, "__module__", ""))
+    if not module.startswith(_OUR_MODULES):
+        return False
+    return getattr(sys.modules.get(module), getattr(code, "__name__", ""), None) is code
+
+
 def by_name(kind: str, name: Any, known: Mapping[str, T]) -> T:
     """The entry of `known` with this name. Letter case and underscores do not matter."""
     if not isinstance(name, str):

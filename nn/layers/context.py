@@ -23,7 +23,7 @@ class Call:
     end: int = 0
     output: Any = None
     left_out: str = ""  # the key of the words for what it would do otherwise in training
-    made_weights: bool = False  # within `call`, rather than in `build`
+    made_weights: tuple[Node, ...] = ()  # by `add_weight` within `call`, rather than in `build`
 
 
 class _Rehearsal(int):

@@ -178,7 +178,8 @@ class Module:
             raise ValueError(f"The initializer gave shape {np.shape(values)}, not {tuple(shape)}.")
         weight = Tensor(values, name, trainable, dtype or self.dtype)
         for call in context.calls or ():
-            call.made_weights |= trainable and call.module is self
+            if call.module is self:
+                call.made_weights += (weight,)
         if not trainable:
             self._non_trainable = [*self._non_trainable, weight]
         return weight
@@ -298,6 +299,9 @@ class Module:
         """The attributes that are saved, pickled and copied."""
         self._freeze_newcomers()
         return {name: x for name, x in vars(self).items() if name != "_is_born_frozen"}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state)
 
     def require_built(self) -> None:
         if not self.built and any(

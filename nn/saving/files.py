@@ -22,8 +22,9 @@ from autograd_lite import Tensor, Value
 from autograd_lite.core.floats import Shape
 from autograd_lite.engine import Node, Op
 from nn.layers.module import Module
+from nn.migration import VERSION
 from nn.saving.archive import Archive, Damaged
-from nn.saving.format import FORMAT, VERSION, built_ins, require_fields
+from nn.saving.format import FORMAT, built_ins, require_fields
 
 _PLAIN_NEW = vars(object)["__new__"]  # other classes hold state that is not in their attributes
 
@@ -185,7 +186,11 @@ class _Reader:
             case "object":
                 require_fields(*content)
                 item = self._new(object.__new__(self._named(content[0])))
-                vars(item).update(self._attributes(*content))
+                attributes = dict(self._attributes(*content))
+                if isinstance(item, Module):
+                    item.__setstate__(attributes)
+                else:
+                    vars(item).update(attributes)
                 return item
         raise KeyError(kind)
 

@@ -1,4 +1,4 @@
-"""Format 1: every name that a file may use for something of ours, and each class's fields.
+"""The saved format: every name that a file may use for something of ours, and each class's fields.
 
 A name is also the public path of what it stands for. Names and fields may be added, if a file that
 lacks them still loads. Any other change needs a new `VERSION` and a migration.
@@ -10,11 +10,12 @@ import functools
 import pkgutil
 from typing import Any
 
-FORMAT, VERSION = "autograd-lite model", 1
+FORMAT = "autograd-lite model"
 
 # A field that ends in ? may be absent, and its class then supplies the value.
 _MODULE = "name built? example_shape? trainable? _dtype? _non_trainable?"
-_MODEL = f"{_MODULE} optimizer? loss? metrics? backend? generator? stop_training? _column_names?"
+_MODEL = f"""{_MODULE} optimizer? loss? metrics? backend? generator? stop_training? _column_names?
+    _version?"""
 _AFFINE = "use_bias kernel_initializer bias_initializer kernel_regularizer bias_regularizer"
 _RECURRENT = f"""{_MODULE} {_AFFINE} units activation return_sequences recurrent_initializer
     recurrent_regularizer kernel? recurrent_kernel? bias?"""

@@ -12,7 +12,6 @@ import numpy as np
 from autograd_lite import Tensor, no_grad
 from autograd_lite.core.floats import Array
 from autograd_lite.core.mode import switch
-from autograd_lite.core.order import order_since
 from autograd_lite.engine import Node, Operand, serials
 from nn.layers.context import REHEARSAL, Call, within
 from nn.layers.module import Module
@@ -32,6 +31,7 @@ class Pass:
     error: Any
     penalty: Operand
     loss: Any  # their sum
+    start: int = 0  # the nodes of this pass have serials from this one on
 
 
 def as_nodes(model: Module, x: Array, y: Array) -> tuple[Tensor, Tensor]:
@@ -68,15 +68,7 @@ def forward_from(
         whole: Operand = functools.reduce(operator.add, penalties, error)
         with no_grad():  # only to report
             penalty = sum(penalties, 0.0)
-    for part in model.parts():
-        is_old = isinstance(part, Node) and part.serial < first_serial and part.requires_grad
-        if is_old and part.op is not None and part in order_since([whole], first_serial):
-            raise ValueError(
-                f"{model.name} holds a Tensor that was computed, by {part.op.name}, from others. "
-                "It is no weight, so training would never change it. Scale the array before you "
-                "wrap it, as in Tensor(0.1 * array), or compute the Tensor inside call."
-            )
-    return Pass(x, y, calls, prediction, error, penalty, whole)
+    return Pass(x, y, calls, prediction, error, penalty, whole, first_serial)
 
 
 def require_model(model: Any) -> None:

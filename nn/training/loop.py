@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -23,7 +23,8 @@ from nn.training.callbacks import (
     watches_batches,
 )
 
-Model = Any  # `models.py` imports this file
+if TYPE_CHECKING:
+    from nn.training.models import Model
 
 Examples = tuple[Array, Array]
 
@@ -48,6 +49,7 @@ def run_batches(
     scorer = metrics.Scorer(model.loss, examples[1])
     logs: Logs = {}
     done, error = 0, 0.0
+    stepper.start_pass(examples[0].shape)
 
     def batches(steps: int, size: int) -> list[Array]:
         rows = slice(done, done + steps * size)
@@ -126,7 +128,7 @@ def run_epochs(
     model._stepper.refresh(model, user_ran=True)
     backend = model.backend
     is_steered = any(type(callback) not in _OUR_CALLBACKS for callback in callbacks)
-    if is_steered and model._stepper.has_user_code and (listeners or steps < _WORTH_TRACING):
+    if is_steered and model._stepper.users_code and (listeners or steps < _WORTH_TRACING):
         backend = "eager"  # it would be traced anew after every callback
 
     logs: Logs = {}

@@ -16,6 +16,7 @@ from autograd_lite.core.mode import switch
 from autograd_lite.engine import Operand
 from autograd_lite.nodes.guards import awaiting_a_step
 from autograd_lite.transforms.gradients import pull_back
+from nn import migration
 from nn.layers.basic import checked_layer
 from nn.layers.context import Call, within
 from nn.layers.inputs import Input
@@ -30,6 +31,7 @@ from nn.training.data import in_known_order, note_columns
 from nn.training.forward import chosen_loss, prepare, prepare_inputs, run_forward
 from nn.training.loop import logs_text, run_batches, run_epochs, train_safely
 from nn.training.steps import Stepper
+from nn.training.strays import refuse_strays
 
 __all__ = ["Model", "Sequential", "load_model"]
 
@@ -43,7 +45,7 @@ class Model(Module):
     optimizer: Any = None
     loss: Any = None
     metrics: Mapping[str, Any] = {}
-    backend = "numpy"
+    backend = "auto"
     generator: Any = None  # for shuffling and dropout, from the first training step on
     history: History | None = None
     stop_training = False
@@ -60,16 +62,20 @@ class Model(Module):
         loss: Any = None,
         *,
         metrics: Any = None,
-        backend: str = "numpy",
+        backend: str = "auto",
         **others: Any,
     ) -> None:
-        """Choose how to train. `backend` is "numpy", "c" or "eager", with the same results."""
+        """Choose how to train. Every `backend` gives the same results, to rounding.
+
+        With "auto", a model that is made only of our own parts is compiled, and any other runs
+        eagerly. Ask for "numpy" or "c" to compile your own code too, if it keeps no state.
+        """
         refuse_others("compile", others)
         self.optimizer, self.loss, self.metrics, self.backend = (
             optimizers.get(optimizer),
             None if loss is None else losses.get(loss),
             metrics_module.get_all(metrics),
-            choice("backend", backend, "numpy", "c", "eager"),
+            choice("backend", backend, "auto", "numpy", "c", "eager"),
         )
 
     def fit(
@@ -129,7 +135,7 @@ class Model(Module):
         pitfalls.warn_of_unused_hooks(self, "train")
         batch = self._prepare(x, y, training=True)
         # Users' code can read anything, which may have changed since the last call.
-        backend = "eager" if self._stepper.has_user_code else self.backend
+        backend = "eager" if self._stepper.users_code else self.backend
         logs = train_safely(
             self, "this batch", lambda: run_batches(self, batch, len(batch[0]), backend, True)
         )
@@ -167,10 +173,9 @@ class Model(Module):
     def gradients(self, x: Any, y: Any) -> list[Array]:
         """The loss's gradients in `get_weights` order, with dropout off. Changes nothing."""
         loss = chosen_loss(self)
-        examples, held = prepare(self, x, y, loss), set(self.modules())
+        examples, earlier = prepare(self, x, y, loss), self.trainable_weights
         run = run_forward(self, *examples, loss)
-        pitfalls.warn_of_fresh_layers(run.calls, held)
-        pitfalls.warn_of_lost_weights(run.calls)
+        refuse_strays(run, self.trainable_weights, earlier)
         weights = self.parameters()
         gradients = pull_back(weights, [run.loss], [filled(run.loss, 1.0)], symbolic=False)
         awaiting_a_step.update({weight.serial: weight for weight in weights})
@@ -221,6 +226,11 @@ class Model(Module):
         for name, shape, count in rows:
             print_fn(f"{name:{widths[0]}}   {shape:{widths[1]}}   {count:>{widths[2]}}")
         print_fn(f"Total params: {sum(weight.size for weight in self.parameters()):,}")
+        if self.loss is not None:
+            stepper = vars(self).setdefault("_stepper", Stepper())
+            stepper.refresh(self)
+            backend, reason = stepper.choice(self)
+            print_fn(f"Back end: {backend}, because {reason}.")
 
     def save(self, path: str | os.PathLike[str], **others: Any) -> None:
         """Write the architecture, weights, optimizer state and random state to one .npz file."""
@@ -234,7 +244,11 @@ class Model(Module):
 
     def __getstate__(self) -> dict[str, Any]:
         passing = ("_stepper", "_end", "history")
-        return {name: x for name, x in super().__getstate__().items() if name not in passing}
+        state = {name: x for name, x in super().__getstate__().items() if name not in passing}
+        return {**state, "_version": migration.VERSION}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(migration.upgraded(state))
 
     def _prepare(self, x: Any, y: Any, training: bool = False) -> tuple[Array, Array]:
         if self.loss is None:

@@ -11,10 +11,7 @@ from autograd_lite.core.floats import Array, nodes_among, shape_of
 from autograd_lite.core.order import order_since
 from autograd_lite.engine import Node
 from autograd_lite.ops.facts import Meaning
-from nn.layers.context import Call
-from nn.layers.module import Module
 from nn.lookup import warn
-from nn.training.python_state import reachable
 
 # What Keras would call in each kind of work, on a model, its optimizer or a callback.
 _SCORING = "compute_loss compute_metrics"
@@ -53,50 +50,6 @@ def warn_of_unseen_classes(trained: Array, held_out: Array) -> None:
                 f"Class {float(unseen):g} is never trained on: validation_split holds out the "
                 "last rows, and they have all of its examples. Shuffle the rows first."
             )
-
-
-def warn_of_fresh_layers(calls: list[Call], held: set[Module]) -> bool:
-    """Whether the model, whose call is the first, made weights, or layers beyond those `held`."""
-    whole = calls[0]
-    for call in calls:
-        module = call.module
-        weights = [x for x in module._weights_held() if x.requires_grad and module.trainable]
-        is_new = module not in held and any(x.serial > whole.start for x in weights)
-        if is_new or call.made_weights:
-            warn(
-                f"A {type(module).__name__ if is_new else 'weight'} is made anew each time that "
-                f"{whole.module.name} is called, so it is never trained. Make it in __init__ or "
-                "build, and keep it as an attribute."
-            )
-            return True
-    return False
-
-
-def warn_of_lost_weights(calls: list[Call]) -> None:
-    """Those that the model uses, but holds where `parameters` does not look."""
-    whole, model = calls[0], calls[0].module
-    pulled = {whole.output}  # the nodes that a gradient would reach
-    for node in reversed(order_since([whole.output], whole.start)):
-        if node in pulled and node.requires_grad:
-            pulled.update(nodes_among(node.operands))
-    older = {x for x in pulled if x.requires_grad and not x.op and x.serial < whole.start}
-    if not (lost := older - set(model.parts())):
-        return
-    # Any other such node is a constant that `call` names.
-    modules = dict.fromkeys(call.module for call in calls)
-    fixed = {x for module in modules if not module.trainable for x in _nodes_within(module)}
-    for x in (x for module in modules for x in _nodes_within(module)):
-        if x in lost and x not in fixed:
-            warn(
-                f"{model.name} uses the weight {x.label or f'of shape {x.shape}'}, but will never "
-                "train it. Hold it, or its layer, as an attribute or in a list, tuple or dict. If "
-                "it is meant to stay fixed, set trainable, or a Tensor's requires_grad, to False."
-            )
-            return
-
-
-def _nodes_within(module: Module) -> list[Node]:
-    return [x for x in reachable(module, through_code=False) if isinstance(x, Node)]
 
 
 def warn_of_every_pair(y: Node, prediction: Node, error: Node, start: int) -> None:

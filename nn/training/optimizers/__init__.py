@@ -33,7 +33,6 @@ _SETTINGS = """learning_rate lr rate alpha momentum nesterov rho beta_1 beta_2 e
 
 class Optimizer:
     slot_count = 0  # arrays of state for each weight, which start at zero
-    traced_counts = 0  # how often a trace has read `iterations`, and so frozen it
     _letters = "uvmpqrst"
     clipnorm: float | None = None
     clipvalue: float | None = None
@@ -72,7 +71,9 @@ class Optimizer:
     def iterations(self) -> int:
         """How many steps it has taken."""
         if mode.tracing:
-            Optimizer.traced_counts += 1
+            raise ag.TraceError(
+                "The step reads optimizer.iterations, a count that compiled code would freeze."
+            )
         return int(vars(self)["iterations"])
 
     @iterations.setter

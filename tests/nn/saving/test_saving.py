@@ -112,7 +112,7 @@ def rewritten(path, change):
         (lambda path: np.savez(path, weights=np.ones(3)), "another program"),
         (lambda path: path.write_bytes(pickle.dumps([1])), "another program"),
         (
-            lambda path: rewritten(path, lambda x: x.replace('"version": 1', '"version": 2')),
+            lambda path: rewritten(path, lambda x: x.replace('"version": 2', '"version": 3')),
             "later",
         ),
         (lambda path: rewritten(path, lambda x: x[:99]), "damaged"),

@@ -2,13 +2,9 @@
 
 import collections
 import dataclasses
-import itertools
-import logging
-import random
 import types
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import autograd_lite as ag
@@ -74,112 +70,6 @@ def test_a_gradient_within_a_penalty_reaches_the_weights(backend):
     model = compiled(layer, loss=lambda y, p: 0 * p, backend=backend)
     fit(model)
     assert model.get_weights()[0] == pytest.approx(0.96)
-
-
-# State that compiled code would freeze
-
-calls_so_far = 0
-SETTINGS = types.ModuleType("settings")
-SETTINGS.step = 0
-
-
-def count_in_a_global(self):
-    global calls_so_far
-    calls_so_far += 1
-
-
-def count_in_a_module(self):
-    SETTINGS.step += 1
-
-
-def count_in_a_closure():
-    count = 0
-
-    def step(self):
-        nonlocal count
-        count += 1
-
-    return step
-
-
-@dataclasses.dataclass(slots=True)
-class Slotted:
-    count: int = 0
-
-
-def steps_run(effect, backend="numpy", **attributes):
-    """How often `call` runs in 40 steps. The count is kept where nn cannot see it."""
-    tally = logging.Logger("tally")
-    tally.count = 0
-
-    def function(self, x):
-        effect(self)
-        tally.count += 1
-        return x
-
-    model = Calling(function, **attributes)
-    model.compile("sgd", "mse", backend=backend)
-    fit(model, 40)
-    return tally.count
-
-
-@pytest.mark.parametrize(
-    ("effect", "state"),
-    [
-        (lambda self: np.random.rand() < 0.95, None),
-        (lambda self: random.random() < 0.95, None),
-        (lambda self: self.state.random() < 0.95, np.random.default_rng(0)),
-        (lambda self: self.state.rand() < 0.95, np.random.RandomState(0)),
-        (lambda self: self.state.random() < 0.95, random.Random(0)),
-        (lambda self: setattr(self, "state", self.state + 1), 0),
-        (lambda self: setattr(self, "state", self.state * 0.999), 1.0),
-        (lambda self: setattr(self.state, "count", self.state.count + 1), Slotted()),
-        (lambda self: self.state.append(1), []),
-        (lambda self: self.state.update(["calls"]), collections.Counter()),
-        (lambda self: np.add(self.state, 1, out=self.state), np.zeros(1)),
-        (lambda self: next(self.state), itertools.count()),
-        (lambda self: self.optimizer.iterations > 20, None),
-        (count_in_a_global, None),
-        (count_in_a_module, None),
-        (count_in_a_closure(), None),
-    ],
-)
-def test_a_layer_that_draws_or_counts_runs_at_every_step(effect, state):
-    with pytest.warns(UserWarning, match="changes Python state.*eager"):
-        assert steps_run(effect, state=state) >= 40
-    assert steps_run(effect, "eager", state=state) >= 40
-
-
-def test_a_layer_that_reads_an_iterator_runs_at_every_step():
-    assert steps_run(lambda self: next(self.gates), gates=itertools.cycle([1, 1, 1, 0])) >= 40
-
-
-def test_a_layer_that_makes_its_own_generator_runs_at_every_step():
-    class Rarely(nn.Module):
-        def call(self, x):
-            logging.root.rare_calls += 1
-            return x if np.random.default_rng().random() < 2 else 0 * x
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(logging.root, "rare_calls", 0, raising=False)
-        fit(compiled(Rarely(), unit()), 40)
-        assert logging.root.rare_calls >= 40
-
-
-@pytest.mark.parametrize(
-    ("effect", "state"),
-    [
-        (lambda self: setattr(self, "state", (3, 1)), None),
-        (lambda self: self.state.setdefault("scale", np.ones(3)), {}),
-        (lambda self: self.state.shape, pd.DataFrame(X)),
-        (lambda self: self.state, np.random.default_rng(0)),
-        (lambda self: self.state, float("nan")),
-        (lambda self: self.state(X), nn.Dropout(0.5, seed=1)),
-        (lambda self: logging.getLogger("quiet").debug("called"), None),
-    ],
-)
-def test_state_that_stays_as_it_is_is_compiled(effect, state):
-    assert steps_run(effect, state=state) < 10
 
 
 # Losses and penalties
@@ -285,10 +175,10 @@ class Box:
         (lambda layer: lambda: layer, lambda held: held()),
     ],
 )
-def test_a_layer_held_out_of_sight_is_warned_of(hold, fetch, method):
+def test_a_layer_held_out_of_sight_is_refused(hold, fetch, method):
     model = Calling(lambda self, x: fetch(self.held)(x), held=hold(unit(name="hidden")))
     model.compile("sgd", "mse")
-    with pytest.warns(UserWarning, match=r"hidden\.kernel.*never train.*list"):
+    with pytest.raises(ValueError, match=r"hidden\.kernel.*never train.*list"):
         getattr(model, method)(X, ZEROS)
 
 
@@ -299,11 +189,11 @@ def test_an_update_by_the_models_gradients_that_would_be_lost_is_warned_of():
             weight -= 0.1 * gradient
 
 
-def test_a_tensor_held_out_of_sight_is_warned_of():
+def test_a_tensor_held_out_of_sight_is_refused():
     held = types.SimpleNamespace(scale=ag.Tensor([2.0], "scale"))
     model = Calling(lambda self, x: self.held.scale * x, held=held)
     model.compile("sgd", "mse")
-    with pytest.warns(UserWarning, match="scale.*never train"):
+    with pytest.raises(ValueError, match=r"scale.*never train"):
         fit(model)
 
 
@@ -321,19 +211,18 @@ def assigns_anew(self, x):
         assigns_anew,
     ],
 )
-def test_a_layer_made_within_call_is_warned_of(function, backend):
+def test_a_layer_made_within_call_is_refused(function, backend):
     model = Calling(function)
     model.compile("sgd", "mse", backend=backend)
-    with pytest.warns(UserWarning, match="Dense is made anew.*__init__ or build"):
+    with pytest.raises(ValueError, match=r"(kernel|bias) is made anew.*__init__ or build"):
         fit(model)
 
 
-def test_a_weight_made_within_call_is_warned_of_at_the_users_line():
+def test_a_weight_made_within_call_is_refused():
     model = Calling(lambda self, x: x * self.add_weight((1,)))
     model.compile("sgd", "mse")
-    with pytest.warns(UserWarning, match="weight is made anew") as caught:
+    with pytest.raises(ValueError, match="is made anew"):
         fit(model)
-    assert [warning.filename for warning in caught] == [__file__]
 
 
 def makes_once(self, x):

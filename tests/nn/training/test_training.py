@@ -206,6 +206,8 @@ def test_a_users_layer_activation_loss_metric_and_schedule_work_in_fit(backend):
 
 def test_a_branch_in_a_layer_points_to_the_eager_back_end():
     model = net(1, lambda a: a if a.sum() > 0 else -a)
+    trained(model=model)
+    model.compile("sgd", "mse", backend="numpy")
     with pytest.raises(ag.TraceError, match="eager"):
         trained(model=model)
 
@@ -297,9 +299,9 @@ class Probe(nn.Module):
 @pytest.mark.parametrize(("layer", "cause"), [(RunningMean, "carries"), (Noise, "random")])
 def test_what_compiled_code_would_freeze_is_refused(layer, cause):
     with pytest.raises(ag.TraceError, match=f"{cause}.*eager"):
-        trained(model=net(1, None, "mse", "sgd", layer()))
-    assert np.isfinite(trained(model=net(1, None, "mse", "sgd", layer(), backend="eager"))[0]).all()
-    assert_close(trained(model=net(1, None, "mse", "sgd", Probe())), trained())
+        trained(model=net(1, None, "mse", "sgd", layer(), backend="numpy"))
+    assert np.isfinite(trained(model=net(1, None, "mse", "sgd", layer()))[0]).all()
+    assert_close(trained(model=net(1, None, "mse", "sgd", Probe(), backend="numpy")), trained())
 
 
 @pytest.mark.parametrize("rows", [4, 80])

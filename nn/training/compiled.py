@@ -1,0 +1,64 @@
+"""Steps that are traced once and then run as a compiled loop. `fit` imports this on first use."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+
+import numpy as np
+
+from autograd_lite import Tensor, TraceError, Value
+from autograd_lite.compiler.program import Program, lower
+from autograd_lite.compiler.runner import Runner
+from autograd_lite.core.floats import Shape
+from autograd_lite.engine import raw
+from autograd_lite.graph.tracing import Trace
+from nn.layers.module import Module
+from nn.training.backend_choice import choose_backend
+from nn.training.repeatable import require_repeatable
+
+_CHUNK_ENTRIES = 2**20  # the inputs, masks and outputs that one call of a compiled loop holds
+_CHUNK_WORK = 2**26  # and the entries that it computes: a progress bar and Ctrl-C wait for it
+
+
+class CompiledStep:
+    """A model's step for one shape of batch, lowered once, with a runner for each back end."""
+
+    def __init__(
+        self, model: Module, step: Callable[..., object], x: Tensor, y: Tensor, is_users: bool
+    ) -> None:
+        try:
+            trace = Trace(step, x, y, Value(0.01, "rate"))
+            if is_users:
+                require_repeatable(model, trace, step)
+        except TraceError as error:
+            raise TraceError(
+                f'{error} Or leave out compile\'s backend, so that your code runs as "eager".'
+            ) from error
+        self.program = lower(trace, *trace.result)
+        self.batch_shape: Shape = x.shape
+        self.chunk_length = _chunk_length(self.program)
+        self._runners: dict[str, Runner] = {}
+        self._choices: dict[Hashable, tuple[str, str]] = {}
+
+    def choice(self, model: Module, data_shape: Shape) -> tuple[str, str]:
+        """The back end that "auto" stands for on data of this shape, and the reason."""
+        if data_shape not in self._choices:
+            choice = choose_backend(model, self.program, data_shape, self.batch_shape)
+            self._choices[data_shape] = choice
+        return self._choices[data_shape]
+
+    def runner(self, backend: str) -> Runner:
+        if backend not in self._runners:
+            self._runners[backend] = Runner(self.program, backend, "train", loop=True)
+        return self._runners[backend]
+
+    def is_stale(self) -> bool:
+        """Whether a node that the step reads has been given data of another shape."""
+        return any(runner.is_stale() for runner in self._runners.values())
+
+
+def _chunk_length(program: Program) -> int:
+    """How many batches one call of the compiled loop should take."""
+    entries = sum(np.size(raw(item)) for item in [*program.arguments, *program.outputs])
+    work = sum(step.size for step in program.steps) + 1
+    return int(max(1, min(_CHUNK_ENTRIES // (entries + 64), _CHUNK_WORK // work)))

@@ -1,0 +1,66 @@
+"""Compare the weights that a model trains with the trainable nodes that its loss depends on."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from autograd_lite.engine import Node
+from nn.training.forward import Pass
+
+
+def refuse_strays(run: Pass, weights: Sequence[Node], earlier: Sequence[Node]) -> None:
+    """Raise if a gradient would reach a node that training cannot change.
+
+    `weights` are those that the model trains after this pass, and `earlier` those from before it.
+    """
+    name, start = run.calls[0].module.name, run.calls[0].start
+    trained = set(weights)
+    has_lost_one = not trained.issuperset(earlier)
+    for node in _sources(run.loss, run.start):
+        if node.op is not None:
+            raise ValueError(
+                f"{name} uses a Tensor that was computed earlier, by {node.op.name}, from others. "
+                "It is no weight, so training would never change it. Scale the array before you "
+                "wrap it, as in Tensor(0.1 * array), or compute the Tensor inside call. If it is "
+                "meant to stay fixed, use its .detach()."
+            )
+        if node in trained and not (has_lost_one and node.serial > start):
+            continue
+        if any(not x.module.trainable and node in set(x.module._weights_held()) for x in run.calls):
+            continue
+        weight = node.label or f"of shape {node.shape}"
+        if node.serial < run.start:
+            raise ValueError(
+                f"The loss depends on the weight {weight}, but {name} does not hold it, and so "
+                "would never train it. Hold it, or its layer, in the model: as an attribute, or in "
+                "a list, tuple or dict. If it is meant to stay fixed, freeze it: set its "
+                "requires_grad, or its layer's trainable, to False."
+            )
+        # Any other new leaf is a constant that `call` wrote as a Tensor.
+        if node in trained or _is_a_layers_weight(node, run):
+            raise ValueError(
+                f"The weight {weight} is made anew each time that {name} is called, so it would "
+                "never be trained. Make it, or its layer, in __init__ or build, and keep it as an "
+                "attribute. If it is meant to stay fixed, give it requires_grad=False."
+            )
+
+
+def _sources(loss: Node, start: int) -> list[Node]:
+    """The leaves, and the nodes older than `start`, that a gradient of the loss would reach."""
+    sources, pending, seen = [], [loss], {loss}
+    while pending:
+        node = pending.pop()
+        if not node.requires_grad:
+            continue
+        if node.op is None or node.serial < start:
+            sources.append(node)
+            continue
+        for at, operand in enumerate(node.operands):
+            if isinstance(operand, Node) and operand not in seen and node.op.has_rule(at):
+                seen.add(operand)
+                pending.append(operand)
+    return sources
+
+
+def _is_a_layers_weight(node: Node, run: Pass) -> bool:
+    return any(node in {*x.made_weights, *x.module._weights_held()} for x in run.calls)
