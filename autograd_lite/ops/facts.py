@@ -43,6 +43,7 @@ class Meaning(Facts):
     linear: bool = False  # It is linear in each operand, so a scalar factor can move outside.
     like: int | None = None  # Of the operand at this position, it reads only shape and dtype.
     moves: bool = False  # It only rearranges or picks the entries of its first operand.
+    views: bool = False  # It is a move for which NumPy shares the memory of the first operand.
     converts: bool = False  # It only gives its first operand another type.
     spreads: bool = False  # It only broadcasts its first operand.
     picks: bool = False  # It is a move that NumPy writes as x[key].
@@ -81,6 +82,10 @@ class Printing(Facts):
     algebra: Function | None = None  # This is the op on formulas, which take Python's + − * / **.
     textbook: Function | None = None  # This is how people write it, where that is less stable.
     legend: Function | None = None  # This takes (its symbol, **settings), and defines the symbol.
+    # This function takes (an `Entries` writer, the result's indices, *operands, **settings), and
+    # writes one entry of the result. Index form uses it, and so does the line that defines the op.
+    entry: Function | None = None
+    letter: str = ""  # Its result gets a line of its own, under this letter.
     activation: bool = False  # If it is also elementwise, its derivative prints as name′(x).
     slope_of: Op | None = None  # It is the derivative of this activation.
 
