@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import math
 import re
-import warnings
 from typing import Any
 
 import numpy as np
 
 from autograd_lite.compiler.c_source import C_WORDS, CSource, Place, c_type
-from autograd_lite.compiler.jit import Arguments, TracedCall
+from autograd_lite.compiler.calls import Arguments, outputs_of, watched_trace
+from autograd_lite.compiler.program import Program, lower
+from autograd_lite.compiler.snapshot import Snapshot
 from autograd_lite.core.floats import as_operand, holds_nodes
+from autograd_lite.core.mode import TraceError
 from autograd_lite.core.trees import flatten, unflatten
 from autograd_lite.engine import Function, raw
 
@@ -40,12 +42,31 @@ def _is_taken(name: str) -> bool:
     return name in C_WORDS or any(in_libraries)
 
 
+def _steady_program(f: Function, call: Arguments) -> Program:
+    """The program of `f`, which must do the same at every call."""
+    trace, change = watched_trace(f, call, Snapshot(f, call.objects))
+    if change:  # A first call may well make its weights.
+        trace, change = watched_trace(f, call, Snapshot(f, call.objects))
+    if change:
+        raise TraceError(
+            "The function draws random numbers, or changes data that it reads, and exported C "
+            "would repeat one call's numbers for ever. Pass those numbers as arguments."
+        )
+    program = lower(trace, outputs_of(trace), {})
+    if program.draws:
+        raise ValueError("Exported C cannot draw random numbers. Turn dropout off.")
+    return program
+
+
 def to_c(f: Function, *example_args: Any, name: str = "f") -> str:
     """The text of a C file that computes `f` for arguments shaped like the examples.
 
     The C function takes each float by value and each array as a pointer to its entries, row by
     row, and then a pointer for each result. It needs only libm, and allocates nothing. Nodes that
     `f` closes over are frozen at their present values.
+
+    >>> "void square(double x, double *y) {" in ag.to_c(lambda x: x * x, 1.0, name="square")
+    True
     """
     if not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII) or _is_taken(name):
         raise ValueError(
@@ -57,16 +78,7 @@ def to_c(f: Function, *example_args: Any, name: str = "f") -> str:
     if set().union(*kinds) == {int} or any({int, float} <= kind for kind in kinds):
         raise TypeError("An int is a fixed setting of the C code, not an input. Write 2.0 for 2.")
     leaves = [raw(as_operand(x)) if holds_nodes(x) else x for x in leaves]
-    trace = TracedCall(f, Arguments(unflatten(layout, leaves), {}))
-    program = trace.program
-    if program.draws:
-        raise ValueError("Exported C cannot draw random numbers. Turn dropout off.")
-    if trace.drew:
-        warnings.warn(
-            "The function drew random numbers, and the C code will repeat those same ones. Pass "
-            "them as arguments.",
-            stacklevel=2,
-        )
+    program = _steady_program(f, Arguments(unflatten(layout, leaves), {}))
 
     source = CSource(careful=True, static="static")
     source.identifiers.like(name)

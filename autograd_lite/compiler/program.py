@@ -69,6 +69,7 @@ def lower(trace: Trace, outputs: Sequence[Operand], updates: dict[Node, Operand]
         results, order = batched, order_since(batched, trace.start)
     lowering.run(lowering.noting_shared(order, results))
     results = [lowering.of(result) for result in results]
+    results = [x.copy() if isinstance(x, np.ndarray) else x for x in results]  # It may be a user's.
 
     random = [x for x in inputs if x in trace.draws]
     given = dict.fromkeys([*trace.inputs, *random])

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from autograd_lite.core.floats import Array, filled
 from autograd_lite.core.mode import mode, switch
+from autograd_lite.core.order import order_since
 from autograd_lite.engine import Function, Node, Op, Operand, new_node, serials
 
 
@@ -23,6 +24,30 @@ class Trace:
         self.draws: dict[Node, Callable[[], Array]] = {}
         with switch(tracing=self, recording=True):
             self.result: Any = f(*inputs)
+
+    def outline(self, results: Sequence[Operand]) -> list[object]:
+        """What was done to get these results. Two runs did the same if their outlines are equal."""
+        order = order_since(results, self.start)
+        places = {node: at for at, node in enumerate([*order, *self.inputs])}
+        inputs = set(self.inputs)
+
+        def mention(x: Operand) -> object:
+            if isinstance(x, Node):
+                return places[x]
+            if type(x) is float:
+                return x.hex()
+            return x.shape, x.dtype, x.tobytes()
+
+        def step(node: Node) -> object:
+            if node in inputs:
+                return places[node]
+            if node.serial < self.start:
+                return node.serial
+            if node.op is None:
+                return mention(node.raw)
+            return node.op.name, node.settings, *map(mention, node.operands)
+
+        return [*map(step, order), *map(mention, results)]
 
 
 def drawn(draw: Callable[[], Array], like: Node) -> Operand:

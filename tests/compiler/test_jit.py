@@ -23,7 +23,7 @@ def test_ints_are_part_of_the_signature_and_floats_are_inputs(jit):
     traces = []
     f = jit(lambda x, k: traces.append(k) or x * k)
     assert [f(1.5, k) for k in (2, 3.0, 4.0, 5, True)] == [3, 4.5, 6, 7.5, 1.5]
-    assert len(traces) == 4
+    assert len(traces) == 2 * 4  # Each signature is run twice.
 
 
 @pytest.mark.parametrize("body", [lambda x: x, lambda x: x.T[::-1], lambda x: ag.exp(x) * 2 + 1])
@@ -53,13 +53,13 @@ def test_compiled_functions_nest(jit):
     assert x.grad == pytest.approx(np.cos(1) + np.sin(1))
 
 
-def test_closed_over_nodes_are_read_at_every_call_and_arrays_are_frozen(jit):
+def test_closed_over_nodes_and_arrays_may_change(jit):
     w, c = ag.Tensor([1.0, 2.0]), np.ones(2)
     f = jit(lambda x: ag.sum(x * w) + ag.sum(x * c))
     assert f(1.0) == 5
     w.data *= 10
     c *= 10
-    assert f(1.0) == 32
+    assert f(1.0) == 50
     w.data = [1.0, 1.0, 1.0]
     assert f(1.0) == 23  # a new shape means a new trace
 
@@ -70,7 +70,7 @@ def test_each_shape_and_dtype_gets_a_trace_from_a_bounded_cache():
         for dtype in "float32", "float64":
             gradient = f(np.ones(rows, dtype))
             assert gradient.dtype == dtype and gradient == pytest.approx([2 / rows] * rows)
-    assert len(f._cache) == CACHE_SIZE
+    assert len(f._memory.cache) == CACHE_SIZE
 
 
 def test_labels_stay_text(jit):

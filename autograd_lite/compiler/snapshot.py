@@ -1,0 +1,344 @@
+"""The data that a function can read by name, so that `jit` can tell when any of it changes.
+
+A snapshot starts at the function. It follows the variables and attributes that the code names, into
+the functions that it calls, and never looks anywhere else. This walk is slow, so it also keeps flat
+lists of what it saw. To compare with those lists is quick enough to do at every call.
+"""
+
+from __future__ import annotations
+
+import array
+import collections
+import dataclasses
+import functools
+import hashlib
+import itertools
+import mmap
+import operator
+import pickle
+import random
+import sys
+import types
+import weakref
+from collections.abc import Callable, Collection, Iterator, Mapping, MappingView, Sequence
+from typing import Any
+
+import numpy as np
+
+from autograd_lite.compiler.mentions import mentions
+from autograd_lite.engine import Node, Op, Tensor
+from autograd_lite.ops.record import is_built_in
+
+# No setting of the user's lives in the global variables of these packages.
+_BASIC = {*sys.stdlib_module_names, "numpy", "autograd_lite", "nn"}
+_MANY_MODULES = 30  # A released package with more, such as SciPy, has too much code to follow.
+# Code that has one of these names may read an attribute without naming it.
+_READS_ANY_ATTRIBUTE = {"getattr", "attrgetter", "vars", "__dict__", "__getattribute__", "eval"}
+# These methods make or store an object, so they do not run when a function only uses it.
+_MAKERS = ("__new__", "__init__", "__post_init__")
+_NOT_IN_USE = {*_MAKERS, "__init_subclass__", "__getstate__", "__setstate__", "__reduce__"}
+
+_ATOMS = {type(None), bool, int, float, complex, str, bytes}
+_CODE = (types.FunctionType, types.ModuleType, type)
+_COLLECTIONS = (list, tuple, set, frozenset, collections.deque, MappingView)
+_BUFFERS = (np.ndarray, bytearray, memoryview, array.array, mmap.mmap)
+_GENERATORS = (np.random.Generator, np.random.BitGenerator, np.random.RandomState, random.Random)
+# Python's own wrappers keep their parts in these attributes, and not in a `__dict__`.
+_PARTS: dict[type, tuple[str, ...]] = {
+    types.MethodType: ("__func__", "__self__"),
+    types.BuiltinMethodType: ("__self__",),
+    types.MethodWrapperType: ("__self__",),
+    types.SimpleNamespace: (),
+    functools.partial: ("func", "args", "keywords"),
+    property: ("fget",),
+    staticmethod: ("__func__",),
+    classmethod: ("__func__",),
+}
+_ABSENT = object()
+
+
+class Unwatched:
+    """An object of such a class has no effect on any result, so snapshots do not look inside it."""
+
+
+class Snapshot:
+    """What `f` names and what the `given` objects hold, as they are now.
+
+    Two snapshots have the same `key` if they saw equal data. A node counts only by its identity,
+    since compiled code reads its numbers at every call.
+    """
+
+    def __init__(self, f: object, given: Sequence[object] = ()) -> None:
+        self.given = given
+        self.has_iterator = False  # Nothing can tell how far an iterator has come.
+        self.found: list[
+            object
+        ] = []  # The key holds only while these live, since it has their ids.
+        self._generators: list[object] = []
+
+        # `is_current` reads these places again, and compares with what the walk found there.
+        self._collections: list[Collection[object]] = []
+        self._entries: list[tuple[Mapping[str, object], str, object]] = []
+        self._attributes: list[tuple[object, str, object]] = []
+        self._contents: list[tuple[Callable[[Any], object], object, object]] = []
+
+        self._numbers: dict[int, int] = {}
+        self._description: list[object] = []
+        self._names = {"__wrapped__"}
+        self._logs: set[str] = set()
+        self._namespaces: list[tuple[object, Mapping[str, object], set[str]]] = []
+        self._is_large = {_package_of(f): False}
+        self._walk([f, *given])
+
+        self.key = hashlib.sha256(ascii(self._description).encode()).digest()
+        self._sized = [*self._collections, *(namespace for _, namespace, _ in self._namespaces)]
+        self._lengths = list(map(len, self._sized))
+        self._items = list(itertools.chain.from_iterable(self._collections))
+        self._entry_columns = list(zip(*self._entries)) or [(), (), ()]
+        self._attribute_columns = list(zip(*self._attributes)) or [(), (), ()]
+
+    def is_current(self) -> bool:
+        """Whether all that the walk saw is still there. Each `map` runs at the speed of C."""
+        mappings, keys, values = self._entry_columns
+        owners, names, attributes = self._attribute_columns
+        items = itertools.chain.from_iterable(self._collections)
+        try:
+            return (
+                all(map(operator.is_, map(getattr, owners, names), attributes))
+                and all(map(operator.is_, map(operator.getitem, mappings, keys), values))
+                and list(map(len, self._sized)) == self._lengths
+                and all(map(operator.is_, items, self._items))
+                and all(saved == read(x) for read, x, saved in self._contents)
+            )
+        except (KeyError, AttributeError, ValueError, RuntimeError):  # Something was deleted.
+            return False
+
+    def random_state(self) -> bytes:
+        """The state of Python's and NumPy's own generators, and of those that the walk met."""
+        shared = random.getstate(), np.random.get_state(legacy=False)
+        return pickle.dumps([shared, *map(_pickled, self._generators)])
+
+    # The walk
+
+    def _walk(self, roots: list[object]) -> None:
+        self._note(*roots)
+        done = described = 0
+        while described < len(self._description):
+            described = len(self._description)
+            while done < len(self.found):
+                self._visit(self.found[done])
+                done += 1
+            # The code that was just met may name more attributes of the objects met before it.
+            for owner, namespace, followed in self._namespaces:
+                for name, value in list(namespace.items()):
+                    if name not in followed and self._may_read(owner, name, value):
+                        followed.add(name)
+                        self._description.append(self._numbers[id(owner)])
+                        self._follow_entry(namespace, name)
+
+    def _note(self, *parts: object) -> None:
+        """Describe each part by its value or else by its number, and put it in line for a visit."""
+        for part in parts:
+            if type(part) in _ATOMS:
+                self._description.append(part)
+                if isinstance(part, str):
+                    self._names.add(part)
+                continue
+            if id(part) not in self._numbers:
+                self._numbers[id(part)] = len(self.found)
+                self.found.append(part)
+            self._description.append([self._numbers[id(part)]])
+
+    def _may_read(self, owner: object, name: str, value: object) -> bool:
+        if name in self._names or (name in self._logs and type(value) is not list):
+            return True
+        if isinstance(owner, type):  # Python calls methods such as `__call__` without their name.
+            return name.startswith("__") and callable(value) and name not in _NOT_IN_USE
+        if isinstance(owner, types.ModuleType | types.FunctionType):
+            return False
+        if dataclasses.is_dataclass(owner) or self._is_in_a_large_library(type(owner)):
+            return name not in self._logs
+        reads_any = self.given or not self._names.isdisjoint(_READS_ANY_ATTRIBUTE)
+        return bool(reads_any) and _package_of(type(owner)) not in ("autograd_lite", "nn")
+
+    def _is_in_a_large_library(self, code: object) -> bool:
+        package = _package_of(code)
+        if package not in self._is_large:
+            is_released = package not in _BASIC and hasattr(sys.modules.get(package), "__version__")
+            self._is_large[package] = is_released and _count_modules(package) > _MANY_MODULES
+        return self._is_large[package]
+
+    def _visit(self, x: object) -> None:
+        is_only_itself = type(x).__hash__ is object.__hash__
+        self._description.append(id(x) if is_only_itself else id(type(x)))
+        if isinstance(x, _CODE) and self._is_in_a_large_library(x):
+            return
+        if isinstance(x, types.FunctionType):
+            self._visit_function(x)
+        elif isinstance(x, type):
+            self._visit_class(x)
+        elif isinstance(x, types.ModuleType):
+            if _package_of(x) not in _BASIC:
+                self._follow_named(x)
+        elif isinstance(x, Node):
+            self._description.append(x.serial)
+            self._follow_attribute(x, "requires_grad")
+            if isinstance(x, Tensor):
+                self._compare(operator.attrgetter("raw.shape", "raw.dtype"), x)
+            if hasattr(x, "__dict__"):
+                self._follow_named(x)
+        elif isinstance(x, Unwatched) or (isinstance(x, Op) and is_built_in(x)):
+            return
+        elif isinstance(x, _GENERATORS):
+            self._generators.append(x)
+        elif isinstance(x, np.number | np.bool_):
+            self._description.append(x.tobytes())
+        else:
+            self._visit_data(x)
+
+    def _visit_function(self, f: types.FunctionType) -> None:
+        named = mentions(f.__code__)
+        self._description.append(id(f.__code__))
+        self._attributes.append((f, "__code__", f.__code__))
+        self._logs |= named.logs
+        for name, cell in zip(f.__code__.co_freevars, f.__closure__ or ()):
+            if not (name in named.logs and type(_attribute(cell, "cell_contents")) is list):
+                self._follow_attribute(cell, "cell_contents")
+        for name in "__defaults__", "__kwdefaults__":
+            self._follow_attribute(f, name)
+        if vars(f):
+            self._follow_named(f)
+
+        if str(f.__globals__.get("__name__")).partition(".")[0] in _BASIC:
+            self._names |= named.attributes - named.logs - _READS_ANY_ATTRIBUTE
+            return
+        self._names |= named.attributes - named.logs
+        self._names |= _READS_ANY_ATTRIBUTE.intersection(named.variables)
+        for name in dict.fromkeys(named.variables):
+            is_log = name in named.logs and type(f.__globals__.get(name)) is list
+            if name in f.__globals__ and not is_log:
+                self._follow_entry(f.__globals__, name)
+        self._note(*[sys.modules.get(name) for name in named.modules])
+
+    def _visit_class(self, kind: type) -> None:
+        if kind.__module__ != "builtins":
+            self._follow_named(kind)
+            self._note(*kind.__bases__)
+
+    def _visit_data(self, x: Any) -> None:
+        """Follow what an object holds as a container, and then its attributes and its class."""
+        parts = [names for kind, names in _PARTS.items() if isinstance(x, kind)]
+        if parts:
+            self._description.append(getattr(x, "__name__", None))
+            for name in parts[0]:
+                self._follow_attribute(x, name)
+        elif isinstance(x, dict | types.MappingProxyType):
+            self._follow_items(x.keys())
+            self._follow_items(x.values())
+        elif isinstance(x, _COLLECTIONS):
+            self._follow_items(x)
+        elif isinstance(x, np.ndarray) and x.dtype.hasobject:
+            self._contents.append((np.ndarray.tobytes, x, x.tobytes()))  # These are addresses.
+            self._description.append(x.shape)
+            self._note(x.ravel().tolist())
+        elif isinstance(x, _BUFFERS):
+            self._compare_bytes(x)
+        elif isinstance(x, weakref.ref):
+            self._note(x())
+        elif isinstance(x, int | float | complex | str | bytes):
+            self._description.append(repr(x))
+        elif isinstance(x, Iterator) and not hasattr(x, "__dict__"):
+            self.has_iterator = True
+        elif hasattr(type(x), "__array_priority__"):  # It is another library's array, or a table.
+            self._compare(_pickled, x)
+            return
+        elif _keeps_data_in_c(x) and not callable(x):
+            self._compare(_pickled, x)
+
+        if hasattr(x, "__dict__"):
+            self._follow_named(x)
+        for kind in type(x).__mro__:
+            if "__slots__" in vars(kind):
+                for name, slot in vars(kind).items():
+                    if isinstance(slot, types.MemberDescriptorType):
+                        self._follow_attribute(x, name)
+        self._note(type(x))
+
+    # The places to read again
+
+    def _follow_items(self, collection: Collection[object]) -> None:
+        self._description.append(len(collection))
+        if not isinstance(collection, tuple | frozenset):
+            self._collections.append(collection)
+        self._note(*collection)
+
+    def _follow_entry(self, namespace: Mapping[str, object], name: str) -> None:
+        self._entries.append((namespace, name, namespace[name]))
+        self._description.append(name)
+        self._note_named(namespace[name])
+
+    def _follow_attribute(self, owner: object, name: str) -> None:
+        value = _attribute(owner, name)
+        if value is _ABSENT:
+            self._compare(lambda x: _attribute(x, name) is _ABSENT, owner)
+        else:
+            self._attributes.append((owner, name, value))
+            self._note_named(value)
+
+    def _note_named(self, value: object) -> None:
+        self._note(value)
+        if isinstance(value, type):  # Code that names a class may make an object of it.
+            makers = [getattr(value, name, None) for name in _MAKERS]
+            self._note(*[x for x in makers if isinstance(x, types.FunctionType)])
+
+    def _follow_named(self, owner: object) -> None:
+        """Its attributes are followed as their names turn up."""
+        self._namespaces.append((owner, vars(owner), set()))
+
+    def _compare(self, read: Callable[[Any], object], x: object) -> None:
+        content = read(x)
+        self._contents.append((read, x, content))
+        self._description.append(content)
+
+    def _compare_bytes(self, x: object) -> None:
+        *layout, data = _layout_and_bytes(x)
+        copy = bytearray(data)  # A bytearray compares with any buffer, and copies nothing to do so.
+        self._contents.append((_layout_and_bytes, x, (*layout, copy)))
+        self._description += [layout, hashlib.sha256(copy).digest()]
+
+
+def _package_of(code: object) -> str:
+    if isinstance(code, types.ModuleType):
+        return code.__name__.partition(".")[0]
+    return str(getattr(code, "__module__", "")).partition(".")[0]
+
+
+def _count_modules(package: str) -> int:
+    return sum(name.startswith(f"{package}.") for name in list(sys.modules))
+
+
+def _attribute(owner: object, name: str) -> object:
+    try:
+        return getattr(owner, name)
+    except (AttributeError, ValueError):  # The slot or the cell is empty.
+        return _ABSENT
+
+
+def _layout_and_bytes(x: object) -> tuple[object, ...]:
+    entries = np.asarray(x)
+    return entries.shape, entries.strides, entries.dtype, entries.ravel("K").view(np.uint8).data
+
+
+def _keeps_data_in_c(x: object) -> bool:
+    """Whether it may hold more than its attributes show, so that only its pickle can tell."""
+    hooks = [getattr(type(x), name, None) for name in ("__reduce__", "__reduce_ex__")]
+    is_custom = hooks != [object.__reduce__, object.__reduce_ex__]
+    is_python = any(isinstance(hook, types.FunctionType) for hook in hooks)
+    return is_custom and not is_python
+
+
+def _pickled(x: object) -> bytes | None:
+    try:
+        return pickle.dumps(x)
+    except Exception:  # Each class refuses in its own way.
+        return None

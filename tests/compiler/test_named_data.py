@@ -1,0 +1,187 @@
+"""The data that a compiled function names is part of its signature, as an argument is."""
+
+import argparse
+import collections
+import dataclasses
+import functools
+import itertools
+import logging
+import sys
+import types
+import warnings
+
+import numpy as np
+import pytest
+
+import autograd_lite as ag
+import nn
+from autograd_lite.compiler.snapshot import Snapshot
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def script(text):
+    """The global variables of a program, in which `f` is compiled as `g` and `runs` counts it."""
+    names = {"__name__": "script", "np": np, "ag": ag, "nn": nn, "runs": []}
+    for module in argparse, collections, dataclasses, functools, itertools, logging, types:
+        names[module.__name__] = module
+    exec(f"{text}\ng = ag.jit(lambda x: runs.append(1) or f(x))", names)
+    return names
+
+
+CLASS = "class C:\n k = 1.0\n def times(self, x): return self.k * x\nc = C()\n"
+CHANGES = [
+    ("k = 1.0; f = lambda x: k * x", "k = 2.0"),
+    ("k = 0.0; f = lambda x: ag.arctan2(k, -x)", "k = -0.0"),
+    ("k = np.float32(1); f = lambda x: k * x", "k = np.float32(2)"),
+    ("on = True; f = lambda x: x if on else -x", "on = False"),
+    ("k = 1; f = lambda x: sum(k * x for _ in range(2))", "k = 2"),
+    ("a = np.ones(3); f = lambda x: (a * x).sum()", "a[1] = 5"),
+    ("a = np.ones((4, 4)); b = a[::2, ::2].T; f = lambda x: b.mean() * x", "a += 1"),
+    ("a = np.eye(2)[:1] + np.zeros((2, 1)); f = lambda x: a[0, 1] * x + a[1, 0]", "a = a.T"),
+    ("a = np.array([1.0, [2.0]], object); f = lambda x: a[1][0] * x", "a[1][0] = 3"),
+    ("a = np.array([1.0, None]); f = lambda x: a[0] * x", "a[0] = 3.0"),
+    ("a = np.ma.array([1.0, 3.0]); f = lambda x: float(a.mean()) * x", "a[0] = np.ma.masked"),
+    ("a = [1.0]; f = lambda x: sum(a) * x", "a.append(2.0)"),
+    ("a = {'k': [1.0]}; f = lambda x: a['k'][0] * x", "a['k'][0] = 2.0"),
+    ("a = {1}; f = lambda x: max(a) * x", "a.add(2)"),
+    ("a = {1: 2}; b = a.items(); f = lambda x: max(b)[1] * x", "a[1] = 3"),
+    ("a = bytearray(1); f = lambda x: a[0] * x", "a[0] = 3"),
+    ("a = collections.deque([1], 1); f = lambda x: a[0] * x", "a.append(2)"),
+    ("a = collections.UserDict(k=1); f = lambda x: a['k'] * x", "a['k'] = 2"),
+    ("a = types.SimpleNamespace(k=1); f = lambda x: a.k * x", "a.k = 2"),
+    ("a = argparse.Namespace(k=1); f = lambda x: sum(vars(a).values()) * x", "a.j = 2"),
+    ("a = argparse.Namespace(k1=1); f = lambda x: getattr(a, f'k{len(a.__doc__[:1])}')", "a.k1=2"),
+    ("a = dataclasses.make_dataclass('A', 'k')(1); f = lambda x: dataclasses.astuple(a)", "a.k=2"),
+    ("act = np.sin; f = lambda x: act(x)", "act = np.cos"),
+    ("act = ag.sin; f = lambda x: act(x)", "act = ag.cos"),
+    ("w = ag.Value(1.0); f = lambda x: w * x", "w = ag.Value(2.0)"),
+    ("w = ag.Tensor([1.0]); f = lambda x: len(w) * x", "w.data = [1.0, 1.0]"),
+    ("k = 1; h = lambda x: k * x; f = lambda x: h(x)", "k = 2"),
+    ("h = lambda x: x; f = lambda x: h(x)", "h = lambda x: -x"),
+    ("k = 1; f = ag.grad(lambda x: k * x * x)", "k = 2"),
+    ("k = 1; f = ag.jit(lambda x: k * x)", "k = 2"),
+    ("k = 1; f = ag.define_op('scaled', lambda x: k * x, lambda y, x: k)", "k = 2"),
+    ("k = 1; f = ag.grad(ag.define_op('sloped', lambda x: x, lambda y, x: k))", "k = 2"),
+    ("k = [1]; f = functools.partial(lambda k, x: k[0] * x, k)", "k[0] = 2"),
+    ("k = [1]; f = lambda x, k=k: k[0] * x", "k[0] = 2"),
+    ("f = lambda x: f.k * x; f.k = 1", "f.k = 2"),
+    ("f = (lambda k: lambda x: k * x)(1)", "f.__closure__[0].cell_contents = 2"),
+    (CLASS + "f = c.times", "C.k = 2.0"),
+    (CLASS + "f = c.times", "c.k = 2.0"),
+    (CLASS + "f = lambda x: c.times(x)", "C.times = lambda self, x: -x"),
+    ("k = 1\nclass C:\n p = property(lambda self: k)\nc = C(); f = lambda x: c.p * x", "k = 2"),
+    ("k = 1\nclass C:\n def __init__(s): s.j = k\nf = lambda x: C().j * x", "k = 2"),
+    ("k = 1\nclass C:\n def __call__(s, x): return k * x\nf = C()", "k = 2"),
+    ("class C:\n __slots__ = 'k'\nc = C(); f = lambda x: getattr(c, 'k', 1) * x", "c.k = 2"),
+    ("m = nn.Dense(1, 'tanh'); m([[1.0]]); f = lambda x: m(x * np.eye(1))", "m.activation = abs"),
+]
+
+
+@pytest.mark.parametrize(("start", "change"), CHANGES)
+def test_a_change_is_noticed_and_nothing_else_is_traced_again(start, change):
+    names = script(start)
+    f, g, runs = names["f"], names["g"], names["runs"]
+    before = g(3.0)
+    g(3.0)
+    assert len(runs) == 2
+    exec(change, names)
+    expected = f(3.0)
+    assert g(3.0) != before
+    assert g(3.0) == pytest.approx(getattr(expected, "raw", expected))
+    assert len(runs) == 4
+
+
+@pytest.mark.parametrize(
+    ("start", "change"),
+    [
+        (CLASS + "c.steps = 0; f = c.times", "c.steps += 1"),
+        (CLASS + "k = 0; f = lambda x: c.k * x", "k += 1"),
+        ("k = 1.0; f = lambda x: k * x", "k = k + 0.0"),
+        ("w = ag.Value(1.0); f = lambda x: w * x", "w.data += 1"),
+        ("r = np.random.default_rng(); f = lambda x: x if r else r.normal()", "r.normal()"),
+        ("log = logging.getLogger('a'); log.debug(''); f = lambda x: log.debug('') or x", "pass"),
+        (
+            "m = nn.Sequential([nn.Input(1), nn.Dropout(0.5), nn.Dense(1)]); a = np.ones((4, 1))\n"
+            "m.compile('adam', 'mse'); f = lambda x: m(x * a, training=True)",
+            "m.fit(a, a, verbose=0)",
+        ),
+    ],
+)
+def test_a_change_that_cannot_matter_costs_no_trace(start, change):
+    names = script(start)
+    for _ in range(4):
+        names["g"](3.0)
+        exec(change, names)
+    assert len(names["runs"]) == 2
+
+
+def test_an_earlier_value_finds_its_code_again():
+    names = script("k = 1; f = lambda x: k * x")
+    for names["k"] in [1, 2] * 3:
+        assert names["g"](3.0) == 3 * names["k"]
+    assert len(names["runs"]) == 4
+
+
+def test_an_array_that_is_changed_later_does_not_spoil_earlier_code():
+    names = script("a = np.array([1.0, 2.0]); f = lambda x: [a, a * x]")
+    names["g"](1.0)
+    exec("a += 5; a = np.array([1.0, 2.0])", names)
+    assert np.array(names["g"](1.0)).tolist() == [[1, 2], [1, 2]]
+
+
+@pytest.mark.parametrize("use", ["import lib\nf = lambda x: lib.h(x)", "from lib import h as f"])
+def test_a_helper_is_followed_wherever_it_is_installed(use, monkeypatch):
+    lib = types.ModuleType("lib")
+    lib.__file__ = "/usr/lib/python3/site-packages/lib.py"
+    exec("k = 1\ndef h(x): return k * x", vars(lib))
+    monkeypatch.setitem(sys.modules, "lib", lib)
+    inside = "def f(x):\n import lib\n return lib.k * x"
+    functions = [script(text)["g"] for text in (use, inside)]
+    for lib.k in 1, 2:
+        assert [g(3.0) for g in functions] == [3 * lib.k] * 2
+
+
+def test_a_large_librarys_objects_are_watched_but_its_code_is_not_followed():
+    bell = pytest.importorskip("scipy.stats").norm(loc=1.0)
+
+    def f(x):
+        return float(bell.mean()) * x
+
+    assert len(Snapshot(f).found) < 500
+    g = ag.jit(f)
+    assert g(1.0) == 1
+    bell.kwds["loc"] = 2.0
+    assert g(1.0) == 2
+
+
+def test_a_table_in_a_closure_is_watched():
+    table = pytest.importorskip("pandas").DataFrame({"a": [1.0, 2.0]})
+    f = ag.jit(lambda x: float(table["a"].sum()) * x)
+    assert f(1.0) == 3
+    table.loc[0, "a"] = 5.0
+    assert f(1.0) == 7
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "n = 0\ndef f(x):\n global n\n n += 1\n return x * (n > 3)",
+        "n = []\ndef f(x):\n n.append(1)\n return x * (len(n) // 3)",
+        "n = np.zeros(1)\ndef f(x):\n n[0] += 1\n return x * n[0]",
+        "n = itertools.count(); f = lambda x: x * (next(n) // 3)",
+        "n = (k // 3 for k in range(9)); f = lambda x: x * next(n)",
+        CLASS + "def f(x):\n c.k = c.k + 1\n return c.times(x)",
+        CLASS + "def f(x):\n c.k = c.k * x\n return c.k",
+    ],
+)
+def test_a_function_with_state_gives_what_it_would_give_eagerly(start):
+    f, g = script(start)["f"], script(start)["g"]
+    assert [g(2.0) for _ in range(6)] == [f(2.0) for _ in range(6)]
+
+
+def test_two_runs_that_differed_once_are_not_trusted_again():
+    f = ag.jit(lambda x: x * np.random.default_rng().integers(2**40) % 2)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        assert {f(1.0) for _ in range(40)} == {0, 1}
