@@ -111,8 +111,8 @@ def test_a_change_is_noticed_and_nothing_else_is_traced_again(start, change):
 def test_a_change_that_cannot_matter_costs_no_trace(start, change):
     names = script(start)
     for _ in range(4):
-        names["g"](3.0)
         exec(change, names)
+        names["g"](3.0)
     assert len(names["runs"]) == 2
 
 
