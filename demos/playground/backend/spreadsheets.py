@@ -1,0 +1,181 @@
+"""Reads a CSV file as spreadsheets save it, in any country."""
+
+from __future__ import annotations
+
+import csv
+import io
+import math
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from .data import Column, Table, refuse_a_large_table
+from .limits import MOST_CLASSES, Refusal
+
+_DELIMITERS = "\t;|,"  # The comma is last, since it may also stand inside a number.
+_MISSING = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null"}
+_THOUSANDS = {".": r"[,'’\s]", ",": r"[.'’\s]"}  # by decimal mark
+_NUMBERS = {
+    mark: re.compile(
+        rf"[-+]?([1-9]\d{{0,2}}({thousands}\d{{3}})+|\d+|(?=[{mark}]\d))([{mark}]\d*)?(e[-+]?\d+)?"
+    )
+    for mark, thousands in _THOUSANDS.items()
+}
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+def read_table(text: str) -> Table:
+    """The last column is the target, and the other columns of numbers are the inputs."""
+    delimiter, rows = _split(text)
+    names, rows = _header_and_body(rows)
+    refuse_a_large_table(len(rows), len(names))
+    numeric = [at for at in range(len(names)) if _holds_numbers([x.cells[at] for x in rows])]
+    mark = _decimal_mark(rows, numeric, delimiter)
+    columns = [
+        _column(name or f"#{at + 1}", rows, at, mark if at in numeric else None)
+        for at, name in enumerate(names)
+    ]
+    target = _target(columns, rows)
+    inputs = [at for at in numeric if at != target]
+    if not inputs:
+        raise Refusal("no numbers")
+    if len(inputs) > 1 and names[0] == "" and all(names[1:]):  # pandas numbers its rows there
+        inputs = [at for at in inputs if at]
+    classify = bool(columns[target]["labels"]) or _looks_like_classes(columns[target]["values"])
+    return Table(columns=columns, inputs=inputs, target=target, classify=classify, standardize=True)
+
+
+def _target(columns: list[Column], rows: list[Row]) -> int:
+    """The last column that can be one. A column of names or remarks cannot."""
+    for at, column in reversed(list(enumerate(columns))):
+        labels = [label for label in column["labels"] if label]
+        if column["labels"] and not 2 <= len(labels) <= MOST_CLASSES:
+            continue
+        for line, cells in rows:
+            if not cells[at]:
+                raise Refusal("empty cell", line=line, name=column["name"])
+        return at
+    raise Refusal("no numbers")
+
+
+def _split(text: str) -> tuple[str, list[Row]]:
+    """The delimiter is the first that splits most of the rows."""
+    if "\0" in text:
+        raise Refusal("not text")
+    text = re.sub(r"\Asep=.", "", text)  # Excel's hint
+    for delimiter in _DELIMITERS:
+        reader = csv.reader(
+            io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
+        )
+        try:
+            rows = [Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+        except csv.Error:
+            raise Refusal("bad quotes", line=reader.line_num) from None
+        rows = [row for row in rows if any(row.cells)]
+        if sum(len(row.cells) > 1 for row in rows) > len(rows) / 2:
+            return delimiter, rows
+    raise Refusal("no numbers")
+
+
+def _header_and_body(rows: list[Row]) -> tuple[list[str], list[Row]]:
+    """Leaves out titles above the table, and columns that are empty."""
+    filled = [sum(map(bool, row.cells)) for row in rows]
+    usual = Counter(reversed(filled)).most_common(1)[0][0]
+    # A title has one cell, or else it stands above a fuller row with no number.
+    start = next(at for at, count in enumerate(filled) if count > 1 or count == usual)
+    for at, row in enumerate(rows[start:], start):
+        if filled[at] >= usual and any(map(_is_number, row.cells)):
+            break
+        if filled[at] >= max(2, usual - 1) and not any(map(_is_number, row.cells)):
+            start = at
+    rows = rows[start:]
+
+    width = Counter(len(row.cells) for row in rows).most_common(1)[0][0]
+    for line, cells in rows:
+        if len(cells) < usual or any(cells[min(width, len(rows[0].cells)) :]):
+            raise Refusal("uneven row", line=line, count=len(cells), usual=len(rows[0].cells))
+    used = sorted({at for row in rows for at, cell in enumerate(row.cells) if cell})
+    refuse_a_large_table(0, len(used))
+    rows = [Row(x.line, [x.cells[at] if at < len(x.cells) else "" for at in used]) for x in rows]
+
+    first, *others = rows
+    if not others:
+        raise Refusal("no numbers")
+    is_header = any(
+        cell.lower() not in _MISSING
+        and not _is_number(cell)
+        and _holds_numbers([row.cells[at] for row in others])
+        for at, cell in enumerate(first.cells)
+    )
+    if is_header:
+        return first.cells, others
+    return [""] * len(used), rows
+
+
+def _number(cell: str, mark: str) -> float | None:
+    """The cell's value if `mark` is the decimal mark. A unit of money or a % may stand by it."""
+    text = cell.replace("−", "-").lower()
+    text = re.sub(r"^([-+]?)[$€£]\s*|\s*[$€£%]$", r"\1", text)
+    if not _NUMBERS[mark].fullmatch(text):
+        return None
+    value = float(re.sub(_THOUSANDS[mark], "", text).replace(mark, "."))
+    if cell.endswith("%"):
+        value /= 100
+    return value if math.isfinite(value) else None
+
+
+def _is_number(cell: str) -> bool:
+    return any(_number(cell, mark) is not None for mark in _NUMBERS)
+
+
+def _holds_numbers(cells: list[str]) -> bool:
+    given = [cell for cell in cells if cell.lower() not in _MISSING]
+    return bool(given) and sum(map(_is_number, given)) >= len(given) / 2
+
+
+def _decimal_mark(rows: list[Row], numeric: list[int], delimiter: str) -> str:
+    """One mark holds for the whole file. A cell such as 1,5 shows which, but 1,500 does not."""
+    votes = Counter[str]()
+    doubtful = None
+    for line, cells in rows:
+        for at in numeric:
+            with_point, with_comma = (_number(cells[at], mark) for mark in ".,")
+            if with_point is None and with_comma is not None:
+                votes[","] += 1
+            elif with_comma is None and with_point is not None:
+                votes["."] += 1
+            elif with_point != with_comma:
+                doubtful = doubtful or (line, cells[at])
+    if votes:
+        return votes.most_common(1)[0][0]
+    usual = "," if delimiter == ";" else "."
+    if doubtful and usual not in doubtful[1]:
+        raise Refusal("doubtful number", line=doubtful[0], cell=doubtful[1])
+    return usual
+
+
+def _column(name: str, rows: list[Row], at: int, mark: str | None) -> Column:
+    """With no decimal `mark`, the column is text."""
+    if mark is None:
+        labels = sorted({row.cells[at] for row in rows})
+        places = {label: place for place, label in enumerate(labels)}
+        return Column(name=name, values=[places[row.cells[at]] for row in rows], labels=labels)
+    values = []
+    for line, cells in rows:
+        if not cells[at]:
+            raise Refusal("empty cell", line=line, name=name)
+        if (value := _number(cells[at], mark)) is None:
+            raise Refusal("not a number", line=line, name=name, cell=cells[at][:40])
+        values.append(value)
+    return Column(name=name, values=values, labels=[])
+
+
+def _looks_like_classes(values: list[float]) -> bool:
+    """Classes are a few whole numbers, which come again and again."""
+    count = len(set(values))
+    are_whole = all(value == round(value) for value in values)
+    return are_whole and 2 <= count <= min(MOST_CLASSES, len(values) / 2)
