@@ -157,7 +157,7 @@ class Source:
         return self._spliced(bracket, bracket, text)
 
     def _with_line(self, line: str) -> str:
-        return f"{self.code.rstrip()}\n{line}\n"
+        return f"{self.code.rstrip()}\n{line}"
 
     def _spliced(self, start: int, end: int, text: str) -> str:
         return self.code[:start] + text + self.code[end:]

@@ -23,11 +23,11 @@ def _net(
     listed = "".join(f"    nn.Dense({layer}),\n" for layer in layers)
     return (
         f"model = nn.Sequential([\n{listed}])\n"
-        f'model.compile(nn.optimizers.{optimizer}, "{loss}")\nbatch_size = {batch_size}\n'
+        f'model.compile(nn.optimizers.{optimizer}, "{loss}")\nbatch_size = {batch_size}'
     )
 
 
-_PERCEPTRON = 'model = nn.Perceptron("step", learning_rate=0.1)\n'
+_PERCEPTRON = 'model = nn.Perceptron("step", learning_rate=0.1)'
 _XOR = _net(['4, "tanh"', '1, "sigmoid"'], "SGD(0.5)", 4)
 # Biases that are spread out put the units' bends in different places.
 _BENDS = '10, "relu", bias_initializer="glorot_uniform"'

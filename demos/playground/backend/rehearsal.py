@@ -36,7 +36,7 @@ def rehearse(folder: str) -> None:
                     "controls": Source(part["code"]).controls(),
                     "view": session.view,
                     "rules": session.rules(reading),
-                    "picture": session.picture(reading),
+                    "sketch": session.sketch(reading),
                 }
         session.frame(until=1)
         session.findings(reading)

@@ -106,7 +106,12 @@ class Session:
         return self._program.script(self._epoch)
 
     def picture(self, reading: Reading) -> str:
-        drawing = nn.draw(self._model, **_style(reading), decimals=2)
+        return _saved(nn.draw(self._model, **_style(reading)).save, ".svg")
+
+    def sketch(self, reading: Reading) -> str:
+        """The picture without its numbers and its caption, for a small place."""
+        drawing = nn.draw(self._model, **_style(reading), weights=None)
+        drawing.graph.graph_attr["label"] = ""
         return _saved(drawing.save, ".svg")
 
     def lesson(self, reading: Reading, point: int) -> str:

@@ -12,9 +12,11 @@ import { forgetPendingSave, saveInAddress } from "./sharing.js";
 import { BLANK, onChange, state, status, update } from "./state.js";
 import { offerDataSets } from "./tables.js";
 
+/** @import { Start } from "./types.js" */
+
 const FIRST_PART = "xor";
 
-/** @type {import("./types.js").Start} */
+/** @type {Start} */
 const start = await (await fetch("start.json")).json();
 const language = find("select", "language");
 const loading = find("p", "loading");
@@ -121,9 +123,9 @@ translate(state.language);
 restart();
 window.onhashchange = openAddress;
 if (!(await openAddress())) {
-  const { controls, view, rules, picture } = start.previews[state.language];
+  const { controls, view, rules, sketch } = start.previews[state.language];
   Object.assign(status, { controls, view });
   showSections(find("div", "rules"), rules);
-  showPicture(picture);
+  showPicture("picture", sketch);
   update();
 }

@@ -1,6 +1,6 @@
 // The rules and the picture of the net, both as the library made them.
 import { find, make } from "./dom.js";
-import { jobs, schedule } from "./jobs.js";
+import { jobs, reporting, schedule } from "./jobs.js";
 import { ask } from "./python.js";
 import { onChange, reading, state, update } from "./state.js";
 import katex from "./vendor/katex/katex.mjs";
@@ -41,11 +41,11 @@ export function showSections(parent, sections) {
 
 /**
  * No script runs in an image. A data: address also keeps it apart from this site in a new tab.
+ * @param {string} id
  * @param {string} svg
  */
-export function showPicture(svg) {
-  const address = `data:image/svg+xml;charset=utf-8,${encodeURIComponent(svg)}`;
-  find("img", "picture").src = find("img", "large-picture").src = address;
+export function showPicture(id, svg) {
+  find("img", id).src = `data:image/svg+xml;charset=utf-8,${encodeURIComponent(svg)}`;
 }
 
 jobs.rules = async () => {
@@ -61,9 +61,9 @@ jobs.rules = async () => {
 jobs.picture = async () => {
   let svg = '<svg xmlns="http://www.w3.org/2000/svg"/>';
   try {
-    svg = await ask("picture", { reading: reading() });
+    svg = await ask("sketch", { reading: reading() });
   } finally {
-    showPicture(svg);
+    showPicture("picture", svg);
   }
 };
 
@@ -78,7 +78,11 @@ notation.onchange = () => {
   update({ notation: notation.value, answers: {} });
   schedule("rules", "picture", "lesson", "exercise");
 };
-find("button", "enlarge").onclick = () => find("dialog", "large").showModal();
+find("button", "enlarge").onclick = () =>
+  reporting("picture", async () => {
+    showPicture("large-picture", await ask("picture", { reading: reading() }));
+    find("dialog", "large").showModal();
+  });
 
 onChange(() => {
   notation.value = state.notation;

@@ -28,7 +28,7 @@
  * @typedef {object} Start
  * @property {Record<string, Part>} parts
  * @property {Record<string, Table>} tables
- * @property {Record<string, {controls: Controls, view: View, rules: Section[], picture: string}>}
+ * @property {Record<string, {controls: Controls, view: View, rules: Section[], sketch: string}>}
  *   previews The first screen in each language, to show while Python loads.
  * @property {number} bytes How much the worker downloads.
  */
@@ -46,6 +46,7 @@
  * @property {[{reading: Reading}, Section[]]} rules
  * @property {[{reading: Reading}, string]} latex
  * @property {[{reading: Reading}, string]} picture
+ * @property {[{reading: Reading}, string]} sketch
  * @property {[{}, string]} script
  * @property {[{reading: Reading, point: number}, string]} lesson
  * @property {[{reading: Reading, point: number}, Exercise]} exercise

@@ -83,7 +83,7 @@ export const WORDS = {
   step: ["step", "escalón"],
   linear: ["linear", "lineal"],
   picture: ["The network, with its present weights", "La red, con sus pesos actuales"],
-  enlarge: ["Enlarge the picture", "Ampliar el dibujo"],
+  weights: ["Weights", "Pesos"],
   close: ["Close", "Cerrar"],
   model: ["Model", "Modelo"],
   "code hint": ["The controls write this Python.", "Los controles escriben este Python."],
