@@ -25,11 +25,13 @@ if TYPE_CHECKING:
 _GRID = 60  # values that an entry can take on each side of zero
 
 
-def _hypothesis() -> Any:
+def load_hypothesis() -> Any:
     try:
         import hypothesis.extra.numpy
     except ImportError as error:
-        raise ImportError("Property tests need Hypothesis: pip install hypothesis.") from error
+        raise ImportError(
+            'This needs Hypothesis, from the extra "grade": pip install "autograd-lite[grade]"'
+        ) from error
     return hypothesis
 
 
@@ -38,7 +40,7 @@ def arrays(shape: int | Shape, low: float = -3.0, high: float = 3.0) -> SearchSt
 
     They shrink towards entries near 1.
     """
-    st = _hypothesis().strategies
+    st = load_hypothesis().strategies
     if not -math.inf < low < high < math.inf:
         raise ValueError(f"low and high must be finite, with low < high, not {low} and {high}.")
     grid = np.linspace(low, high, 2 * _GRID + 1)
@@ -56,7 +58,7 @@ def broadcastable_shapes(
     count: int = 2, max_dims: int = 3, max_side: int = 3
 ) -> SearchStrategy[tuple[Shape, ...]]:
     """Tuples of `count` shapes that broadcast together."""
-    shapes = _hypothesis().extra.numpy.mutually_broadcastable_shapes(
+    shapes = load_hypothesis().extra.numpy.mutually_broadcastable_shapes(
         num_shapes=count, max_dims=max_dims, max_side=max_side
     )
     return shapes.map(lambda drawn: drawn.input_shapes)  # type: ignore[no-any-return]
@@ -121,7 +123,7 @@ def graphs(
 
     `kinks` adds relu, maximum and where. `elementwise` leaves out the steps that mix entries.
     """
-    st = _hypothesis().strategies
+    st = load_hypothesis().strategies
     formulas = [*_SMOOTH, *(_KINKED if kinks else ()), *(() if elementwise else _MIXING)]
     step = st.tuples(st.sampled_from(formulas), st.integers(0, 1), st.integers(0, inputs + 3))
     steps = st.lists(step, min_size=1, max_size=max_steps)
@@ -140,7 +142,7 @@ def check_gradients(
     A failure is shrunk to a small case, and raised as `GradientError`. Hypothesis's settings
     profile decides how many cases there are, and whether they are seeded.
     """
-    hypothesis = _hypothesis()
+    hypothesis = load_hypothesis()
     if not shapes:
         raise TypeError("Give each argument's shape, as in check_gradients(f, (3, 2), ()).")
     drawn = [

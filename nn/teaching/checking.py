@@ -15,10 +15,11 @@ from autograd_lite.core.floats import Array, as_floats, filled, nodes_among
 from autograd_lite.engine import Node, raw
 from autograd_lite.testing.checker import Vector, joined, rounding_noise
 from autograd_lite.testing.comparison import Comparison, Report
+from autograd_lite.testing.replay import Replay
 from autograd_lite.transforms.gradients import differentiable
 from nn.layers.module import Module
 from nn.lookup import whole_number
-from nn.teaching.mistakes import Mistakes, Replay
+from nn.teaching.mistakes import Mistakes
 from nn.teaching.roles import Roles
 from nn.training.forward import Pass, chosen_loss, prepare_exercise, run_forward
 from nn.training.optimizers import SGD
@@ -91,11 +92,11 @@ class _Check:
         if not self.weights:
             raise ValueError(f"{model.name} has no weights, so it has no gradient to check.")
 
-        rounded = self._gradients(Replay(self._forward()))
+        rounded = self._gradients(Replay(self._forward().loss))
         for weight in self.weights:
             weight.raw = weight.raw.astype(float) if weight.dtype == "float32" else weight.raw
         self.forward = self._forward()
-        self.exact = self._gradients(Replay(self.forward))
+        self.exact = self._gradients(Replay(self.forward.loss))
         self.roles = Roles(self.model, self.forward)
         self.given = _laid_out(_of_trainable(gradients, self.model), self.weights, self.roles)
         # The user's arithmetic may round as much as the engine's does in the model's own dtype.
@@ -108,7 +109,7 @@ class _Check:
             for w in self.weights
         }
         if decimals is not None:
-            written = self._gradients(Replay(self.forward, decimals=decimals))
+            written = self._gradients(Replay(self.forward.loss, decimals=decimals))
             for w in self.weights:
                 drift = np.max(np.abs(written[w] - self.exact[w]), initial=0)
                 self.slack[w] += 0.5 * 10.0**-decimals + drift

@@ -7,67 +7,34 @@ from __future__ import annotations
 
 import functools
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from autograd_lite.core.floats import filled, nodes_among
-from autograd_lite.engine import Backward, Node, Operand
+from autograd_lite.core.floats import Array, nodes_among
+from autograd_lite.engine import Node
+from autograd_lite.testing.replay import Replay
 from autograd_lite.transforms.gradients import differentiable
 from nn.teaching.roles import Layer, Roles
-from nn.training.forward import Pass
 
 _MOST_PATHS = 40  # that are tried alone
-
-
-@dataclass
-class Replay(Backward):
-    """The backward pass from `forward`, less whatever the other fields change."""
-
-    forward: Pass
-    seen: Mapping[Node, Sequence[Any]] = field(default_factory=dict)  # what the rules are shown
-    factors: Mapping[Node, Any] = field(default_factory=dict)  # by which gradients are multiplied
-    jumps: Mapping[Node, Node] = field(default_factory=dict)  # which a gradient makes unchanged
-    cuts: Collection[tuple[Node, Node]] = frozenset()  # a node, and an operand that gets no share
-    decimals: int | None = None  # to which each number is rounded as it is written down
-
-    def values(self, node: Node) -> Sequence[Operand]:
-        return [*map(self._written, self.seen.get(node, node.seen), (node, *node.operands))]
-
-    def shares(self, node: Node, gradient: Operand) -> Iterable[tuple[Node, Operand]]:
-        if node in self.jumps:
-            return [(self.jumps[node], gradient)]
-        found = super().shares(
-            node, gradient * self.factors[node] if node in self.factors else gradient
-        )
-        return [(x, self._written(share, x)) for x, share in found if (node, x) not in self.cuts]
-
-    def _written(self, value: Any, source: Operand) -> Any:
-        is_exact = self.decimals is None or not isinstance(source, Node)
-        return value if is_exact else filled(value, np.round(value, self.decimals or 0))
-
-    def gradients(self) -> dict[Node, Any]:
-        """Zero for what no gradient reaches."""
-        loss = self.forward.loss
-        super().__init__(differentiable(loss))
-        found = self.run({loss: filled(loss, 1.0)})
-        return {x: filled(x, 0.0) for x in self.order if x.op is None} | found
 
 
 class Mistakes:
     """Those that would first show in these `weights`, which are one layer's."""
 
     def __init__(self, roles: Roles, weights: Sequence[Node]) -> None:
-        self.roles, self.run, self.weights = roles, roles.run, set(weights)
+        self.roles, self.loss, self.weights = roles, roles.run.loss, set(weights)
         self.own = [x for x in roles.layers if x.kernels[0] in self.weights]
         # What lies between these weights and the next layers' products, which end it.
         products = {x for layer in roles.layers if layer not in self.own for x in layer.products}
         self.near, self.next = set(self.weights), []
         for node in roles.order:
             if any(x in self.near for x in nodes_among(node.operands)):
-                self.next.append(node) if node in products else self.near.add(node)
+                if node in products:
+                    self.next.append(node)
+                else:
+                    self.near.add(node)
 
     def __iter__(self) -> Iterator[tuple[str, Replay]]:
         yield from self._in_the_slope()
@@ -78,35 +45,39 @@ class Mistakes:
     def _in_the_slope(self) -> Iterator[tuple[str, Replay]]:
         layers = [x for x in self.own if x.z is not x.a and x.z.shape == x.a.shape]
         cause = "The activation's derivative is missing: multiply this layer's signal by g′(a)."
-        yield cause, Replay(self.run, jumps={x.z: x.a for x in layers})
+        yield cause, Replay(self.loss, jumps={x.z: x.a for x in layers})
         outputs = [x.z for x in layers if x.z.op.elementwise and x.z.operands[0] is x.a]
 
-        def taken_at(points: Iterable[Any]) -> Replay:
+        def taken_at(points: Iterable[Array]) -> Replay:
             pairs = zip(outputs, points)
-            return Replay(self.run, {z: (z.op(x, *z.seen[2:]), x, *z.seen[2:]) for z, x in pairs})
+            return Replay(
+                self.loss, seen={z: (z.op(x, *z.seen[2:]), x, *z.seen[2:]) for z, x in pairs}
+            )
 
         cause = "The activation's derivative is taken at its output: use g′(a), not g′(z)."
         yield cause, taken_at(z.raw for z in outputs)
         cause = "The activation's derivative has a where z belongs: σ′ is z(1 − z), not a(1 − a)."
-        yield cause, Replay(self.run, {z: (z.seen[1], *z.seen[1:]) for z in outputs})
+        yield cause, Replay(self.loss, seen={z: (z.seen[1], *z.seen[1:]) for z in outputs})
         cause = "The activation's derivative is taken at another layer's a: use this layer's own."
         for other in self.roles.layers if len(outputs) == 1 else ():
             if other.a.shape == outputs[0].shape and other not in self.own:
                 yield cause, taken_at([other.a.raw])
         # A loss that reads the logits has the activation's derivative in it already.
         cause = "There is a g′(a) too many: with this loss it cancels, and δ is just y − ŷ."
-        for z in set(outputs) - set(differentiable(self.run.loss)):
+        for z in set(outputs) - set(differentiable(self.loss)):
             yield (
                 cause,
-                Replay(self.run, factors={z.operands[0]: z.op.chain_rule(1.0, z.seen, {}, [0])[0]}),
+                Replay(
+                    self.loss, factors={z.operands[0]: z.op.chain_rule(1.0, z.seen, {}, [0])[0]}
+                ),
             )
 
-    def with_next_weights(self, change: Callable[[Any], Any]) -> Replay:
+    def with_next_weights(self, change: Callable[[Node], Array]) -> Replay:
         """Signals come back through what `change` makes of each next product's weight."""
         changed = {x: change(x.operands[1]) for x in self.next}
         return Replay(
-            self.run,
-            {x: (*x.seen[:2], w) for x, w in changed.items() if w.shape == x.seen[2].shape},
+            self.loss,
+            seen={x: (*x.seen[:2], w) for x, w in changed.items() if w.shape == x.seen[2].shape},
         )
 
     def _in_the_next_weights(self) -> Iterator[tuple[str, Replay]]:
@@ -119,7 +90,7 @@ class Mistakes:
         yield left_out, self.with_next_weights(lambda w: np.ones(w.shape))
         biases = {x.matrix: x.bias.raw for x in self.roles.layers if x.bias is not None}
 
-        def shifted(w: Any) -> Any:
+        def shifted(w: Node) -> Array:
             has_row = w in biases and w.ndim == 2 and biases[w].shape[-1:] == w.shape[1:]
             return np.vstack([biases[w], w.raw])[:-1] if has_row else w.raw
 
@@ -138,11 +109,11 @@ class Mistakes:
         before = {x.z: x.a.raw for x in self.roles.layers}
         uses = [(x, product, z) for x in self.own for product, z in zip(x.products, x.inputs)]
 
-        def with_inputs(pick: Callable[[Layer, Any], Any]) -> Replay:
+        def with_inputs(pick: Callable[[Layer, Node], Array]) -> Replay:
             picked = {product: pick(layer, z) for layer, product, z in uses if isinstance(z, Node)}
             seen = {x: (x.seen[0], z, x.seen[2]) for x, z in picked.items()}
             return Replay(
-                self.run, {x: seen[x] for x in seen if seen[x][1].shape == x.seen[1].shape}
+                self.loss, seen={x: seen[x] for x in seen if seen[x][1].shape == x.seen[1].shape}
             )
 
         cause = "The weights' gradient has a where z belongs: take the input after its activation."
@@ -154,14 +125,14 @@ class Mistakes:
 
     def _in_the_sums(self) -> Iterator[tuple[str, Replay]]:
         users: dict[Node, list[Node]] = defaultdict(list)
-        for node in differentiable(self.run.loss):
+        for node in differentiable(self.loss):
             for x in dict.fromkeys(nodes_among(node.operands)):
                 if x in self.near:
                     users[x].append(node)
 
         def only(kept: Mapping[Node, Node]) -> Replay:
             return Replay(
-                self.run, cuts={(y, x) for x in kept for y in users[x] if y is not kept[x]}
+                self.loss, cuts={(y, x) for x in kept for y in users[x] if y is not kept[x]}
             )
 
         cause = (
@@ -173,7 +144,7 @@ class Mistakes:
             yield cause, only({x: some[~at % len(some)] for x, some in shared.items()})
         forks = [{x: user} for x in users if x.op and len(users[x]) > 1 for user in users[x]]
         yield from ((cause, only(fork)) for fork in forks[::-1][:_MOST_PATHS])
-        rows = len(self.run.x)
+        rows = len(self.roles.run.x)
         for row in [0, rows - 1] if rows > 1 else ():
             is_kept = np.arange(rows) == row
             masks = {
@@ -183,9 +154,9 @@ class Mistakes:
             }
             yield (
                 f"Only example {row + 1} is counted: sum over all rows.",
-                Replay(self.run, factors=masks),
+                Replay(self.loss, factors=masks),
             )
 
 
-def _one_column(column: int, weight: Node) -> Any:
+def _one_column(column: int, weight: Node) -> Array:
     return weight.raw * (np.arange(weight.shape[-1]) == column)

@@ -1,0 +1,99 @@
+"""Turn failed checks into findings. One fault fails many checks, but must give one finding."""
+
+from __future__ import annotations
+
+import functools
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from autograd_lite.testing.grading import causes
+from autograd_lite.testing.grading.checks import ALONE, BROADCAST, CHECKS, REUSED
+from autograd_lite.testing.grading.discovery import Offer
+from autograd_lite.testing.grading.report import Finding
+from autograd_lite.testing.grading.trials import Trial
+
+
+@dataclass(eq=False)
+class Failure:
+    """A check that failed in some of its trials. A failure of the graph blames no offer."""
+
+    check: str
+    trials: Sequence[Trial]
+    offer: Offer | None
+    suspect: Offer | None = None  # A failure of the graph first showed in this offer.
+
+    @functools.cached_property
+    def first(self) -> Trial:
+        return next(trial for trial in self.trials if trial.has_failed)
+
+    @property
+    def op(self) -> str | None:
+        return self.offer.form.op if self.offer else None
+
+    @property
+    def is_fragile(self) -> bool:
+        return self.offer is not None and self.offer.form.is_hard
+
+    @functools.cached_property
+    def cause(self) -> str | None:
+        cause = None if self.offer else causes.in_the_graph(self.trials)
+        if cause is None and (offer := self.offer or self.suspect):
+            return causes.in_the_op(self.trials, offer.form, self.check in (ALONE, BROADCAST))
+        return cause
+
+    def explains(self, other: Failure, offers: Sequence[Offer]) -> bool:
+        """Whether fixing this fault may well fix the other failure too."""
+        if other.offer is None:
+            return self.offer is None
+        if self.first.went_back and not other.first.went_back:
+            return False  # A wrong gradient cannot spoil a value.
+        if self.offer is None:
+            is_compound = any(other.offer.is_built_on(x) for x in offers if x.form.op != other.op)
+            return is_compound or CHECKS.index(other.check) >= CHECKS.index(self.check)
+        if other.offer.is_built_on(self.offer):
+            return True
+        if self.op == other.op and self.offer.code[:1] == other.offer.code[:1]:
+            return True
+        # Ops that fail these checks have one helper, or one misunderstanding, in common.
+        is_shared = self.check == other.check and self.check in (BROADCAST, REUSED)
+        return is_shared and self.first.went_back
+
+    def finding(self) -> Finding:
+        trial = self.first
+        kind, title = "wrong", "The gradient is wrong" if trial.went_back else "The value is wrong"
+        if trial.error:
+            kind, title = (
+                "crashes",
+                f"The {'backward' if trial.went_back else 'forward'} pass fails",
+            )
+        if trial.went_back and self.check != ALONE:
+            title += f" {self.check}"
+        evidence = trial.evidence()
+        if self.offer and self.check == ALONE and trial.gradients:
+            evidence += ["In symbols:", textwrap.indent(trial.program.derivation(), "  ")]
+        for code in self.offer.code[:1] if self.offer else ():
+            place = f"line {code.co_firstlineno} of {Path(code.co_filename).name}"
+            evidence.append(f"Look at {code.co_name}, which starts at {place}.")
+        if self.is_fragile:
+            kind = "fragile"
+        return Finding(
+            kind, self.op, self.cause, trial.source(), f"{title}.", tuple(evidence), self.check
+        )
+
+
+def distinct(failures: Sequence[Failure], offers: Sequence[Offer]) -> list[Failure]:
+    """The failures that no other explains, with the most basic first."""
+
+    def depth(failure: Failure) -> tuple[int, int]:
+        if failure.offer is None:
+            return 0, 0
+        below = [x for x in failures if x.offer and failure.offer.is_built_on(x.offer)]
+        return 1, len(below)
+
+    kept: list[Failure] = []
+    for failure in sorted(failures, key=lambda x: (x.is_fragile, depth(x), CHECKS.index(x.check))):
+        if not any(earlier.explains(failure, offers) for earlier in kept):
+            kept.append(failure)
+    return sorted(kept, key=lambda x: (x.is_fragile, CHECKS.index(x.check)))
