@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
+from autograd_lite.core.floats import Array
 from autograd_lite.engine import Node
 from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.definitions import definitions
@@ -19,12 +19,19 @@ from autograd_lite.formulas.words import Words, say
 from autograd_lite.viz.animation import Animation, Step, pages_of
 from autograd_lite.viz.picture import Picture
 from autograd_lite.viz.scene import Scene, value_of
+from autograd_lite.viz.words import phrase
 
 _MOST_PATHS = 6  # written out in one sum
 
 
 def animate(root: Node, *, language: str = "en") -> Animation:
-    """A page that steps through the forward pass to `root`, and then the backward pass."""
+    """A page that steps through the forward pass to `root`, and then the backward pass.
+
+    >>> x = ag.Value(3.0, "x")
+    >>> page = ag.animate(x * x)  # page.save("square.html") would write it
+    >>> len(page.frames)  # x, the square, and then the gradient of each
+    4
+    """
     story = _Story(Picture(Scene(root, pans=True), language))
     with np.errstate(all="ignore"):
         return Animation([*story.forward(), *story.backward()], digits=4)
@@ -45,7 +52,7 @@ class _Story:
         }
         for lines in pages_of(list(leaves)):
             nodes = [leaves[line] for line in lines]
-            lit, values = ([ids[x] for x in nodes] for ids in (picture.boxes, picture.values))
+            lit, values = [picture.boxes[x] for x in nodes], [(x, "forward") for x in nodes]
             yield Step(figure, figure.words("start"), lines, lit, values)
         for node in (x for x in scene.shown if x.op):
             line = Line(self._symbol(node), _numbers(value_of(node)))
@@ -54,7 +61,7 @@ class _Story:
             lit = [x for edge, x in picture.arrows.items() if edge.target is node]
             title = f"{figure.words('forward')}: {scene.name(node)}"
             lines = [replace(line, remarks=_facts(node))]
-            yield Step(figure, title, lines, [picture.boxes[node], *lit], [picture.values[node]])
+            yield Step(figure, title, lines, [picture.boxes[node], *lit], [(node, "forward")])
 
     def backward(self) -> Iterator[Step]:
         scene, picture, figure = self.scene, self.picture, self.figure
@@ -65,27 +72,29 @@ class _Story:
                 right = e.term(Sum(tuple(terms), node.shape)) if len(terms) > 1 else terms[0]
                 line = self._worked(replace(line, right=right, remarks=tuple(slopes)))
             if len(terms) > 1 and node.size <= 4:
-                shares = Sum(tuple(_numbers(e.evaluate(x, self.values)) for x in terms))
-                line = replace(line, after=(*line.after[:-1], Side(e.term(shares)), line.after[-1]))
+                parts = Sum(tuple(_numbers(e.evaluate(x, self.values)) for x in terms))
+                line = replace(line, after=(*line.after[:-1], Side(e.term(parts)), line.after[-1]))
             title = f"{figure.words('backward')}: {scene.name(node)}"
             if len(terms) > 1:
                 title += figure.words("paths meet")
             arrows = [x for edge, x in picture.returns.items() if edge.source is node]
-            lit, uncovered = [picture.boxes[node], *arrows], [picture.gradients[node], *arrows]
-            yield Step(figure, title, [line, *_where([line, *slopes])], lit, uncovered)
+            lines = [line, *_where([line, *slopes])]
+            yield Step(figure, title, lines, [picture.boxes[node], *arrows], [(node, "backward")])
 
     def _paths(self, node: Node) -> tuple[list[Term], list[Line]]:
         """A term for each node that uses this one, and the local slopes that the terms name."""
         scene, terms, slopes = self.scene, [], []
         leaving = [edge for edge in scene.edges if edge.source is node]
-        told = [edge for edge in leaving if edge.share is not None][:_MOST_PATHS]
+        told = [edge for edge in leaving if edge.contribution is not None][:_MOST_PATHS]
         for edge in told:
             user = edge.target
             is_root = user is scene.root and not user.shape  # ∂L/∂x on both sides would be a circle
             upstream = Term() if is_root else self._gradient(user)
             if user.shape or is_root or edge.partial is None:
                 rule = scene.links.backward(user, node, upstream)
-                terms.append(rule or self._given("share", edge.share, self.names[user]))
+                terms.append(
+                    rule or self._given("contribution", edge.contribution, self.names[user])
+                )
                 continue
             of = replace(self.names[user], is_direct=scene.has_detour(node, user))
             slope = self._known(derivative(of, self.names[node]), edge.partial)
@@ -93,8 +102,8 @@ class _Story:
             rule = scene.links.backward(user, node, Term())
             value = _numbers(self.values[slope.name.code])
             slopes.append(Line(slope, rule or value, after=(Side(value),)))
-        if any(not x.is_direct or x.share is not None for x in leaving if x not in told):
-            rest = scene.gradients[node] - sum(edge.share for edge in told)
+        if any(not x.is_direct or x.contribution is not None for x in leaving if x not in told):
+            rest = scene.gradients[node] - sum(edge.contribution for edge in told)
             terms.append(self._given("other paths" if terms else "folded paths", rest))
         return terms, slopes
 
@@ -104,11 +113,11 @@ class _Story:
     def _gradient(self, node: Node) -> Term:
         return self._known(derivative(self.scene.top, self.names[node]), self.scene.gradients[node])
 
-    def _given(self, key: str, value: Any, user: Name | None = None) -> Term:
+    def _given(self, key: str, value: Array, user: Name | None = None) -> Term:
         """A term that has only words for a formula."""
         return self._known(Name(self.figure.words(key, user)), value)
 
-    def _known(self, name: Name, value: Any) -> Term:
+    def _known(self, name: Name, value: Array) -> Term:
         name = replace(name, code=f"∂{len(self.values)}")
         self.values[name.code] = value
         return e.symbol(name, np.shape(value))
@@ -118,7 +127,7 @@ class _Story:
         return worked(line, self.values)
 
 
-def _numbers(value: Any) -> Term:
+def _numbers(value: Array) -> Term:
     return e.term(Numbers(value, np.shape(value)))
 
 
@@ -135,6 +144,6 @@ def _facts(node: Node) -> tuple[Words, ...]:
     """What a formula does not show."""
     axis = node.settings.get("axis") if node.op else None
     along = "" if axis is None else ", ".join(map(str, np.ravel(axis)))
-    axes = [say("axis", along)] if along else []
-    shape = [say("shape", str(node.shape))] if node.shape else []
+    axes = [phrase("axis", along)] if along else []
+    shape = [phrase("shape", str(node.shape))] if node.shape else []
     return (*axes, *shape)

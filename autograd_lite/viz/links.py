@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
-from autograd_lite.core.floats import nodes_among
+from autograd_lite.core.floats import Array, nodes_among
 from autograd_lite.engine import Node
 from autograd_lite.formulas.equations import Equations, Source
 from autograd_lite.formulas.expressions import Term
@@ -22,13 +21,13 @@ class Links:
         self.names, self.namer = names, namer
         nothing = early_leaf(0.0)
         self._outer = Equations(Source({nothing: [Name("")]}, nothing), namer, textbook=False)
-        self.constants: dict[Name, Any] = self._outer.constants
+        self.constants: dict[Name, Array] = self._outer.constants
 
     def forward(self, node: Node) -> Term:
         return Equations(self._alone(node)[0], self.namer, False, self._outer).forward[-1].right
 
     def backward(self, node: Node, operand: Node, gradient: Term) -> Term | None:
-        """All of the operand's share, however often it is used; or None if the rule is opaque."""
+        """All that the operand gets, however often it is used; or None if the rule is opaque."""
         source, leaves = self._alone(node)
         try:
             source = with_gradients(source, {leaves[operand]: Name("")}, gradient)

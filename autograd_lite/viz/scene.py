@@ -5,11 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from autograd_lite.core.floats import as_operand, filled, holds_nodes
+from autograd_lite.core.floats import Array, as_operand, filled, holds_nodes
 from autograd_lite.core.mode import refuse_while_tracing
 from autograd_lite.engine import Backward, Node, Operand, raw, topological_order
 from autograd_lite.formulas import expressions as e
@@ -29,8 +28,8 @@ class Edge:
     source: Operand  # a shown node, or a constant
     target: Node
     is_direct: bool  # or else it stands for folded paths
-    partial: Any = None  # the local derivative, where that is a number for each entry
-    share: Any = None  # what flows back along it
+    partial: Array | None = None  # This is the local derivative, if it is a number for each entry.
+    contribution: Array | None = None  # This flows back along it.
 
 
 class Scene(Backward):
@@ -73,7 +72,7 @@ class Scene(Backward):
             for edge in (x for x in self.edges if x.target is node):
                 if not (shares := [share for x, share in found if x is edge.source]):
                     continue
-                edge.share = sum(shares)
+                edge.contribution = sum(shares)
                 if node.op.elementwise:
                     uses = [at for at, x in enumerate(node.operands) if x is edge.source]
                     uses = list(filter(node.op.has_rule, uses))
@@ -120,12 +119,12 @@ class Scene(Backward):
         return "" if rule is None else Text()(rule)
 
 
-def value_of(x: Operand) -> Any:
+def value_of(x: Operand) -> Array:
     """An inner node's value as forward computed it."""
     return x.seen[0] if isinstance(x, Node) and x.op is not None else raw(x)
 
 
-def _is_finite(value: Any) -> bool:
+def _is_finite(value: Array) -> bool:
     return math.isfinite(value if type(value) is float else peak(value))
 
 

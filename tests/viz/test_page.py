@@ -1,6 +1,8 @@
 """Drives the step-through page in headless Chromium."""
 
+import itertools
 import operator
+import re
 import runpy
 import shutil
 from pathlib import Path
@@ -20,6 +22,7 @@ from autograd_lite.viz.picture import Picture
 from autograd_lite.viz.scene import Scene
 
 NETS = runpy.run_path(Path(__file__).parents[1] / "nn" / "teaching" / "complex_nets.py")["NETS"]
+SMALL = runpy.run_path(Path(__file__).parent / "small_nets.py")["SMALL"]
 
 
 @pytest.fixture(scope="module")
@@ -75,9 +78,10 @@ def results(page):
 
 
 def go_to(page, title):
-    while not page.inner_text("#title").startswith(title):
-        assert page.input_value("#slider") != page.get_attribute("#slider", "max")
-        page.keyboard.press("PageDown")
+    script = "title => steps.findIndex((x, at) => at >= current && x.title.startsWith(title))"
+    at = page.evaluate(script, title)
+    assert at >= 0
+    page.evaluate("at => show(at)", at)
 
 
 def seen(page, selector="#picture text"):
@@ -120,39 +124,73 @@ PAGES = {
     "bishop": lambda: on_an_example(dense(5, 5, 5), notation="bishop"),
     "deep": lambda: on_an_example(dense(2, *[3] * 9, 1), notation="nielsen"),
     "wide": lambda: on_an_example(dense(784, 800, 10)),
-    **{name: lambda make=make: on_an_example(make(6)) for name, make in NETS.items()},
+    **{name: lambda make=make: on_an_example(make()) for name, make in SMALL.items()},
+    **{x: lambda x=x: on_an_example(NETS[x](4)) for x in ("convolutional", "transformer")},
 }
 FAULTS = """() => {
     const faults = [], page = document.documentElement, panel = document.getElementById("panel");
-    const isWide = innerWidth > 1000, room = panel.getBoundingClientRect();
-    for (const x of [page, document.body, panel, document.getElementById("picture")])
+    const room = panel.getBoundingClientRect();
+    const frame = document.getElementById("picture").getBoundingClientRect();
+    for (const x of [page, document.body])
         if (x.scrollWidth > x.clientWidth || x.scrollHeight > x.clientHeight)
-            faults.push("scrolls");
-    for (const x of document.body.querySelectorAll("*")) {
+            faults.push("the page scrolls");
+    if (panel.scrollHeight > panel.clientHeight + 4 && document.getElementById("more").hidden)
+        faults.push("more is below, unmarked");
+    for (const x of document.querySelectorAll("#picture text, #panel *, nav *")) {
         const box = x.getBoundingClientRect();
-        if (!box.width) continue;
-        if (!x.ownerSVGElement && box.right > innerWidth) faults.push(`${x.tagName} is too wide`);
-        if (panel.contains(x) && (box.right > room.right + 1 || box.bottom > room.bottom + 1))
-            faults.push("cut off");
+        const isText = !x.children.length && x.textContent.trim() && !x.matches("option");
+        if (!x.checkVisibility({visibilityProperty: true})) {
+            if (x.closest("#working") && !x.matches("th")) faults.push("working is dropped");
+            continue;
+        }
         if (x.matches("button, select") && Math.min(box.width, box.height) < 44)
-            faults.push("tiny");
+            faults.push("a control is tiny");
+        if (!isText) continue;
+        const crosses = (start, end, edge) => start < edge - 2 && edge + 2 < end;
+        const isCut = [frame.left, frame.right].some(edge => crosses(box.left, box.right, edge))
+            || [frame.top, frame.bottom].some(edge => crosses(box.top, box.bottom, edge));
+        if (x.ownerSVGElement ? isCut : box.right > (panel.contains(x) ? room.right : innerWidth))
+            faults.push(`${x.textContent} is cut`);
         const size = parseFloat(getComputedStyle(x).fontSize) * (x.getScreenCTM?.().a ?? 1);
-        const isText = !x.children.length && x.textContent.trim();
-        if (isText && size < (isWide ? 12 : 9)) faults.push(`${size} px`);
+        if (size < 11.9) faults.push(`${size} px`);
     }
     return [...new Set(faults)].map(x => `${document.getElementById("title").textContent}: ${x}`);
 }"""
+TITLE_AND_TEXTS = """() => {
+    const texts = selector => [...document.querySelectorAll(selector)]
+        .filter(x => !x.closest(".covered")).map(x => x.textContent.trim());
+    return [[texts("#title")[0], texts("#picture text"), texts(".node.focus text")]];
+}"""
+PROJECTOR, UPRIGHT, ON_ITS_SIDE = (1280, 720), (390, 750), (844, 390)
+
+
+def at_every_step(page, size, script):
+    page.emulate_media(reduced_motion="reduce")
+    page.set_viewport_size({"width": size[0], "height": size[1]})
+    return page.evaluate(f"steps.flatMap((_, at) => (show(at), ({script})()))")
 
 
 @pytest.mark.parametrize("name", PAGES)
-def test_every_step_fits_a_projector_and_a_phone(visit, name):
+def test_every_step_is_whole_and_readable_on_a_projector_and_a_phone(visit, name):
     page = visit(PAGES[name]())
-    for width, height in (1280, 720), (390, 750):
-        page.set_viewport_size({"width": width, "height": height})
-        script = f"steps.flatMap((_, at) => (show(at), ({FAULTS})()))"
-        assert page.evaluate(script) == []
-        is_small_net = width > 1000 and name not in ("graph", "tensors")
-        assert not (is_small_net and page.is_visible("#hint"))
+    for size in PROJECTOR, UPRIGHT, ON_ITS_SIDE:
+        assert at_every_step(page, size, FAULTS) == []
+
+
+@pytest.mark.parametrize("name", ["lecture", "3-4-3-3", "deep", "wide", *SMALL])
+def test_a_projector_shows_a_small_nets_step_with_no_crop_and_no_scrolling(visit, name):
+    script = """() => ["hint", "more"].filter(id => !document.getElementById(id).hidden)
+        .map(id => `${document.getElementById("title").textContent}: ${id}`)"""
+    assert at_every_step(visit(PAGES[name]()), PROJECTOR, script) == []
+
+
+def test_what_is_below_on_a_phone_can_be_scrolled_to(visit):
+    page = visit(PAGES["rnn"]())
+    go_to(page, "Backward, t = 2")
+    assert page.is_visible("#more")
+    page.locator("#lines p").last.scroll_into_view_if_needed()
+    page.locator("#panel").evaluate("x => x.scrollBy(0, 100)")
+    page.wait_for_selector("#more", state="hidden")
 
 
 def test_the_page_shows_the_engines_numbers_forwards_and_back(visit):
@@ -207,7 +245,7 @@ def test_a_node_that_is_used_twice_has_one_slope(visit):
 
 def test_tensors_show_axes_shapes_and_the_numbers_of_a_products_rule(visit):
     page = visit(ag.animate(tensors()))
-    told = "\n".join(line for _, lines in all_steps(page) for line in lines)
+    told = page.evaluate("steps.flatMap(x => x.lines.map(line => line.text)).join()")
     assert all(x in told for x in ["along axis 0", "[1:]", "of shape (2, 2)"])
     page.keyboard.press("Home")
     go_to(page, "Backward: x")
@@ -230,12 +268,32 @@ def test_play_pause_speed_and_the_slider(visit):
     assert page.inner_text("#count") == "7 / 10"
 
 
-def test_a_remote_takes_one_step_whichever_button_has_the_focus(visit):
+@pytest.mark.parametrize(("focus", "after_space"), [("#back", 2), ("#next", 4), ("#slider", 4)])
+def test_space_presses_the_focused_button_and_a_remote_works_anywhere(visit, focus, after_space):
     page = visit(ag.animate(graph()[2]))
-    page.click("#back")
-    for key, count in ("Space", 2), ("PageDown", 3), ("PageUp", 2), ("Shift+Space", 1):
-        page.keyboard.press(key)
-        assert page.inner_text("#count") == f"{count} / 10"
+    page.focus(focus)
+    keys = ["PageDown"] * 4 + ["PageUp", "Shift+Space", "Space"]
+    counts = [page.keyboard.press(key) or page.inner_text("#count") for key in keys]
+    assert counts == [f"{count} / 10" for count in (2, 3, 4, 5, 4, 3, after_space)]
+
+
+def test_a_reload_keeps_the_step_and_an_address_chooses_one(visit):
+    page = visit(ag.animate(graph()[2]))
+    page.locator("#slider").fill("6")
+    page.reload()
+    assert page.inner_text("#count") == "7 / 10"
+    for fragment, count in ("3", 3), ("99", 10), ("nonsense", 1):
+        page.goto(f"{page.url.partition('#')[0]}#{fragment}")
+        page.wait_for_function(f"document.getElementById('count').value === '{count} / 10'")
+
+
+def test_the_page_works_in_a_sandboxed_frame(visit):
+    page = visit(ag.animate(graph()[2]))
+    page.set_content(PAGES["cnn"]()._repr_html_().replace(" ", ' sandbox="allow-scripts" ', 1))
+    frame = page.frame_locator("iframe")
+    frame.locator("#next").click()
+    assert frame.locator("#title").inner_text() == "Forward: a1"
+    assert frame.locator("td.lit").count() == 4 + 4 + 1 + 1
 
 
 def test_the_theme_follows_the_system_and_a_button(visit):
@@ -259,6 +317,7 @@ def test_two_players_on_a_page_keep_apart_and_labels_stay_text(visit):
 def test_a_models_page_follows_the_lecture_with_the_numbers_of_explain(visit):
     model = dense(2, 2, 1)
     page = visit(nn.animate(model, [0.5, -1], 1, learning_rate=0.7))
+    page.set_viewport_size({"width": 1280, "height": 720})
     steps = all_steps(page, lambda page: (step(page)[1], results(page), seen(page)))
     starts = ["x =", "a1 =", "a2 =", "L =", "δ =", "s1 = (δ W2ᵀ) ⊙ σ′(a1)", "W2 ←", "W1 ←", "ŷ ="]
     assert [lines[0][: len(start)] for (lines, *_), start in zip(steps, starts)] == starts
@@ -290,23 +349,150 @@ def test_a_layer_before_a_detach_lights_up_and_gets_nothing_back(visit):
     assert "δ" in seen(page) and "s1" not in seen(page)
 
 
-def test_a_wide_net_keeps_the_targets_unit_and_a_deep_one_every_layers_steps(visit):
+def test_a_wide_net_keeps_the_targets_unit(visit):
     page = visit(PAGES["wide"]())
+    page.set_viewport_size({"width": 1280, "height": 720})
     go_to(page, "Backward: δ")
     assert {"ŷ₇", "y₇", "⋮"} <= set(seen(page)) and max(results(page)[0]) > 0
-    page = visit(PAGES["deep"]())
-    go_to(page, "Backward: δ⁵")
-    assert "6 more" in seen(page, ".node.focus text")
+
+
+def test_a_deep_net_lights_the_units_of_each_step(visit):
+    page = visit(on_an_example(dense(2, *[2] * 11, 1)))
+    steps = at_every_step(page, PROJECTOR, TITLE_AND_TEXTS)
+    checked = 0
+    for title, _, lit in steps:
+        if found := re.fullmatch(r"(?:Forward: a|Backward: s|Update: W)(\d+)(, [zb]\d+)?", title):
+            layer = int(found[1])
+            units = {f"z{layer}₁", f"z{layer}₂"} if layer < 12 else {"ŷ"}
+            assert {text for text in lit if text[0] in "zŷ"} == units
+            checked += 1
+    assert checked == 11 + 11 + 12
 
 
 def test_a_block_lights_up_for_its_own_lines(visit):
     page = visit(PAGES["transformer"]())
+    page.set_viewport_size({"width": 1280, "height": 720})
     for title, block in [
-        ("Forward: h1", "embedding"),
-        ("Forward: A", "head_attention"),
-        ("Backward: s1", "dense"),
-        ("Backward: e_S", "head_attention"),
-        ("Update: γ2", "normalization"),
+        ("Forward: h1", "Embedding 1"),
+        *((f"Forward: {name}", name) for name in "QKVSA"),
+        ("Backward: s1", "Dense 1"),
+        ("Backward: e_S", "S"),
+        ("Update: γ2", "LayerNormalization 2"),
     ]:
         go_to(page, title)
-        assert block in "".join(seen(page, ".node.focus text"))
+        assert block in seen(page, ".node.focus text")
+
+
+def grids(page):
+    """Each grid's name, with its numbers, those that are lit, and those that have won."""
+    script = """xs => xs.map(x => [
+        x.querySelector("math").textContent,
+        ["tr td", "td.lit", "td.winner"].map(s => [...x.querySelectorAll(s)].map(y => y.innerText)),
+    ])"""
+    found = page.locator(".grid").evaluate_all(script)
+    return {name: [numbers(texts) for texts in kinds] for name, kinds in found}
+
+
+def numbers(texts):
+    return [float(text.replace("−", "-")) for text in texts]
+
+
+def test_a_convolution_shows_whole_grids_with_one_window_and_its_products(visit):
+    model, image = SMALL["cnn"](), np.arange(25.0).reshape(5, 5, 1)
+    model.set_weights([np.reshape([1, 2, 3, 4], (2, 2, 1, 1)), [0.5], *model.get_weights()[2:]])
+    page = visit(nn.animate(model, image, 1))
+    page.set_viewport_size({"width": 1280, "height": 720})
+    go_to(page, "Forward: a1")
+    shown = grids(page)
+    assert shown["x"][:2] == [list(range(25)), [18, 19, 23, 24]]
+    assert shown["W1"][1] == [1, 2, 3, 4] and shown["a1"][1] == [221.5]
+    assert "= 18 · 1 + 19 · 2 + 23 · 3 + 24 · 4 + 0.5 =" in step(page)[1][1]
+
+
+def test_pooling_is_lit_and_sends_the_signal_to_each_winner_alone(visit):
+    model, image = SMALL["cnn"](), np.random.default_rng(0).random((5, 5, 1))
+    model.set_weights([np.reshape([1, 2, 3, 4], (2, 2, 1, 1)) / 9, [0], *model.get_weights()[2:]])
+    z = nn.explain(model, image, 1).values["z1"].reshape(2, 2, 2, 2)
+    wins = (z == z.max(axis=(1, 3), keepdims=True)).ravel()
+    page = visit(nn.animate(model, image, 1))
+    page.set_viewport_size({"width": 1280, "height": 720})
+    steps = all_steps(page, lambda page: (grids(page), seen(page, ".node.focus text")))
+    forward, backward = [x for x in steps if any(marks[2] for marks in x[0].values())]
+    for shown, lit in forward, backward:
+        _, window, winners = shown["z1"]
+        assert "MaxPooling2D 1" in lit and len(window) == 4 and max(window) in winners
+        np.testing.assert_allclose(winners, z.ravel()[wins], rtol=1e-3)
+    signal = list(backward[0].values())[-1][0]
+    np.testing.assert_array_equal(np.not_equal(signal, 0), wins)
+
+
+@pytest.mark.parametrize(("name", "count"), [("rnn", 3), ("lstm", 2)])
+def test_a_recurrence_is_unrolled_and_told_one_time_step_at_a_time(visit, name, count):
+    page = visit(PAGES[name]())
+    steps = at_every_step(page, PROJECTOR, TITLE_AND_TEXTS)
+    times = []
+    for title, texts, lit in steps:
+        if found := re.match(r"(\w+), (t = \d)", title):
+            times.append(found.groups())
+            assert [x for x in lit if x.startswith("t = ")] == [found[2]]
+            assert sum(x.startswith("t = ") for x in texts) == count
+            assert sum("W1, U1, b1" in x for x in texts) == 1
+    forward = [("Forward", f"t = {t + 1}") for t in range(count)]
+    backward = [("Backward", t) for _, t in forward[::-1]]
+    assert [key for key, _ in itertools.groupby(times)] == forward + backward
+
+
+@pytest.mark.xfail(reason="axes are not yet named")
+def test_attention_is_a_heat_map_with_its_positions(visit):
+    page = visit(PAGES["attention"]())
+    go_to(page, "Forward: A")
+    weights = np.reshape(grids(page)["A"][0], (3, 3))
+    np.testing.assert_allclose(weights.sum(axis=1), 1, atol=1e-3)
+    grid = page.locator(".grid").last
+    colours = grid.locator("td").evaluate_all("xs => xs.map(x => x.bgColor)")
+    paleness = np.array([min(bytes.fromhex(colour[1:])) for colour in colours])
+    assert np.all(np.diff(paleness[np.argsort(weights, axis=None)]) <= 0) and np.ptp(paleness)
+    headings = [text for text in grid.locator("th").all_inner_texts() if text]
+    assert len(headings) == 6 and headings[:3] == headings[3:]
+
+
+@pytest.mark.parametrize("name", ["3-4-3-3", "deep", "cnn", "lstm", "graph"])
+def test_the_picture_never_runs_ahead_of_the_lines(visit, name):
+    """Each name that the picture gives a number for has had its line, and going back hides it."""
+    page = visit(PAGES[name]())
+    steps, told = at_every_step(page, PROJECTOR, TITLE_AND_TEXTS), ""
+    lines = page.evaluate("steps.map(x => x.lines.map(line => line.text))")
+    for (_, picture, _), new in zip(steps, lines):
+        told += "".join(f"\n{line}" for line in new)
+        names = [re.match(r"([δshce]\S*?)(:| =) [-−\d[]", text) for text in picture]
+        assert all(f"\n{name[1]} =" in told for name in names if name)
+        assert not any("grad" in text for text in picture) or "∂" in told
+    page.keyboard.press("Home")
+    assert page.evaluate(TITLE_AND_TEXTS) == steps[:1] and steps[0][1] != steps[-2][1]
+
+
+@pytest.mark.parametrize("name", ["lecture", "cnn", "lstm", "transformer"])
+def test_a_page_in_spanish_has_no_english_and_no_counted_names(visit, name):
+    model = {"lecture": lambda: dense(2, 9, 1), "transformer": lambda: NETS[name](4), **SMALL}
+    page = visit(on_an_example(model[name](), language="es"))
+    text = " ".join(at_every_step(page, PROJECTOR, "() => [document.body.innerText]"))
+    english = r"\b(the|of|to|and|all|layer|loss|input|where|is|term|Forward|[a-z]{3,}_\d+)\b"
+    assert re.findall(english, text) == [] and "Hacia atrás" in text
+
+
+@pytest.mark.xfail(reason="layers are not yet renumbered")
+def test_nielsens_page_numbers_the_layers_as_he_does(visit):
+    page = visit(on_an_example(dense(2, 2, 1), notation="nielsen"))
+    page.set_viewport_size({"width": 1280, "height": 720})
+    go_to(page, "Backward: δ²")
+    assert {"layer 2", "layer 3", "a²₁"} <= set(seen(page)) and "layer 1" not in seen(page)
+
+
+@pytest.mark.parametrize("notation", ["lecture", "bishop"])
+@pytest.mark.parametrize("width", [2, 7])
+def test_an_update_in_index_form_shows_its_working_in_numbers(visit, notation, width):
+    page = visit(on_an_example(dense(width, width, 1), notation=notation, learning_rate=0.125))
+    script = """() => document.getElementById("title").textContent.startsWith("Update")
+        ? [document.getElementById("lines").innerText] : []"""
+    updates = at_every_step(page, PROJECTOR, script)
+    assert len(updates) == 2 and all("0.125" in text for text in updates)

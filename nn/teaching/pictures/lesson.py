@@ -1,187 +1,242 @@
-"""`draw`, and `animate`: the worked example of one step, told line by line on the picture."""
+"""The steps of a model's page: each has some lines of the story, and a picture that shows them."""
 
 from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from autograd_lite.core.mode import switch
+from autograd_lite.core.floats import Array
 from autograd_lite.formulas import expressions as e
-from autograd_lite.formulas.lines import Line, Section
-from autograd_lite.formulas.notation import Notation
+from autograd_lite.formulas.lines import Line
 from autograd_lite.formulas.words import Words, listed, say
-from autograd_lite.graph.tracing import Trace
-from autograd_lite.viz.animation import Animation, Step, pages_of
-from autograd_lite.viz.drawing import Drawing
-from nn.layers.module import Module
-from nn.lookup import by_name, choice, whole_number
-from nn.teaching.explanation import Explanation, explain
-from nn.teaching.naming import Named
+from autograd_lite.viz.animation import Step, pages_of
+from autograd_lite.viz.figure import Figure
+from autograd_lite.viz.grids import Grid
+from autograd_lite.viz.words import phrase
+from nn.teaching.explanation import Explanation
 from nn.teaching.pictures.blocks import Blocks
-from nn.teaching.pictures.net import Block, Net
+from nn.teaching.pictures.boards import Boards, has_working, is_legible
+from nn.teaching.pictures.net import Block, Net, Recurrence
+from nn.teaching.pictures.story import Story, Told
 from nn.teaching.pictures.units import Units
-from nn.teaching.pictures.view import Readings, View
-from nn.teaching.subjects import as_model, chosen_notation
-from nn.training.forward import (
-    Pass,
-    as_nodes,
-    chosen_loss,
-    example_shape_of,
-    forward_from,
-    prepare_exercise,
-)
-from nn.training.losses import FunctionLoss
+from nn.teaching.pictures.unrolled import Columns, Unrolled
+from nn.teaching.pictures.view import Readings, View, window
+
+_MOST_TIMES, _TIMES_IN_A_WINDOW = 5, 4  # A picture of a loop has this many columns.
+_ROWS_UNDER_BLOCKS = 12  # Blocks need less height than units, which leaves more for the lines.
 
 
-def draw(
-    model: Any,
-    *,
-    view: str | None = None,
-    weights: str | None = "numbers",
-    notation: Notation | str | None = None,
-    decimals: int | None = None,
-    language: str = "en",
-) -> Drawing:
-    """The lecture's diagram of `"units"` for a chain of dense layers, and else one of `"blocks"`.
-
-    In the first, `weights` are written as "numbers", as "symbols" or, with None, not at all.
-    """
-    if weights is not None:
-        weights = choice("weights", weights, "numbers", "symbols")
-    model, style = as_model(model), chosen_notation(notation)
-    net = Net(Named(model, _any_pass(model), style.letters), style)
-    has_units = net.is_a_dense_chain
-    if view is not None:
-        has_units = by_name("view", view, {"units": True, "blocks": False})
-    decimals = None if decimals is None else whole_number("decimals", decimals, least=0)
-    readings = Readings(decimals=decimals, language=language)
-    found = Units(net, readings, weights) if has_units else Blocks(net, readings)
-    return found.figure.drawing()
-
-
-def _any_pass(model: Module) -> Pass:
-    nodes = as_nodes(model, np.zeros((7, *example_shape_of(model))), np.ones((7, 1)))
-    forward = functools.partial(forward_from, model, FunctionLoss(lambda y, out: out.sum()))
-    with switch(origins=None):
-        try:
-            return Trace(forward, *nodes).result  # type: ignore[no-any-return]
-        except TypeError:  # it reads its values, so what it detaches is lost from the picture
-            return forward(*nodes)
-
-
-def animate(
-    model: Any,
-    x: Any,
-    y: Any,
-    *,
-    learning_rate: float | None = None,
-    decimals: int | None = None,
-    notation: Notation | str | None = None,
-    language: str = "en",
-) -> Animation:
-    """One step on the first example: x, z, ŷ forward; δ and each s backward; then the updates.
-
-    The options, numbers and symbols are those of `explain`. A model that normalises over its batch
-    takes all the examples.
-    """
-    model = as_model(model, x)
-    x, y = prepare_exercise(model, x, y, chosen_loss(model))
-    rows = len(x) if any(part.reads_the_batch for part in model.modules()) else 1
-    options: dict[str, Any] = {"decimals": decimals, "notation": notation, "language": language}
-    worked = explain(model, x[:rows], y[:rows], None, learning_rate, **options)
-    lesson = _Lesson(worked)
-    words, target = lesson.view.figure.words, lesson.readings.target
-    title = words("first example", f"{len(x):,}") if len(x) > rows else words("example")
-    wanted = {} if target is None else {lesson.net.blocks[-1].width: target}
-    return Animation([*lesson.steps(title)], wanted=wanted)
-
-
-class _Lesson:
-    def __init__(self, worked: Explanation) -> None:
-        self.worked, rules = worked, worked._rules
-        self.net = net = Net(rules.named, rules.notation)
-        y = worked._known[net.named.y.code]
+class Lesson:
+    def __init__(self, example: Explanation) -> None:
+        self.example, rules = example, example._rules
+        self.net = net = Net(rules.named, rules.notation, example._language)
+        self.story = story = Story(example, net)
+        y = story.values[net.named.y.code]
         is_a_class = y.size > 1 and y.shape == (1, y.size) and np.count_nonzero(y) == 1
         self.readings = Readings(
-            values=worked._known,
-            gradients=dict(zip(rules.weights, worked.gradients)),
-            decimals=worked._decimals,
+            values=story.values,
+            gradients={w: x for w, x in rules.gradient_names.items() if x.code in story.values},
+            decimals=example._decimals,
             target=int(np.flatnonzero(y)[0]) if is_a_class else None,
-            language=worked._language,
+            language=example._language,
         )
         self.kind = Units if net.is_a_dense_chain else Blocks
-        self.view: View = self.kind(net, self.readings)
-        self.where = [x for part in worked._sections for x in part.where if isinstance(x, Line)]
+        names = [name for x in story.lines for name in (x.plain.name, *x.uses)]
+        self.spelled = net.in_notation(net.notation, names)
+        self.boards = Boards(story, self.spelled, net.notation, example._decimals)
+        self.where = [x for part in story.sections.values() for x in part.where]
+        self._signals = {x.plain.name: x.block for x in story.lines if x.kind == "backward"}
+        # Several steps use each picture, so each is made once.
+        self._view = functools.cache(self._new_view)
+        self._unrolled = functools.cache(self._new_unrolled)
+        self._columns = functools.cache(self._new_columns)
 
-    def steps(self, title: str) -> Iterator[Step]:
-        view, named, (given, *sections) = self.view, self.net.named, self.worked._sections
-        codes = named.x.code, named.y.code, named.rate.code
-        lines = [line for line in given.lines if line.name.code in codes]
-        for page in pages_of(lines):
-            yield self._step(title, page, self.net.blocks[0], "forward")
-        for section in (x for x in sections if x.kind != "gradients"):
-            heading = list(section.notes)  # for its first step
-            for (block, loop), group in itertools.groupby(self._homed(section), lambda x: x[0]):
-                for page in pages_of([line for _, line in group]):
-                    names = ", ".join(view.figure.text.name(line.name) for line in page[:4])
-                    more = ", …" if len(page) > 4 else ""
-                    title = f"{view.figure.words(section.kind)}: {names}{more}"
-                    told = [loop] if loop else []
-                    told += [*page, *self._notes(heading, page)]
+    def steps(self, title: Words) -> Iterator[Step]:
+        yield from self._start(title)
+        for phase in "forward", "backward", "update":
+            section = self.story.sections.get(phase)
+            heading = list(section.notes) if section else []  # Only the first step has it.
+            told = self.story.phases[phase]
+            for is_skipped, lines in itertools.groupby(told, lambda x: x.is_skipped):
+                if is_skipped:
+                    yield self._skip(phase, list(lines))
+                    continue
+                for page in self._pages([x for x in lines if x.printed]):
+                    yield self._step(phase, page, heading)
                     heading = []
-                    yield self._step(title, told, block, section.kind)
         yield self._after_the_update()
 
-    def _homed(self, section: Section) -> list[tuple[tuple[Block, Any], Line]]:
-        """Each line with its block and loop. A temporary goes with the line that it leads to."""
-        found, block = [], self.net.loss if section.kind == "forward" else self.net.blocks[0]
-        for line in reversed(section.lines):
-            code = (line.covers or [line])[0].name.code
-            block = self.net.homes.get(self.worked._subjects.get(code, code), block)
-            found.append(((block, line.loop), line))
-        return found[::-1]
+    # What the steps say
 
-    def _notes(self, heading: list[Words], lines: Sequence[Line]) -> list[Words]:
-        used = {op for line in lines for op in _ops(line.right)}
-        notes = [*heading, *(say("where", x) for x in self.where if _ops(x.left) & used)]
-        return [listed(*notes)] if notes else []
+    def _start(self, title: Words) -> Iterator[Step]:
+        named, view = self.net.named, self._view_of(self.net.blocks[0])
+        lines, grids = [], []
+        for told in self.story.phases["given"]:
+            if told.printed and told.plain.name in (named.x, named.y, named.rate):
+                if self._needs_grids(told):
+                    grids.append(self.boards.given(told))
+                else:
+                    lines.append(told.printed)
+        lit, text = view.lit[self.net.blocks[0], "forward"], view.figure.text.any(title)
+        for page in list(pages_of(lines)) or [[]]:
+            yield Step(view.figure, text, page, lit, [named.x.code, named.y.code], grids)
 
-    def _step(self, title: str, lines: Sequence[Line | Words], block: Block, phase: str) -> Step:
-        """It also uncovers the blocks that the phase has passed without a line of their own."""
-        view, order = self.view, [*self.net.blocks, self.net.loss]
-        at = order.index(block)
-        passed = {"forward": order[: at + 1], "backward": order[at:], "update": order}[phase]
-        kind = "backward" if phase == "update" else phase
-        uncovered = [part for x in passed for part in view.uncovered.pop((x, kind), [])]
-        return Step(view.figure, title, lines, view.lit[view.places[block], phase], uncovered)
+    def _needs_grids(self, told: Told) -> bool:
+        if self.kind is Units or told.printed is None:
+            return False
+        if told.kind != "given" and not told.uses:
+            return False
+        return not (has_working(told) and is_legible(told.printed))
+
+    def _pages(self, lines: list[Told]) -> Iterator[list[Told]]:
+        """A line with grids has a step to itself. Others share one, if they are about one place."""
+        for (_, has_grids), run in itertools.groupby(
+            lines, lambda x: (x.place, self._needs_grids(x))
+        ):
+            group = list(run)
+            if has_grids:
+                yield from ([told] for told in group)
+                continue
+            printed = [x.printed for x in group if x.printed]
+            pages = (
+                pages_of(printed) if self.kind is Units else pages_of(printed, _ROWS_UNDER_BLOCKS)
+            )
+            remaining = iter(group)
+            yield from ([next(remaining) for _ in page] for page in pages)
+
+    def _step(self, phase: str, page: list[Told], heading: list[Words]) -> Step:
+        figure, lit = self._picture(phase, page)
+        lines: list[Line | Words] = []
+        grids: list[Grid] = []
+        for told in page:
+            assert told.printed
+            has_grids = self._needs_grids(told)
+            lines.append(replace(told.printed, after=()) if has_grids else told.printed)
+            if has_grids or not has_working(told):
+                for part in [told, *told.joined]:
+                    working, own_grids = self.boards.worked_out(part)
+                    lines += working
+                    grids += own_grids if has_grids else []
+
+        notes = [*heading, *self._definitions([x.printed for x in page if x.printed])]
+        if any(x.kind == "gradients" and x.plain.relation == "←" for x in page):
+            notes.append(phrase("running sum"))
+        if notes:
+            lines.append(listed(*notes))
+        names = [figure.text.name(x.printed.name) for x in page[:4] if x.printed]
+        title = figure.words(phase)
+        if page[0].time:
+            title += f", t = {page[0].time}"
+        title += f": {', '.join(names + ['…'] * (len(page) > 4))}"
+        return Step(figure, title, lines, lit, self._results(page), grids)
+
+    def _skip(self, phase: str, lines: list[Told]) -> Step:
+        figure, _ = self._picture(phase, lines[:1])
+        title = f"{figure.words(phase)}, t = {lines[0].time}, …, {lines[-1].time}"
+        return Step(figure, title, [phrase("alike")], [], self._results(lines))
+
+    def _definitions(self, lines: Sequence[Line]) -> list[Words]:
+        """The definitions of the functions and constants that these lines use."""
+        used = {mark for line in lines for mark in _marks(line.right)}
+        return [
+            say("where", x) for x in self.where if isinstance(x, Line) and _marks(x.left, 1) & used
+        ]
+
+    def _results(self, page: list[Told]) -> list[Hashable]:
+        """What the pictures may show from this step on."""
+        results: list[Hashable] = []
+        for told in [part for x in page for part in (x, *x.joined)]:
+            results.append(told)
+            if told.is_final and told.kind != "update":
+                results.append(told.plain.name.code)
+            if told.kind == "backward":
+                blocks = self._blocks(told)
+                results += [(x, block) for block in blocks for x in block.sources if x in blocks]
+        return results
+
+    # What the pictures show
+
+    def _blocks(self, told: Told) -> list[Block]:
+        """The line's own block, and then the others that its formula passes through."""
+        net, block = self.net, told.block
+        if told.kind == "forward":
+            starts = [net.homes[x.code] for x in told.uses if x.code in net.homes]
+            starts = [x for x in starts if x is not block]
+            passed = [x for x in net.between(starts, [block]) if x not in starts]
+        elif told.kind == "backward":
+            ends = [self._signals[x] for x in told.uses if x in self._signals]
+            passed = net.between([block], ends or [net.loss])
+        else:
+            passed = []
+        return list(dict.fromkeys([block, *passed]))
+
+    def _picture(self, phase: str, page: list[Told]) -> tuple[Figure, list[str]]:
+        """The figure for these lines, and the parts of it to light."""
+        first = page[0]
+        if first.loop:
+            times = self._columns(first.loop).times
+            size = len(times) if len(times) <= _MOST_TIMES else _TIMES_IN_A_WINDOW
+            at = times.index(first.time) + 1 if first.time else 1
+            unrolled = self._unrolled(first.loop, window(at, len(times), size))
+            return unrolled.figure, unrolled.lit[first.time or 0, phase]
+        view = self._view_of(first.block)
+        blocks = [first.block]
+        if self.kind is Blocks:
+            blocks += [block for told in page for block in self._blocks(told)]
+        lit = [part for x in blocks for part in view.lit[view.places[x], phase]]
+        return view.figure, list(dict.fromkeys(lit))
+
+    def _view_of(self, block: Block) -> View:
+        return self._view(self._depths_around(block))
+
+    def _depths_around(self, block: Block) -> range:
+        deepest = max(x.depth for x in self.net.blocks)
+        size = deepest if deepest < self.kind.most_on_a_page else self.kind.window
+        return window(block.depth, deepest, size)
+
+    def _new_view(self, depths: range, readings: Readings | None = None) -> View:
+        before = [x for x in self.net.blocks[1:] if x.depth < depths.start]
+        after = [x for x in self.net.blocks if x.depth >= depths.stop]
+        return self.kind(self.net, readings or self.readings, [before, after])
+
+    def _new_columns(self, loop: Recurrence) -> Columns:
+        lines = [x for x in self.story.lines if x.loop is loop]
+        return Columns(lines, self.example._rules.weights.values())
+
+    def _new_unrolled(self, loop: Recurrence, places: range) -> Unrolled:
+        columns = self._columns(loop)
+        times = [columns.times[at - 1] for at in places]
+        return Unrolled(columns, times, loop.title, self.spelled, self.readings)
 
     def _after_the_update(self) -> Step:
         """The new weights appear all at once, and with the values that they give."""
-        worked, net, decimals = self.worked, self.net, self.worked._decimals
-        values = worked._after_the_update()
-        weights = dict(zip(worked._rules.weights, worked.updated_weights))
-        view = self.kind(net, replace(self.readings, values=values, gradients={}, weights=weights))
+        example, net = self.example, self.net
+        values = example._after_the_update()
+        weights = dict(zip(example._rules.weights, example.updated_weights))
+        readings = replace(self.readings, values=values, gradients={}, weights=weights)
+        view = self._new_view(self._depths_around(net.loss), readings)
 
-        def numbers(value: Any) -> e.Term:
-            is_column = net.notation.unit_first and np.ndim(value) == 2
-            return e.term(e.Numbers(np.transpose(value) if is_column else value, decimals=decimals))
+        def numbers(value: Array) -> e.Term:
+            value = np.transpose(value) if self.story.is_turned else value
+            return e.term(e.Numbers(value, decimals=example._decimals))
 
-        lines = [
-            Line(
-                e.symbol(net.spelled[x]),
-                numbers(values[x]),
-                "=",
-                (say("was", numbers(worked._known[x])),),
-            )
-            for x in (net.named.prediction.code, net.named.loss.code)
-        ]
+        lines = []
+        for code in net.named.prediction.code, net.named.loss.code:
+            before = phrase("was", numbers(self.story.values[code]))
+            lines.append(Line(e.symbol(net.spelled[code]), numbers(values[code]), "=", (before,)))
         return Step(view.figure, view.figure.words("after"), lines)
 
 
-def _ops(x: e.Term) -> set[Any]:
-    return {part.op for part in e.walk(x) if isinstance(part, e.Apply)}
+def _marks(x: e.Term, most: int | None = None) -> set[Hashable]:
+    """The functions and names in a formula, or only in its first parts."""
+    marks: set[Hashable] = set()
+    for part in itertools.islice(e.walk(x), most):
+        if isinstance(part, e.Apply):
+            marks |= {part.op, part.symbol.rstrip("′")} - {""}
+        elif isinstance(part, e.Symbol):
+            marks.add(part.name.code or part.name.stem)
+    return marks

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
-from autograd_lite.core.floats import nodes_among
+from autograd_lite.core.floats import nodes_among, shape_of
 from autograd_lite.core.order import order_since
 from autograd_lite.engine import Node
 from autograd_lite.formulas import expressions as e
@@ -15,23 +16,53 @@ from autograd_lite.formulas.lines import Line, Section
 from autograd_lite.formulas.names import Name
 from autograd_lite.formulas.notation import Notation
 from autograd_lite.formulas.respelling import respelled
+from autograd_lite.formulas.words import checked_language
+from autograd_lite.graph.axes import fates
+from autograd_lite.graph.loops import Loop
 from autograd_lite.ops.facts import Meaning, Printing, Rewriting
 from autograd_lite.viz.folding import nearest
+from autograd_lite.viz.words import phrase
 from nn.layers.context import Call
+from nn.layers.module import Module
 from nn.teaching.naming import Named
 from nn.teaching.roles import Layer, unconverted
 
 
 @dataclass(eq=False)
 class Block:
-    node: Any  # its output
-    title: str = ""  # of its layer, or the symbol of its op. The input has none.
-    layer: Any = None  # the `Layer`, if it is a dense one
-    sources: list[Block] = field(default_factory=list)  # itself or a later one, in a loop
-    nodes: list[Any] = field(default_factory=list)  # what it computes, and its weights
-    name: Any = None  # of its output, if the formulas have one
-    signal: Any = None
-    steps: int = 0  # of the loop that it is in, or that is in it
+    node: Node  # This is its output.
+    title: str = ""  # This names its layer, or is the symbol of its op. The input has none.
+    layer: Layer | None = None  # Only a dense layer has this.
+    sources: list[Block] = field(default_factory=list)  # In a loop, it may be its own source.
+    nodes: list[Node] = field(default_factory=list)  # These are what it computes, and its weights.
+    name: Name | None = None  # The formulas call its output so.
+    signal: Name | None = None
+    steps: int = 0  # The loop that it is in, or that is in it, has this many.
+    depth: int = 0  # The longest way to it from the input has this many blocks.
+    is_a_part: bool = False  # It is a labelled result within a layer, such as attention's Q.
+
+    @property
+    def activation(self) -> str:
+        """The activations that it applies. Where a dense layer's is a formula, that is called g."""
+        nodes = [x for x in self.nodes if x.op]
+        if self.layer:
+            names = [x.op.name for x in nodes if x.serial > self.layer.a.serial]
+            return "g" if len(names) > 1 else "".join(names)
+        return ", ".join(dict.fromkeys(x.op.name for x in nodes if Printing.of(x.op).activation))
+
+    @property
+    def window(self) -> str:
+        """The size of the window that it slides, such as 3×3, or else nothing."""
+        for node in self.nodes:
+            facts = Meaning.of(node.op)
+            if facts.axes and not (facts.moves or facts.reverses):
+                # An axis that a window slides along does not line up with one of the result.
+                shapes = [shape_of(x) for x in node.operands]
+                found = fates(node.op, node.shape, shapes, node.settings)
+                if None in found[0]:
+                    kernel = [length for length, at in zip(shapes[-1], found[-1]) if at is None]
+                    return "×".join(map(str, node.settings.get("size", kernel)))
+        return ""
 
     @property
     def width(self) -> int:
@@ -47,11 +78,23 @@ class Block:
         return keeps_units and all(x.width == self.width for x in self.sources)
 
 
-class Net:
-    """`blocks` run from the input to the prediction. `homes` has each name's block, by its code."""
+@dataclass(eq=False)
+class Recurrence:
+    """A loop over time."""
 
-    def __init__(self, named: Named, notation: Notation) -> None:
+    title: str
+    steps: int
+
+
+class Net:
+    """`blocks` run from the input to the prediction.
+
+    By a name's code, `homes` gives its block, `loops` its loop, and `spelled` its printed form.
+    """
+
+    def __init__(self, named: Named, notation: Notation, language: str) -> None:
         self.named, self.notation, run = named, notation, named.run
+        self.language, self.titles = checked_language(language), _titles(run.calls)
         self.order = order_since([run.x, run.prediction], run.x.serial)
         block_of = self._find_blocks()
         self.blocks = sorted(dict.fromkeys(block_of.values()), key=lambda x: x.node.serial)
@@ -78,7 +121,15 @@ class Net:
                 block.name = names[-1]
             if block.layer and node is block.layer.a:
                 block.signal = signal
+        for block in [*self.blocks[1:], self.loss]:
+            earlier = [x.depth for x in block.sources if x.node.serial < block.node.serial]
+            block.depth = 1 + max(earlier, default=0)
+        self.loops: dict[str, Recurrence] = {}
         for loop in named.loops:
+            recurrence = Recurrence(self._title_of_loop(loop), loop.steps)
+            for node in [*loop.moments(), *loop.moments_before()]:
+                names = [*named.names.get(node, []), named.signals.get(node)]
+                self.loops |= {name.code: recurrence for name in names if name}
             inside = {owners[x] for nodes in loop.rounds for x in nodes if x in owners}
             for block in inside:
                 block.steps = block.steps or len(loop.rounds)
@@ -91,41 +142,73 @@ class Net:
         pairs = zip(self.blocks, self.blocks[1:])
         return all(block.layer and block.sources == [before] for before, block in pairs)
 
-    def weights_of(self, block: Block) -> list[Any]:
+    def weights_of(self, block: Block) -> list[Node]:
         return [x for x in block.nodes if x in self.named.weights and x in self.named.names]
 
-    def in_notation(self, notation: Notation) -> dict[str, Name]:
-        """Each name as the formulas print it, by its code."""
+    def between(self, starts: Sequence[Block], ends: Sequence[Block]) -> list[Block]:
+        """The blocks on the ways from `starts` to `ends`, both included."""
+        blocks, after, before = [*self.blocks, self.loss], set(starts), set(ends)
+        for block in blocks:
+            if not after.isdisjoint(block.sources):
+                after.add(block)
+        for block in reversed(blocks):
+            if block in before:
+                before.update(block.sources)
+        return [block for block in blocks if block in after and block in before]
+
+    def number_of(self, layer: Layer) -> str:
+        """Such as "layer 2", with the number that the notation gives to the layer's names."""
+        number = self.named.names[layer.a][0].number or self.named.layers.index(layer) + 1
+        return (
+            phrase("layer")
+            .pattern(self.language)
+            .format(number + getattr(self.notation, "first_layer", 1) - 1)
+        )
+
+    def _title_of_loop(self, loop: Loop) -> str:
+        """The title of the innermost module that runs the whole loop."""
+        first, last = loop.rounds[0][0].serial, loop.rounds[-1][-1].serial
+        calls = [x for x in self.named.run.calls if x.start < first and last <= x.end]
+        return self.titles[(calls or self.named.run.calls[:1])[-1].module]
+
+    def in_notation(self, notation: Notation, more: Iterable[Name] = ()) -> dict[str, Name]:
+        """The net's names, and any `more`, as the formulas print them, by their codes."""
         named = self.named
         names = [x for names in named.names.values() for x in names]
-        names += [*named.signals.values(), named.rate]
-        lines = [Line(e.symbol(name), e.term(e.Numbers(0.0))) for name in names]
+        names += [*named.signals.values(), named.rate, *more]
+        lines = [Line(e.symbol(name), e.term(e.Numbers(0.0))) for name in dict.fromkeys(names)]
         (section,) = respelled([Section("forward", lines)], notation, {}, named.output_number)
         return {line.name.code: line.name for line in section.lines}
+
+    def _title_of(self, layer: Layer) -> str:
+        title = self.titles[layer.module]
+        return f"{title}, {self.number_of(layer)}" if layer.place_in_module else title
 
     def _find_blocks(self) -> dict[Node, Block]:
         """Dense layers; the innermost other layers; and whatever is computed between them."""
         named, run, known = self.named, self.named.run, set(self.order)
         dense = [layer for layer in named.layers if self._is_dense(layer)]
-        found = {layer.z: Block(layer.z, layer.title, layer) for layer in dense}
+        found = {layer.z: Block(layer.z, self._title_of(layer), layer) for layer in dense}
         within = ((x.a, order_since([x.z], x.a.serial)) for x in dense)
         taken = {node for a, nodes in within for node in nodes if node.serial >= a.serial}
         inputs = [layer.inputs[0] for layer in dense]
         callers, calls = {named.callers[layer.a] for layer in dense}, self._innermost_calls()
         for call in calls:
             if call.output in known and call.output not in taken and call not in callers:
-                found[call.output] = Block(call.output, call.module.name)
+                found[call.output] = Block(call.output, self.titles[call.module])
                 inputs.append(call.input)
         found[run.x] = Block(run.x)
         for node in nodes_among([*map(unconverted, inputs), run.prediction]):
             if node not in found and node in known and node.op:
                 caller = named.callers[node]
                 is_whole = caller.output is node and caller in calls
-                title = (
-                    caller.module.name if is_whole else Printing.of(node.op).symbol or node.op.name
-                )
-                found[node] = Block(node, title)
-
+                symbol = Printing.of(node.op).symbol or node.op.name
+                found[node] = Block(node, self.titles[caller.module] if is_whole else symbol)
+        outputs = {call.output for call in calls}
+        for node, (name, *_) in named.names.items():
+            is_inside = node in known and node not in taken and node not in outputs
+            if is_inside and name.is_label and node.op and node not in named.times:
+                found[node] = Block(node, name.stem, is_a_part=True)
         return self._rolled_up(found, calls)
 
     def _rolled_up(self, found: dict[Node, Block], calls: list[Call]) -> dict[Node, Block]:
@@ -160,3 +243,19 @@ class Net:
         calls = [x for x in self.named.run.calls if x.output.serial > x.start]
         following = [x.start for x in calls[1:]] + [math.inf]
         return [call for call, start in zip(calls, following) if start > call.end]
+
+
+def has_default_name(module: Module) -> bool:
+    """Such a name counts all the layers that the program has made, as dense_11 does."""
+    kind = type(module).__name__.lower().replace("_", "")
+    return re.sub(r"_\d+$|_", "", module.name) in (kind, Module.name)
+
+
+def _titles(calls: Sequence[Call]) -> dict[Module, str]:
+    """The name that the user gave to each module, or else its class and its place in this model."""
+    titles, counts = {}, Counter[str]()
+    for module in dict.fromkeys(call.module for call in calls):
+        kind = type(module).__name__
+        counts[kind] += 1
+        titles[module] = f"{kind} {counts[kind]}" if has_default_name(module) else module.name
+    return titles

@@ -5,31 +5,34 @@ from __future__ import annotations
 import dataclasses
 import functools
 import itertools
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from autograd_lite.engine import Node
+from autograd_lite.formulas.names import Name
 from autograd_lite.formulas.notation import Notation
 from autograd_lite.formulas.typography import lowered, with_gaps
 from autograd_lite.viz import palette
 from autograd_lite.viz.drawing import shortened
 from autograd_lite.viz.figure import Box, Cell, Point
-from nn.teaching.pictures.net import Block, Net
+from nn.teaching.pictures.net import Block, Net, has_default_name
 from nn.teaching.pictures.placing import clear_spots
-from nn.teaching.pictures.view import Readings, View
+from nn.teaching.pictures.view import PLACED_BY_US, Readings, View
+from nn.teaching.roles import Layer
 
 _MOST_ON_LINES = 9  # weights of one layer
 
 
 class Sizes(NamedTuple):
     units: int  # the most in a column
-    columns: tuple[int, int]  # the most, and how many are kept of more
     half_width: float  # of a unit that is a box; lines run to the centre of a circle
     height: float  # of all the units in a column, at most
     width: float
 
 
-_ALONE, _ON_A_PAGE = Sizes(10, (10, 10), 0, 560, 2400), Sizes(6, (7, 5), 58, 258, 960)
+_ALONE, _ON_A_PAGE = Sizes(10, 0, 560, 2400), Sizes(6, 58, 258, 960)
 
 
 class Unit(NamedTuple):
@@ -42,28 +45,35 @@ class Unit(NamedTuple):
 class Units(View):
     """`weights` says what is written by each: "numbers", "symbols" or None."""
 
-    def __init__(self, net: Net, readings: Readings, weights: str | None = "numbers") -> None:
+    most, most_on_a_page, window = 10, 7, 3  # These count columns.
+
+    def __init__(
+        self,
+        net: Net,
+        readings: Readings,
+        left_out: Sequence[list[Block]],
+        weights: str | None = "numbers",
+    ) -> None:
         self.sizes = sizes = _ON_A_PAGE if readings.values else _ALONE
-        super().__init__(net, readings, *sizes.columns)
+        super().__init__(net, readings, left_out, PLACED_BY_US)
         self.weights, self.notes = weights, {"signs": weights != "symbols", "signals back": True}
-        self.colours = self.scale(self.value_of(block.signal) for block in self.blocks)
+        self.colours = self.scale([self.value_of(block.signal) for block in net.blocks])
         columns = self._columns()
         self.slots = {block: self._slots(block) for block in columns}
         tallest = max(map(len, self.slots.values()))
         self.pitch = min(104, sizes.height / tallest)
         self.bottom = -(tallest - 1) / 2 * self.pitch - 42
-        self.gap = min(
-            max(sizes.width / max(len(columns) - 1, 1), 150), 360 if readings.values else 250
-        )
+        room = sizes.width - 100 * len(self.stands_for)  # Each has a box, which needs a wider gap.
+        widest = 360 if readings.values else 250
+        self.gap = min(max(room / max(len(columns) - 1, 1), 150), widest)
 
         self.x: dict[Block, float] = {}
         self.units: dict[Block, dict[int, Unit]] = {}
         for before, block in zip([None, *columns], columns):
-            self.x[block] = (
-                0 if before is None else self.x[before] + self._gap_between(before, block)
-            )
-            self._add_units(block)
-            if before is not None:
+            if before is None:
+                self._add_units(block, 0)
+            else:
+                self._add_units(block, self.x[before] + self._gap_between(before, block))
                 self._connect(before, block)
         self._add_loss(columns[-1])
         self.figure.notes[:0] = [
@@ -71,11 +81,11 @@ class Units(View):
         ]
 
     @functools.cached_property
-    def symbols(self) -> dict[str, Any]:
+    def symbols(self) -> dict[str, Name]:
         return self.net.in_notation(_for_symbols(self.net.notation))
 
     def _is_dense(self, block: Block) -> bool:
-        return bool(block.layer) and len(block.sources) == 1 and not self.stands_for_more(block)
+        return bool(block.layer) and len(block.sources) == 1 and block not in self.stands_for
 
     def _columns(self) -> list[Block]:
         """A dense layer stands beside its input, which is drawn again if it has to be."""
@@ -104,8 +114,8 @@ class Units(View):
         has_table = is_whole and self.weights and not self.readings.values
         return max(self.gap, 70 + 66 * block.width) if has_table else self.gap
 
-    def _add_units(self, block: Block) -> None:
-        slots, self.units[block] = self.slots[block], {}
+    def _add_units(self, block: Block, x: float) -> None:
+        slots, self.x[block], self.units[block] = self.slots[block], x, {}
         for at, unit in enumerate(slots):
             point = self.x[block], ((len(slots) - 1) / 2 - at) * self.pitch
             if unit is None:
@@ -117,14 +127,14 @@ class Units(View):
 
     def _add_unit(self, block: Block, name: str, point: Point, unit: int = 0) -> Unit:
         colour = palette.WHITE if block.node.op else palette.HEADINGS["input"]
-        if (values := self.value_of(block.name)) is None:
+        if block.name is None or (values := self.value_of(block.name)) is None:
             return self._add_circle(name, point, colour, 44)
-        value = self.reading(block, "forward", self.number(np.ravel(values)[unit]), colour)
+        value = self.reading(block.name, self.number(np.ravel(values)[unit]), colour)
         rows = [[Cell(name, colour, is_bold=True), value]]
-        if (signals := self.value_of(block.signal)) is not None:
+        if block.signal and (signals := self.value_of(block.signal)) is not None:
             signal = np.ravel(signals)[unit]
             text = f"{self.text(block.signal)} = {self.number(signal)}"
-            rows.append([self.reading(block, "backward", text, self.colours.colour(signal))])
+            rows.append([self.reading(block.signal, text, self.colours.colour(signal))])
         box = self.figure.node(Box(rows, width=2 * self.sizes.half_width), point)
         return Unit(self.light(box, block), *point, self.sizes.half_width)
 
@@ -136,34 +146,32 @@ class Units(View):
         return Unit(circle, *point)
 
     def _caption(self, block: Block) -> list[str]:
-        words = self.figure.words
-        if not self._is_dense(block):
-            title = "" if self.stands_for_more(block) else block.title or words("input")
-            return [
-                shortened(title, 24),
-                words("values", f"{block.width:,}") if block.width > 1 else f"1 {words('value')}",
-            ]
-        ops = [x.op.name for x in block.nodes if x.op and x.serial > block.layer.a.serial]
-        activation = "g" if len(ops) > 1 else ops[0] if ops else words("linear")
-        return [shortened(block.title, 24), f"{block.width:,} × {shortened(activation, 18)}"]
+        words, width = self.figure.words, f"{block.width:,}"
+        if not block.layer:
+            title = shortened(block.title or words("input"), 24)
+            return [title, words("values", width) if block.width > 1 else f"1 {words('value')}"]
+        title = block.title
+        if has_default_name(block.layer.module):
+            title = self.net.number_of(block.layer)
+        activation = shortened(block.activation or words("linear"), 18)
+        return [shortened(title, 24), f"{width} × {activation}"]
 
     def _connect(self, before: Block, block: Block) -> None:
         if (before.layer.a if before.layer else before.node) in self.net.reached:
             self._add_way_back(self.x[block], before)
-        if self._is_dense(block):
-            self._add_weights(before, block)
+        if block.layer and self._is_dense(block):
+            self._add_weights(before, block, block.layer)
             return
         sources, left, right = self.sources(block), self.units[before], self.units[block]
         if before in sources and block.is_entrywise and left.keys() == right.keys():
             for unit in left:
                 self._add_line(left[unit], right[unit], style="dashed")
         elif before in sources:  # each unit may depend on any: all wires meet in a box
-            title = (
-                self.more_layers() if self.stands_for_more(block) else [shortened(block.title, 12)]
-            )
+            title = [shortened(block.title, 12)]
+            if block in self.stands_for:
+                title = self.more_layers(block)
             point = (self.x[before] + self.x[block]) / 2, 0.0
             hub = Unit(self.figure.node(Box([[Cell(text)] for text in title]), point), *point)
-            self.light(hub.id, block)
             for start, end in [
                 *itertools.product(left.values(), [hub]),
                 *itertools.product([hub], right.values()),
@@ -174,40 +182,48 @@ class Units(View):
             path = [(x0, y), (x0, y - 50), (x1, y - 50), (x1, y)]
             self.figure.curve(self.units[source][0].id, right[0].id, path, style="dashed")
 
-    def _add_line(self, start: Unit, end: Unit, **style: Any) -> str:
+    def _add_line(self, start: Unit, end: Unit, **style: str) -> str:
         return self.figure.curve(start.id, end.id, _ends(start, end), dir="none", **style)
 
-    def _add_weights(self, before: Block, block: Block) -> None:
-        kernel, bias = block.layer.kernels[0], block.layer.bias
-        starts: list[Any] = [(x, kernel, (row,)) for row, x in self.units[before].items()]
+    def _add_weights(self, before: Block, block: Block, layer: Layer) -> None:
+        kernel, bias = layer.kernels[0], layer.bias
+        starts: list[tuple[Unit, Node, tuple[int, ...]]] = [
+            (start, kernel, (row,)) for row, start in self.units[before].items()
+        ]
         if bias is not None and bias.shape[-1:] == (block.width,):
             top = max(x.y for column in (before, block) for x in self.units[column].values())
             point = self.x[before] + self.sizes.half_width + 24, top + min(0.8 * self.pitch, 70)
             starts.append((self._add_circle("1", point, palette.HEADINGS["result"], 24), bias, ()))
         values = {w: self.readings.weights.get(w, w.raw) for _, w, _ in starts}
-        if block.layer.is_transposed:
+        if layer.is_transposed:
             values[kernel] = values[kernel].T
         values = {w: np.reshape(x, (-1, block.width)) for w, x in values.items()}
         scale, segments, texts = palette.Scale(values.values()), [], []
-        for (start, weight, row), (unit, end) in itertools.product(
-            starts, self.units[block].items()
-        ):
-            value = values[weight][row[0] if row else 0, unit]
-            colour = palette.Scale([value]).colour(value) if value else "#bbbbbb"
-            look = {"color": colour, "penwidth": scale.thickness(value)}
-            line = self._add_line(start, end, **look if self.notes["signs"] else {})
-            self.light(line, block, "forward", "update")
-            if row:
-                self.lit[before, "backward"].append(line)
-            segments.append(_ends(start, end))
-            is_symbol = self.weights == "symbols"
-            texts.append(
-                self._symbol(block, weight, row, unit) if is_symbol else self.number(value)
-            )
+        for start, weight, row in starts:
+            for unit, end in self.units[block].items():
+                value = values[weight][row[0] if row else 0, unit]
+                line = self._add_line(start, end, **self._look(value, scale))
+                self.light(line, block, "forward", "update")
+                if row:
+                    self.lit[before, "backward"].append(line)
+                segments.append(_ends(start, end))
+                if self.weights == "symbols":
+                    texts.append(self._symbol(layer, weight, row, unit))
+                else:
+                    texts.append(self.number(value))
         if self.weights:
             self._write_weights(before, block, segments, texts)
 
-    def _write_weights(self, before: Block, block: Block, segments: Any, texts: list[str]) -> None:
+    def _look(self, weight: float, scale: palette.Scale) -> dict[str, str]:
+        """A line's colour shows the sign of its weight, and its thickness the size."""
+        if not self.notes["signs"]:
+            return {}
+        colour = palette.Scale([weight]).colour(weight) if weight else "#bbbbbb"
+        return {"color": colour, "penwidth": scale.thickness(weight)}
+
+    def _write_weights(
+        self, before: Block, block: Block, segments: list[list[Point]], texts: list[str]
+    ) -> None:
         """On their lines if each has a clear spot, else in a table if they are all drawn."""
         size = 7.0 * max(map(len, texts)), 14.0
         spots = clear_spots(segments, size) if len(texts) <= _MOST_ON_LINES else None
@@ -229,16 +245,16 @@ class Units(View):
             point = (self.x[before] + self.x[block]) / 2, top - 10 * len(rows)
             self.figure.node(Box(table), point, fontsize="12")
 
-    def _symbol(self, block: Block, weight: Any, row: tuple[int, ...], unit: int) -> str:
+    def _symbol(self, layer: Layer, weight: Node, row: tuple[int, ...], unit: int) -> str:
         """As the index form writes it."""
         notation, names = self.net.notation, self.net.named.names
-        is_in_kernel = bool(row) or (notation.bias_in_weights and block.layer.has_bias_row)
-        name = self.symbols[names[block.layer.kernels[0] if is_in_kernel else weight][0].code]
+        is_in_kernel = bool(row) or (notation.bias_in_weights and layer.has_bias_row)
+        name = self.symbols[names[layer.kernels[0] if is_in_kernel else weight][0].code]
         indices = [str(row[0] + 1 if row else 0)] if is_in_kernel else []
-        if block.width > 1:
+        if layer.a.shape[-1] > 1:
             indices.append(str(unit + 1))
         stem = name.stem.lower() if name.stem == Notation.weight else name.stem
-        is_turned = notation.unit_first != block.layer.is_transposed
+        is_turned = notation.unit_first != layer.is_transposed
         below = tuple(indices[::-1] if is_turned else indices)
         return self.figure.text.name(dataclasses.replace(name, stem=stem, below=below))
 
@@ -252,7 +268,10 @@ class Units(View):
         arrow = self.figure.curve(
             text, text, [(x0, y), (x1, y)], color=palette.BACKWARD, penwidth=width
         )
-        self.uncovered[block, "backward"] += [text, self.light(arrow, block, "backward")]
+        self.light(arrow, block, "backward")
+        if block.signal:
+            self.figure.after(block.signal.code, part=text)
+            self.figure.after(block.signal.code, part=arrow)
 
     def _add_loss(self, last: Block) -> None:
         net, x, figure = self.net, self.x[last] + 160, self.figure

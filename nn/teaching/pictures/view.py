@@ -1,84 +1,92 @@
-"""What the view of units and the view of blocks share. We place the parts; Graphviz renders."""
+"""What the pictures of a net share: the numbers to show, and the parts that a step lights."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from autograd_lite.core.floats import Array
 from autograd_lite.engine import Node
+from autograd_lite.formulas.names import Name
 from autograd_lite.viz import palette
 from autograd_lite.viz.drawing import summary
 from autograd_lite.viz.figure import Cell, Figure
-from autograd_lite.viz.folding import ends
 from nn.teaching.pictures.net import Block, Net
+
+PLACED_BY_US = {"layout": "nop2", "splines": "line", "outputorder": "edgesfirst"}
 
 
 @dataclass
 class Readings:
     """The numbers of a worked example. A picture that has none is of the model alone."""
 
-    values: Mapping[str, Array] = field(default_factory=dict)  # by the codes of their names
-    gradients: Mapping[Node, Array] = field(default_factory=dict)  # of the weights
-    weights: Mapping[Node, Array] = field(default_factory=dict)  # where not the model's own
+    values: Mapping[str, Array] = field(default_factory=dict)  # The keys are the names' codes.
+    gradients: Mapping[Node, Name] = field(default_factory=dict)  # Each weight's is called so.
+    weights: Mapping[Node, Array] = field(default_factory=dict)  # These replace the model's own.
     decimals: int | None = None
-    target: int | None = None  # the output unit of the example's class
+    target: int | None = None  # This is the output unit of the example's class.
     language: str = "en"
 
 
 class View:
-    """For each block and phase, the parts of the figure that are `lit` or `uncovered`."""
+    """A picture of the blocks. The last block of each group that is `left_out` stands for it.
 
-    def __init__(self, net: Net, readings: Readings, most: int, kept_of_more: int) -> None:
-        """Of more than `most` blocks some at each end are kept, and one stands for the middle."""
+    On a page, a number waits for the code of its name. `lit` has the parts for a block and a phase.
+    """
+
+    def __init__(
+        self, net: Net, readings: Readings, left_out: Sequence[list[Block]], layout: dict[str, str]
+    ) -> None:
         self.net, self.readings = net, readings
-        self.figure = Figure(
-            readings.language, 13, layout="nop2", splines="line", outputorder="edgesfirst"
-        )
+        self.figure = Figure(readings.language, 13, **layout)
         self.lit: dict[tuple[Block, str], list[str]] = defaultdict(list)
-        self.uncovered: dict[tuple[Block, str], list[str]] = defaultdict(list)
-        kept = set(ends(net.blocks, kept_of_more if len(net.blocks) > most else most))
-        self.left_out = [x for x in net.blocks if x not in kept]
-        self.places = {x: x if x in kept else self.left_out[-1] for x in net.blocks}
-        self.blocks = list(dict.fromkeys(self.places.values()))
-        self.places[net.loss] = net.loss
+        self.stands_for = {group[-1]: group for group in left_out if len(group) > 1}
+        self.places = {block: block for block in [*net.blocks, net.loss]}
+        self.places |= {block: last for last, group in self.stands_for.items() for block in group}
+        self.blocks = [block for block in net.blocks if self.places[block] is block]
 
     def sources(self, block: Block) -> list[Block]:
-        if not self.stands_for_more(block):
-            return list(dict.fromkeys(self.places[x] for x in block.sources))
-        found = (self.places[x] for hidden in self.left_out for x in hidden.sources)
-        return [x for x in dict.fromkeys(found) if x is not block]
+        group = self.stands_for.get(block, [block])
+        found = dict.fromkeys(self.places[x] for member in group for x in member.sources)
+        return [x for x in found if x is not block or len(group) == 1]
 
-    def stands_for_more(self, block: Block) -> bool:
-        return block in self.left_out[-1:]
-
-    def more_layers(self) -> list[str]:
+    def more_layers(self, block: Block) -> list[str]:
         words = self.figure.words
-        return ["⋯", words("more layers", f"{len(self.left_out):,}"), words("layers")]
+        return ["⋯", words("more layers", f"{len(self.stands_for[block]):,}"), words("layers")]
 
-    def text(self, name: Any) -> str:
+    def text(self, name: Name) -> str:
         return self.figure.text.name(self.net.spelled[name.code])
 
-    def value_of(self, name: Any) -> Any:
-        return name and self.readings.values.get(name.code)
+    def value_of(self, name: Name | None) -> Array | None:
+        return self.readings.values.get(name.code) if name else None
 
-    def number(self, value: Any) -> str:
-        return summary(value, 1, self.readings.decimals)
+    def number(self, value: Array | float) -> str:
+        return summary(value, 1, self.readings.decimals, self.readings.language)
 
-    def reading(self, block: Block, phase: str, text: str, colour: str = palette.WHITE) -> Cell:
-        """A cell that is hidden until this phase reaches the block."""
-        self.uncovered[block, phase].append(name := self.figure.new_id())
-        return Cell(text, colour, name)
+    def reading(self, name: Name, text: str, colour: str = palette.WHITE) -> Cell:
+        """A cell that is hidden until a step computes this name."""
+        return Cell(text, colour, self.figure.after(name.code))
 
     def light(self, part: str, block: Block, *phases: str) -> str:
         for phase in phases or ("forward", "backward", "update"):
             self.lit[block, phase].append(part)
         return part
 
-    def scale(self, values: Any) -> palette.Scale:
-        values = [x for x in values if x is not None]
-        if values:
+    def scale(self, values: Sequence[Array | float | None]) -> palette.Scale:
+        known = [x for x in values if x is not None]
+        if known:
             self.figure.notes.append(self.figure.words("one scale"))
-        return palette.Scale(values)
+        return palette.Scale(known)
+
+
+def window(at: int, count: int, size: int) -> range:
+    """So many of the places 1, …, `count`, with `at` and the place after it among them.
+
+    The window moves in jumps, so that several steps of a page can use one picture.
+    """
+    margin = int(size > 3)  # A window with room for it also has the place before.
+    jump = max(1, size - 1 - margin)
+    start = 1 + (at - 1) // jump * jump - margin
+    start = max(1, min(start, count - size + 1))
+    return range(start, min(start + size, count + 1))

@@ -1,0 +1,142 @@
+"""For a line whose arrays are too large to write into it: grids, and one entry worked out."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from autograd_lite.core.floats import Array, Shape, rounded
+from autograd_lite.formulas import expressions as e
+from autograd_lite.formulas.lines import Line, Side, factors_in, with_factors
+from autograd_lite.formulas.mathml import MOST_ROWS
+from autograd_lite.formulas.names import Name
+from autograd_lite.formulas.notation import Notation
+from autograd_lite.formulas.words import Words
+from autograd_lite.viz.entries import Entry, entry_name
+from autograd_lite.viz.grids import DIGITS, Grid, Mask
+from autograd_lite.viz.words import phrase
+from nn.teaching.pictures.story import Story, Told
+
+_ALONG_A_WINDOW = ("position", "offset")  # These are names of axes.
+
+
+def has_working(told: Told) -> bool:
+    """Whether the line shows its formula with the numbers put in, or needs no such step."""
+    assert told.printed
+    return len(told.printed.after) > 1 or told.is_a_copy or not told.uses
+
+
+def is_legible(line: Line) -> bool:
+    """Whether each array in the line is a matrix that is shown whole."""
+    shapes = [np.shape(x.value) for x in factors_in(line) if isinstance(x, e.Numbers)]
+    return all(len(shape) <= 2 and max(shape, default=1) <= MOST_ROWS for shape in shapes)
+
+
+class Boards:
+    def __init__(
+        self, story: Story, spelled: Mapping[str, Name], notation: Notation, decimals: int | None
+    ) -> None:
+        self.spelled, self.notation, self.decimals = spelled, notation, decimals
+        forward = [x.plain.right for x in story.phases["forward"]]
+        self.calls = [x for x in factors_in(forward) if isinstance(x, e.Apply)]
+        self.is_turned = story.is_turned
+
+    def given(self, told: Told) -> Grid:
+        symbol = e.Symbol(told.plain.name, _input_axes(told, self.calls))
+        return self._grid(symbol, told.values[symbol.name.code])
+
+    def worked_out(self, told: Told) -> tuple[list[Line | Words], list[Grid]]:
+        """The entry that is largest, or changes most, and a grid for each array of the line."""
+        line, values = told.plain, told.values
+        left = e.Symbol(line.name, line.left.shape)
+        result = np.asarray(e.evaluate(line.right, values))
+        is_a_change = line.name in told.uses
+        size = np.abs(result - values[line.name.code] if is_a_change else result)
+        index = tuple(map(int, np.unravel_index(np.argmax(size), result.shape)))
+        entry = Entry(line.right, index, values, self.calls)
+
+        grids = []
+        for symbol in {x.name: x for x in e.walk(line.right) if isinstance(x, e.Symbol)}.values():
+            code = symbol.name.code
+            if symbol.shape:
+                lit, winners = entry.lit.get(code), entry.winners.get(code)
+                grids.append(self._grid(symbol, values[code], lit, winners))
+        if left.shape:
+            lit = np.zeros(result.shape, bool)
+            lit[index] = True
+            grids.append(replace(self._grid(left, result, lit), mark="←" if is_a_change else "="))
+
+        name = entry_name(self.spelled[left.name.code], self._counted(left, index, result.shape))
+        sides = entry.halfway, e.term(e.Numbers(float(result[index])))
+        remarks = tuple(dict.fromkeys(entry.remarks))
+        written = Line(e.symbol(name), entry.written, line.relation, remarks)
+        lines: list[Line | Words] = [
+            with_factors(replace(written, after=tuple(map(Side, sides))), self._rounded)
+        ]
+        if entry.winners:
+            lines.append(phrase("winners" if told.kind == "forward" else "to the winners"))
+        return lines, grids
+
+    def _rounded(self, part: e.Factor) -> e.Factor:
+        """A number in the working looks the same as in its grid."""
+        if not isinstance(part, e.Numbers):
+            return part
+        if self.decimals is None:
+            return replace(part, value=float(rounded(part.value, DIGITS)))
+        return replace(part, decimals=self.decimals)
+
+    def _is_turned(self, symbol: e.Symbol) -> bool:
+        """Whether the notation gives the unit first, where the arrays have it last."""
+        name = symbol.name.of[1] if symbol.name.of else symbol.name
+        is_a_kernel = name.role in ("weight", "recurrent_weight") and len(symbol.shape) == 2
+        in_index_form = self.notation.unit_first and self.notation.form == "index"
+        return self.is_turned or (in_index_form and is_a_kernel)
+
+    def _counted(self, symbol: e.Symbol, index: Shape, shape: Shape) -> list[int]:
+        """The entry's place, as the headings of its grid count it."""
+        starts = _starts(symbol.shape, len(shape))
+        found = [at + start for at, start, length in zip(index, starts, shape) if length > 1]
+        return found[::-1] if self._is_turned(symbol) else found
+
+    def _grid(
+        self, symbol: e.Symbol, value: Array, lit: Mask | None = None, winners: Mask | None = None
+    ) -> Grid:
+        value = np.atleast_2d(value)
+        marks = [np.broadcast_to(False if x is None else x, value.shape) for x in (lit, winners)]
+        axes = _down_and_across(symbol.shape, value.shape)
+        if self._is_turned(symbol):
+            axes = axes[1], axes[0]
+        name = self.spelled[symbol.name.code]
+        starts = _starts(symbol.shape, value.ndim)
+        return Grid(name, value, marks[0], marks[1], axes, starts, self.decimals)
+
+
+def _axis_names(axes: e.Lengths, count: int) -> list[str]:
+    names = [getattr(axis, "name", "") for axis in axes]
+    return [""] * (count - len(names)) + names
+
+
+def _starts(axes: e.Lengths, count: int) -> tuple[int, ...]:
+    """As in the formulas, places in an image count from 0, and units from 1."""
+    return tuple(int(name not in _ALONG_A_WINDOW) for name in _axis_names(axes, count))
+
+
+def _down_and_across(axes: e.Lengths, shape: Shape) -> tuple[int, int]:
+    """An image keeps its two directions. Otherwise the last two axes that matter make the grid."""
+    names = _axis_names(axes, len(shape))
+    long = [at for at, length in enumerate(shape) if length > 1]
+    places = [at for at in long if names[at] in _ALONG_A_WINDOW]
+    within_a_head = [at for at in long if names[at] not in ("head", "example")]
+    for chosen in places, within_a_head, long:
+        if len(chosen) >= 2:
+            return chosen[-2], chosen[-1]
+    last = len(shape) - 1
+    return (long[0] if long and long[0] < last else last - 1), last
+
+
+def _input_axes(told: Told, calls: list[e.Apply]) -> e.Lengths:
+    """A given line has no named axes, but the formulas that use its name do."""
+    symbols = (x for call in calls for x in e.walk(e.term(call)) if isinstance(x, e.Symbol))
+    return next((x.shape for x in symbols if x.name == told.plain.name), ())

@@ -1,0 +1,191 @@
+"""The lines of a worked example, in the order in which a page tells them."""
+
+from __future__ import annotations
+
+import itertools
+from collections import ChainMap, defaultdict, deque
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from autograd_lite.core.floats import Array
+from autograd_lite.formulas import expressions as e
+from autograd_lite.formulas.derivation import worked
+from autograd_lite.formulas.lines import Line, Section, with_factors
+from autograd_lite.formulas.names import Name
+from autograd_lite.formulas.respelling import _can_be_turned as can_be_turned
+from autograd_lite.formulas.rolling import step_of
+from autograd_lite.ops.facts import Meaning
+from nn.teaching.explanation import Explanation
+from nn.teaching.pictures.net import Block, Net, Recurrence
+
+_MOST_TIMES, _TIMES_AT_AN_END = 8, 3  # Of a longer loop, the page tells only the two ends.
+
+
+@dataclass(eq=False)
+class Told:
+    """A line, with the place in the net that it is about."""
+
+    kind: str  # This is the kind of its section, such as "forward".
+    plain: Line  # This is in matrix form and the default letters, so it can be evaluated.
+    block: Block
+    values: Mapping[str, Array]  # These are the values, by code, just before the line.
+    loop: Recurrence | None = None
+    time: int | None = None  # The first states of a loop have time 0.
+    is_final: bool = True  # A gradient is not final while other time steps still add to it.
+    printed: Line | None = None  # This is in the notation, with numbers. It is None if skipped.
+    joined: list[Told] = field(default_factory=list)  # The notation prints these in this line.
+
+    @property
+    def uses(self) -> list[Name]:
+        symbols = (x.name for x in e.walk(self.plain.right) if isinstance(x, e.Symbol))
+        return list(dict.fromkeys(symbols))
+
+    @property
+    def is_a_copy(self) -> bool:
+        """Whether the line only picks or rearranges the entries of one array."""
+        part = self.plain.right.alone
+        while isinstance(part, e.Apply) and Meaning.of(part.op).moves:
+            part = part.arguments[0].alone
+        return isinstance(part, e.Symbol)
+
+    @property
+    def place(self) -> tuple[object, ...]:
+        """Neighbouring lines with the same place may share a step."""
+        return (self.loop, self.time) if self.loop else (self.block,)
+
+    @property
+    def is_skipped(self) -> bool:
+        if not (self.loop and self.time) or self.loop.steps <= _MOST_TIMES:
+            return False
+        return _TIMES_AT_AN_END < self.time <= self.loop.steps - _TIMES_AT_AN_END
+
+
+class Story:
+    """`phases` has the lines that are "given", and those going "forward", "backward" and "update".
+
+    A chain of dense layers is told as the lecture tells it. In any other net, each weight's
+    gradient gets lines of its own, as soon as the signals that it needs are known.
+    """
+
+    def __init__(self, example: Explanation, net: Net) -> None:
+        self.example, self.net, plain = example, net, example._plain
+        self.values = dict(example._known)
+        forward, backward = self._placed(plain["forward"]), self._placed(plain["backward"])
+        updates = plain["update"]
+        if not net.is_a_dense_chain:
+            backward = self._with_gradients(backward, plain["gradients"].lines)
+            updates = replace(updates, lines=[self._descent(line) for line in updates.lines])
+        given = [Told("given", x, net.blocks[0], self.values) for x in plain["given"].lines]
+        self.phases = {
+            "given": given,
+            "forward": forward,
+            "backward": backward,
+            "update": self._placed(updates),
+        }
+        self.lines = list(itertools.chain(*self.phases.values()))
+        self.sections = self._print()
+        self.is_turned = net.notation.unit_first and can_be_turned(list(plain.values()))
+
+    def _placed(self, section: Section) -> list[Told]:
+        """A temporary has no place of its own, so it goes with the line that it leads to."""
+        net, found, loop = self.net, [], None
+        block = net.loss if section.kind == "forward" else net.blocks[0]
+        for line in reversed(section.lines):
+            code = self.example._subjects.get(line.name.code, line.name.code)
+            block, loop = net.homes.get(code, block), net.loops.get(code, loop)
+            told = Told(section.kind, self._with_steps(line), block, self.values)
+            if line.name.time is not None and loop:
+                told.loop, told.time = loop, line.name.time
+            found.append(told)
+        return found[::-1]
+
+    def _with_steps(self, line: Line) -> Line:
+        """The line with x₂ in the place of x[:, 1]. That new name gets a code and a value."""
+
+        def named(part: e.Factor) -> e.Factor:
+            for loop in self.net.named.loops:
+                step = step_of(part, loop.steps)
+                if step is not part and isinstance(step, e.Symbol):
+                    name = replace(step.name, code=f"{step.name.code}[{step.name.time}]")
+                    self.values[name.code] = e.evaluate(e.term(part), self.values)
+                    return replace(step, name=name)
+            return part
+
+        return with_factors(line, named)
+
+    def _with_gradients(self, backward: list[Told], gradients: Sequence[Line]) -> list[Told]:
+        groups = [list(x) for _, x in itertools.groupby(backward, lambda told: told.place)] or [[]]
+        known_after = {x.plain.name: at for at, group in enumerate(groups) for x in group}
+        anchors = [group[-1] if group else None for group in groups]
+
+        def ready(term: e.Term) -> int:
+            names = (x.name for x in e.walk(term) if isinstance(x, e.Symbol))
+            return max((known_after.get(name, 0) for name in names), default=0)
+
+        for line in map(self._with_steps, gradients):
+            terms = defaultdict(list)
+            for term in _terms(line.right):
+                terms[ready(term)].append(term)
+            if not any(anchor and anchor.loop for anchor in map(anchors.__getitem__, terms)):
+                terms = defaultdict(list, {max(terms): [line.right]})
+            times = sorted(terms)
+            parts = self._running_sum(line, [e.total(*terms[at]) for at in times])
+            for at, told in zip(times, parts):
+                if (anchor := anchors[at]) and anchor.loop:
+                    told.loop, told.time = anchor.loop, anchor.time
+                groups[at].append(told)
+        return list(itertools.chain(*groups))
+
+    def _running_sum(self, line: Line, terms: list[e.Term]) -> Iterator[Told]:
+        """A line for each term, which adds it to the gradient so far."""
+        block, code = self.net.homes[line.name.of[1].code], line.name.code
+        if len(terms) == 1:
+            yield Told("gradients", line, block, self.values)
+            return
+        values: Mapping[str, Array] = self.values
+        for at, term in enumerate(terms):
+            right = e.term(e.Sum((line.left, term), line.left.shape)) if at else term
+            step = Line(line.left, right, "←")
+            yield Told("gradients", step, block, values, is_final=at == len(terms) - 1)
+            values = ChainMap({code: e.evaluate(right, values)}, self.values)
+
+    def _descent(self, update: Line) -> Line:
+        """The update in terms of the gradient, which the page has already worked out."""
+        lines = self.example._plain["gradients"].lines
+        gradient = next(x.left for x in lines if x.name.of[1] == update.name)
+        return Line(update.left, update.left - e.symbol(self.net.named.rate) * gradient, "←")
+
+    def _print(self) -> dict[str, Section]:
+        """Put all the lines into the notation together, since its letters depend on them all."""
+        example, sections = self.example, []
+        kinds: dict[str, list[Told]] = defaultdict(list)
+        for told in self.lines:
+            if not told.is_skipped:
+                kinds[told.kind].append(told)
+        for kind, section in example._plain.items():
+            sections.append(replace(section, lines=[self._with_numbers(x) for x in kinds[kind]]))
+        finished = example._rules.finished(sections, example._equations)
+
+        for section in finished:
+            printed, last = deque(section.lines), kinds[section.kind][0]
+            for told in kinds[section.kind]:
+                if printed and printed[0].name.code == told.plain.name.code:
+                    told.printed, last = printed.popleft(), told
+                else:  # The notation has made this a part of the line before, as it does a bias.
+                    last.joined.append(told)
+        return {section.kind: section for section in finished}
+
+    def _with_numbers(self, told: Told) -> Line:
+        if told.kind == "given":
+            return told.plain
+        line = worked(told.plain, told.values, self.example._decimals)
+        return replace(line, after=line.after[-1:]) if told.is_a_copy else line
+
+
+def _terms(whole: e.Term) -> list[e.Term]:
+    """The terms of a sum, each with the numbers that stand before the sum."""
+    arrays = [x for x in whole.factors if x.shape]
+    if len(arrays) != 1 or not isinstance(arrays[0], e.Sum):
+        return [whole]
+    scalar = replace(whole, factors=tuple(x for x in whole.factors if not x.shape))
+    return [scalar * term for term in arrays[0].terms]
