@@ -54,7 +54,7 @@ class CSource:
 
     Unless `careful`, the chain rule's product is the plain one, and may give a NaN where it would
     give zero. `static` is the storage class of working arrays too large for the stack. With None,
-    the code is for this machine: it uses product.c and OpenMP, and is handed its working arrays.
+    the code is for this machine: it uses product.c and threads.c, and is handed its working arrays.
     """
 
     def __init__(self, careful: bool, static: str | None) -> None:

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.compiler.nests import SHORT_LOOP, Loops, Nest, Store, fused, merged
+from autograd_lite.core.floats import Shape
 from autograd_lite.graph.identifiers import Identifiers
 from autograd_lite.graph.repeats import repeats
 
@@ -22,7 +23,8 @@ STACK_BYTES = 32_000  # for local arrays, and as much again for an export's work
 _WORTH_ROLLING = 128  # nests in all the rounds of a loop
 _LONGEST_FUNCTION = 150  # in nests: a C compiler's time grows with the square of this
 _LARGE = 1024  # entries from which an array's memory is used again
-_WORTH_THREADS = 100_000  # runs of a statement
+_RUNS_A_THREAD = 25_000  # runs of a statement, below which a thread is not worth waking
+_WHOLE_VECTORS = 64  # entries
 _BEYOND_CACHE = 2**16  # entries
 _SIMD = "#pragma omp simd"
 
@@ -39,7 +41,7 @@ def indented(lines: Iterable[str]) -> list[str]:
 
 
 class CText:
-    """Collects `tables` and functions, for the top of the file. If `tuned`, it may use OpenMP."""
+    """Collects `tables` and functions, for the top of the file. If `tuned`, it may use threads."""
 
     def __init__(self, identifiers: Identifiers, tuned: bool) -> None:
         self.identifiers, self.tuned = identifiers, tuned
@@ -150,26 +152,28 @@ class CText:
         if nest.product:
             return self._product(nest, entries, walks, declarations)
         loops = merged(nest.shape, walks)
-        lines = _statements(nest, entries, loops, [f"i{n}" for n in range(len(loops))])
+        counters = [f"i{n}" for n in range(len(loops))]
         ranges = [("0", str(length), length) for length, _ in loops]
-        lines = self._loops(nest, ranges, declarations + lines)
-        is_large = math.prod(nest.shape) * len(nest.statements) >= _WORTH_THREADS
-        if self.tuned and is_large and not nest.in_order:
-            # Threads get whole vectors, since exp may round another way on the odd entries left.
-            simd = " simd schedule(simd: static)" if lines[0] == _SIMD else ""
-            lines[: bool(simd)] = [f"#pragma omp parallel for{simd}"]
-        return lines
+        threads = math.prod(nest.shape) * len(nest.statements) // _RUNS_A_THREAD
+        if not self.tuned or threads < 2 or nest.in_order:
+            lines = _statements(nest, entries, loops, counters)
+            return self._loops(nest, ranges, declarations + lines)
+
+        pointers = _pointers(nest, entries, declarations)
+        lines = _statements(nest, [pointers.get(x, x) for x in entries], loops, counters)
+        length = loops[0][0]
+        body = self._loops(nest, [("first", "end", length), *ranges[1:]], declarations + lines)
+        task = self._callback("task", "long first, long end", nest, entries, pointers, body)
+        # Threads get whole vectors, since exp may round another way on the odd entries left.
+        unit = _WHOLE_VECTORS if len(loops) == 1 else 1
+        return [f"share({task}, {length}, {unit}, {threads});"]
 
     def _product(
-        self, nest: Nest, entries: list[Entry], walks: list[Any], declarations: list[str]
+        self, nest: Nest, entries: list[Entry], walks: list[Shape], declarations: list[str]
     ) -> list[str]:
         """A call of product.c, and the function with which it finishes each block of sums."""
         *entries, a, b = entries
-        dtypes = {entry: place.dtype for entry, place in zip(entries, nest.places())}
-        own = {line.split()[1].rstrip(";") for line in declarations}
-        literals = {place.name for place in nest.places() if place.store.is_literal}
-        passed = [entry for entry in dtypes if entry[0] not in own | literals]
-        pointers: dict[Entry, Entry] = {x: (f"at{n}", "") for n, x in enumerate(passed)}
+        pointers = _pointers(nest, entries, declarations)
         rows, columns = merged(nest.shape[:-1], walks), nest.shape[-1]
         loops = [*rows, (columns, tuple(walk[-1] for walk in walks))]
         counters = [*_unravelled("i0", [length for length, _ in rows]), "i1"]
@@ -185,17 +189,31 @@ class CText:
             }
             each_line = "for (long i1 = left; i1 < right; i1 += 64 / sizeof *sums) {"
             body = [body[0] + " {", *indented([each_line, *indented(ahead), "}"]), *body[1:], "}"]
-        name, real = self.identifiers.numbered("finish"), c_type(nest.whole[0].dtype)
+        sums = f"const {c_type(nest.whole[0].dtype)} *sums, long width"
+        parameters = f"{sums}, long top, long bottom, long left, long right"
+        finish = self._callback("finish", parameters, nest, entries, pointers, body)
+        return [nest.product.format(_indexed(a), _indexed(b), finish)]
+
+    def _callback(
+        self,
+        stem: str,
+        parameters: str,
+        nest: Nest,
+        entries: list[Entry],
+        pointers: dict[Entry, Entry],
+        body: list[str],
+    ) -> str:
+        """Make a function for other code to call. Returns its name and its table of addresses."""
+        name = self.identifiers.numbered(stem)
+        dtypes = {entry: place.dtype for entry, place in zip(entries, nest.places())}
         self.tables += [
-            f"static void {name}(void **at, const {real} *sums, long width,",
-            "    long top, long bottom, long left, long right) {",
-            *(f"  {c_type(dtypes[x])} *at{n} = at[{n}];" for n, x in enumerate(passed)),
+            f"static void {name}(void **at, {parameters}) {{",
+            *(f"  {c_type(dtypes[x])} *at{n} = at[{n}];" for n, x in enumerate(pointers)),
             *indented(body),
             "}",
         ]
-        addresses = ", ".join(f"(void *)&{_indexed(entry)}" for entry in passed) or "0"
-        finish = f"{name}, (void *[]){{{addresses}}}"
-        return [nest.product.format(_indexed(a), _indexed(b), finish)]
+        addresses = ", ".join(f"(void *)&{_indexed(entry)}" for entry in pointers) or "0"
+        return f"{name}, (void *[]){{{addresses}}}"
 
     def _loops(self, nest: Nest, ranges: list[tuple[str, str, int]], lines: list[str]) -> list[str]:
         """Put the lines in loops, each with its start, its end and its greatest length."""
@@ -224,6 +242,14 @@ class CText:
             name = self.identifiers.numbered("offsets")
             return store.name, f"{self.table(np.dtype(int), name, offsets)}[step]"
         return store.name, _sum(str(offsets[0] or ""), _times(sum(gaps), "step"))
+
+
+def _pointers(nest: Nest, entries: list[Entry], declarations: list[str]) -> dict[Entry, Entry]:
+    """The pointer through which a separate function reaches each entry that is not its own."""
+    own = {line.split()[1].rstrip(";") for line in declarations}
+    own |= {place.name for place in nest.places() if place.store.is_literal}
+    passed = [entry for entry in dict.fromkeys(entries) if entry[0] not in own]
+    return {entry: (f"at{n}", "") for n, entry in enumerate(passed)}
 
 
 def _statements(nest: Nest, entries: list[Entry], loops: Loops, counters: list[str]) -> list[str]:

@@ -1,53 +1,19 @@
-"""Build a program with the system's C compiler, and call it."""
+"""A program as a loop in C, which is called with NumPy's arrays."""
 
 from __future__ import annotations
 
 import ctypes
-import functools
-import os
-import platform
-import shlex
-import shutil
-import subprocess
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from autograd_lite.compiler.building import build_program
 from autograd_lite.compiler.c_source import CSource
 from autograd_lite.compiler.c_text import c_type
 from autograd_lite.compiler.nests import Place, Store
 from autograd_lite.compiler.program import Program
 from autograd_lite.core.floats import Array
 from autograd_lite.engine import raw
-
-# None of these lets the compiler reorder arithmetic, or assume that there is no NaN.
-_FLAGS = ["-O2", "-ftree-vectorize", "-fpeel-loops", "-fopenmp-simd", "-shared", "-fPIC"]
-_FLAGS += ["-fno-math-errno", "-fno-trapping-math"]
-if platform.machine() == "x86_64":
-    _FLAGS.append("-march=native")  # the code runs only where it is built
-
-# Two of GCC's passes tangle a chain of `? :` into branches that it cannot vectorise. And glibc has
-# vector forms of its functions, but tells GCC of them only under -ffast-math.
-_HEADER = """\
-#ifndef __clang__
-#pragma GCC optimize("no-thread-jumps", "no-tree-pre", "fp-contract=off")
-#endif
-#include <math.h>
-#if defined __x86_64__ && !defined __clang__ && __GLIBC_MINOR__ >= 35
-__attribute__((simd("notinbranch"))) double exp(double), expm1(double), log(double),
-  log1p(double), tanh(double), sin(double), cos(double), erf(double), erfc(double);
-__attribute__((simd("notinbranch"))) float expf(float), expm1f(float), logf(float),
-  log1pf(float), tanhf(float), sinf(float), cosf(float), erff(float), erfcf(float);
-#endif"""
-
-# Each is pointed at a build of product.c, once the program is loaded.
-_PRODUCT = """\
-void (*product_{0})(const {0} *, const long *, const long *, const {0} *, const long *,
-  const long *, long, long, int, void (*)(void **, const {0} *, long, long, long, long, long),
-  void **);"""
 
 
 class NativeLoop:
@@ -71,7 +37,7 @@ class NativeLoop:
         self._work = [*source.text.work.values()]
         self._checks_indices = source.bad_index is not None
         self._work += [source.bad_index.store] if source.bad_index else []
-        self._idle: list[tuple[list[Array], Any]] = []  # working arrays that no call is using
+        self._idle: list[tuple[list[Array], ctypes.Array[ctypes.c_void_p]]] = []  # for reuse
 
         stores = [*(place.store for place in places), *self._work]
         parameters = "".join(f", {c_type(x.dtype)} *restrict {x.name}" for x in stores)
@@ -86,16 +52,10 @@ class NativeLoop:
                 f"void run(long runs, void **data) {{ loop(runs{pointers}); }}\n",
             ]
         )
-        reals = [real for real in ("float", "double") if f"product_{real}(" in body]
-        self.text = "\n".join([_HEADER, *map(_PRODUCT.format, reals), body])
-        compiler = os.environ.get("CC") or "cc"
-        library = build(self.text, compiler, "-ffp-contract=off")
-        for real in reals:
-            address = ctypes.cast(build_product(real, compiler).product, ctypes.c_void_p)
-            ctypes.c_void_p.in_dll(library, f"product_{real}").value = address.value
+        self.text, library = build_program(body)
         self._run = library.run
 
-    def __call__(self, runs: int, streams: Sequence[Any]) -> tuple[list[Array], list[Any]]:
+    def __call__(self, runs: int, streams: Sequence[float | Array]) -> tuple[list[Array], list[Array]]:
         """Each output, stacked over the runs, and the last updates."""
         program = self.program
         inputs = [np.ascontiguousarray(x, dtype) for x, dtype in zip(streams, self._dtypes)]
@@ -130,35 +90,3 @@ def _address(array: Array) -> int:
 def _aligned_zeros(store: Store) -> Array:
     array = np.zeros(store.size + 16, store.dtype)
     return array[-array.ctypes.data % 64 // array.itemsize :]
-
-
-def build_product(real: str, compiler: str) -> ctypes.CDLL:
-    text = Path(__file__).with_name("product.c").read_text("ascii")
-    return build(text, compiler, f"-Dreal={real}", "-O3", "-ffp-contract=fast")
-
-
-@functools.lru_cache(maxsize=64)
-def build(text: str, compiler: str, *flags: str) -> ctypes.CDLL:
-    """`compiler` is a program's name or path, or else a command with arguments."""
-    program = [compiler] if shutil.which(compiler) else shlex.split(compiler)
-    advice = 'Install gcc or clang, name a C compiler in $CC, or use backend="numpy".'
-    with tempfile.TemporaryDirectory(prefix="autograd-lite-", ignore_cleanup_errors=True) as folder:
-        source, path = Path(folder, "program.c"), Path(folder, "program.so")
-        source.write_text(text, encoding="ascii")
-        command = [*program, *_FLAGS, *flags, str(source), "-o", str(path), "-lm"]
-        # A compiler without OpenMP refuses the flag, and then builds the same code for one thread.
-        for threads in [["-fopenmp"], []] if "omp parallel" in text else [[]]:
-            try:
-                built = subprocess.run(command + threads, capture_output=True, errors="replace")
-            except OSError as error:
-                raise RuntimeError(
-                    f"No C compiler was found as {compiler!r}. {advice} If $CC has arguments, "
-                    "put quotes around a path with a space or a backslash."
-                ) from error
-            if not built.returncode and path.exists():
-                library = ctypes.CDLL(str(path))
-                if threads and hasattr(os, "register_at_fork"):
-                    # A forked child has none of its parent's threads, and must not wait for them.
-                    os.register_at_fork(after_in_child=lambda x=library: x.omp_set_num_threads(1))
-                return library
-    raise RuntimeError(f"The C compiler {compiler!r} failed. {advice}\n{built.stderr[:2000]}")

@@ -7,15 +7,10 @@
  * The caller's `finish` gets each strip of tiles as soon as it is complete, and adds the bias,
  * applies the activation or updates the weights.
  *
- * Each thread takes one rectangle of the result. An entry is summed by one thread in a fixed order,
+ * Each thread takes some rows or columns of the result. An entry is summed by one thread in a fixed order,
  * so no sum depends on the thread count.
  */
 #include <string.h>
-#ifdef _OPENMP
-#include <omp.h>
-#else
-#define omp_get_max_threads() 1
-#endif
 
 /* A tile is two vectors wide, and as high as the registers allow: there are 32 of them, or 16. */
 #if defined __AVX512F__
@@ -120,7 +115,7 @@ static __attribute__((noinline)) void multiply_strip(
 struct job {
   const real *a, *b;
   axes a_rows, a_terms, b_stack, b_terms;
-  long b_stride, height, terms, depth; /* `depth` terms are packed at a time */
+  long b_stride, rows, columns, height, terms, depth; /* `depth` terms are packed at a time */
   int careful;
   finisher *finish;
   void **context;
@@ -180,18 +175,18 @@ static void multiply_rectangle(const struct job *job, long top, long bottom, lon
     }
 }
 
-/* Where piece `at` starts, when a length is cut into `number` even pieces of whole units. */
-static long cut(long length, long unit, long at, long number) {
-  return least(length, pieces(length, unit) * at / number * unit);
+static void multiply_rows(void **context, long top, long bottom) {
+  const struct job *job = *context;
+  multiply_rectangle(job, top, bottom, 0, job->columns);
 }
 
-/* How many threads stand side by side, so that each has the least to read and, dearer, to pack. */
-static long threads_across(long threads, long rows, long columns) {
-  long best = 1;
-  for (long across = 2; across <= least(threads, columns / TILE_COLUMNS); across++)
-    if (threads % across == 0 && rows * across * best < 2 * columns * threads) best = across;
-  return best;
+static void multiply_columns(void **context, long left, long right) {
+  const struct job *job = *context;
+  multiply_rectangle(job, 0, job->rows, left, right);
 }
+
+/* Python points this at the function in threads.c. */
+void (*share)(void (*)(void **, long, long), void **, long, long, long);
 
 /* The rows of a are shared equally among the matrices of b's stack. No length may be zero. */
 void product(const real *a, axes a_rows, axes a_terms, const real *b, axes b_stack, axes b_terms,
@@ -200,19 +195,13 @@ void product(const real *a, axes a_rows, axes a_terms, const real *b, axes b_sta
   long padded = pieces(columns, TILE_COLUMNS) * TILE_COLUMNS;
   long most_terms = least(MOST_TERMS, PACKED / least(padded, BLOCK_COLUMNS));
   long depth = pieces(terms, pieces(terms, most_terms));
-  struct job job = {a,      b,     a_rows, a_terms, b_stack, b_terms, b_stride,
-                    height, terms, depth,  careful, finish,  context};
+  struct job job = {a,       b,      a_rows, a_terms, b_stack, b_terms, b_stride, rows,
+                    columns, height, terms,  depth,   careful, finish,  context};
 
-  long threads = least(omp_get_max_threads(), (double)rows * terms * padded / TERMS_A_THREAD);
-  if (threads <= 1) {
-    multiply_rectangle(&job, 0, rows, 0, columns);
-    return;
-  }
-  long across = height < rows ? 1 : threads_across(threads, rows, columns), down = threads / across;
-#pragma omp parallel for
-  for (long thread = 0; thread < threads; thread++) {
-    long i = thread / across, j = thread % across;
-    multiply_rectangle(&job, cut(rows, TILE_ROWS, i, down), cut(rows, TILE_ROWS, i + 1, down),
-                       cut(columns, LANES, j, across), cut(columns, LANES, j + 1, across));
-  }
+  /* Threads that divide the columns all read a. Those that divide the rows all pack b. */
+  long threads = (double)rows * terms * padded / TERMS_A_THREAD;
+  if (height == rows && rows < 2 * columns && columns >= 2 * TILE_COLUMNS)
+    share(multiply_columns, (void *[]){&job}, columns, TILE_COLUMNS, threads);
+  else
+    share(multiply_rows, (void *[]){&job}, rows, TILE_ROWS, threads);
 }
