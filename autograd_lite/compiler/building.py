@@ -10,6 +10,7 @@ import shlex
 import shutil
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 # None of these lets the compiler reorder arithmetic, or assume that there is no NaN.
@@ -46,17 +47,28 @@ class BuildError(RuntimeError):
     """C code cannot be built or loaded here. The first sentence of the message says why."""
 
 
+def check_compiler() -> None:
+    """Raise `BuildError` if no C can be built here. This is quicker than to write a program."""
+    build_threads(_compiler())
+
+
 def build_program(body: str) -> tuple[str, ctypes.CDLL]:
     """The whole text of a program with this body, and the library that is built from it."""
-    compiler = os.environ.get("CC") or "cc"
+    compiler = _compiler()
     reals = [real for real in ("float", "double") if f"product_{real}(" in body]
     text = "\n".join([_HEADER, _SHARE, *map(_PRODUCT.format, reals), body])
-    library = build(text, compiler, "-ffp-contract=off")
+    with ThreadPoolExecutor(1) as beside:  # The compilers run at the same time.
+        products = beside.map(build_product, reals, [compiler] * len(reals))
+        library = build(text, compiler, "-ffp-contract=off")
+    for real, product in zip(reals, products):
+        _link(library, f"product_{real}", product.product)
     if "share(" in body:
         _link(library, "share", build_threads(compiler).share)
-    for real in reals:
-        _link(library, f"product_{real}", build_product(real, compiler).product)
     return text, library
+
+
+def _compiler() -> str:
+    return os.environ.get("CC") or "cc"
 
 
 @functools.cache

@@ -55,7 +55,9 @@ class NativeLoop:
         self.text, library = build_program(body)
         self._run = library.run
 
-    def __call__(self, runs: int, streams: Sequence[float | Array]) -> tuple[list[Array], list[Array]]:
+    def __call__(
+        self, runs: int, streams: Sequence[float | Array]
+    ) -> tuple[list[Array], list[Array]]:
         """Each output, stacked over the runs, and the last updates."""
         program = self.program
         inputs = [np.ascontiguousarray(x, dtype) for x, dtype in zip(streams, self._dtypes)]

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 
 import numpy as np
 
 from autograd_lite import Tensor, TraceError, Value
+from autograd_lite.compiler.building import BuildError, check_compiler
 from autograd_lite.compiler.program import Program, lower
 from autograd_lite.compiler.runner import Runner
-from autograd_lite.core.floats import Shape
 from autograd_lite.engine import raw
 from autograd_lite.graph.tracing import Trace
 from nn.layers.module import Module
 from nn.training.backend_choice import choose_backend
 from nn.training.repeatable import require_repeatable
 
-_CHUNK_ENTRIES = 2**20  # the inputs, masks and outputs that one call of a compiled loop holds
-_CHUNK_WORK = 2**26  # and the entries that it computes: a progress bar and Ctrl-C wait for it
+_CHUNK_ENTRIES = 2**20  # One call of a compiled loop holds so many inputs, masks and outputs.
+_CHUNK_WORK = 2**27  # It computes so many entries, while a progress bar and Ctrl-C wait for it.
 
 
 class CompiledStep:
@@ -35,17 +35,23 @@ class CompiledStep:
                 f'{error} Or leave out compile\'s backend, so that your code runs as "eager".'
             ) from error
         self.program = lower(trace, *trace.result)
-        self.batch_shape: Shape = x.shape
         self.chunk_length = _chunk_length(self.program)
         self._runners: dict[str, Runner] = {}
-        self._choices: dict[Hashable, tuple[str, str]] = {}
+        self._choices: dict[int, tuple[str, str]] = {}
 
-    def choice(self, model: Module, data_shape: Shape) -> tuple[str, str]:
-        """The back end that "auto" stands for on data of this shape, and the reason."""
-        if data_shape not in self._choices:
-            choice = choose_backend(model, self.program, data_shape, self.batch_shape)
-            self._choices[data_shape] = choice
-        return self._choices[data_shape]
+    def choice(self, runs: int) -> tuple[str, str]:
+        """The back end that "auto" stands for in an epoch of so many runs, and the reason."""
+        if runs not in self._choices:
+            backend, reason = choose_backend(self.program, runs)
+            if backend == "c":
+                try:
+                    check_compiler()
+                    self.runner("c")
+                except (BuildError, NotImplementedError) as error:
+                    cause = str(error).partition(". ")[0]
+                    backend, reason = "numpy", cause[0].lower() + cause[1:]
+            self._choices[runs] = backend, reason
+        return self._choices[runs]
 
     def runner(self, backend: str) -> Runner:
         if backend not in self._runners:
@@ -61,4 +67,6 @@ def _chunk_length(program: Program) -> int:
     """How many batches one call of the compiled loop should take."""
     entries = sum(np.size(raw(item)) for item in [*program.arguments, *program.outputs])
     work = sum(step.size for step in program.steps) + 1
-    return int(max(1, min(_CHUNK_ENTRIES // (entries + 64), _CHUNK_WORK // work)))
+    # Each call copies the weights, so a large model takes more batches for one copy.
+    room = max(_CHUNK_ENTRIES, 8 * sum(node.size for node in program.held))
+    return int(max(1, min(room // (entries + 64), _CHUNK_WORK // work)))

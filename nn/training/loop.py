@@ -49,7 +49,7 @@ def run_batches(
     scorer = metrics.Scorer(model.loss, examples[1])
     logs: Logs = {}
     done, error = 0, 0.0
-    stepper.start_pass(examples[0].shape)
+    stepper.start_pass(count, batch_size)
 
     def batches(steps: int, size: int) -> list[Array]:
         rows = slice(done, done + steps * size)

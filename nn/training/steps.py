@@ -65,9 +65,8 @@ class Stepper:
         self._compiled: dict[Hashable, CompiledStep] = {}
         self._settings: list[object] = []
         self._last_trial: dict[Shape, tuple[Array, list[Module]]] = {}
-        self._data_shape: Shape = ()
-        self._auto_choice = "compiled", "the model is made only of nn's own parts"
-        self._last_backend = "eager"
+        self._full_batches, self._batch_size = 1, 0
+        self._auto_choice = "numpy or c", "the model has only nn's own parts; fit will choose"
         # These are kept from `refresh`, since on a few rows finding them takes as long as an epoch.
         self.users_code = ""
         self.dtype = FLOAT32
@@ -101,16 +100,17 @@ class Stepper:
 
         A pass in NumPy leaves its BLAS threads spinning on the cores that C's threads need.
         """
-        if self._last_backend != "c":
+        if self.choice(model)[0] != "c":
             return trial(model, rows)
         self.refresh(model)
         if self.users_code or rows.shape not in self._last_trial:
             self._last_trial = {rows.shape: trial(model, rows)}
         return self._last_trial[rows.shape]
 
-    def start_pass(self, data_shape: Shape) -> None:
-        """Note the shape of all the inputs, on which the choice of "auto" may depend."""
-        self._data_shape = data_shape
+    def start_pass(self, rows: int, batch_size: int) -> None:
+        """Note how many batches are coming, since the choice of "auto" depends on that."""
+        self._batch_size = min(batch_size, rows)
+        self._full_batches = rows // max(self._batch_size, 1)
 
     def chunk_length(self, model: Model, x: Array, y: Array, training: bool, backend: str) -> int:
         """How many batches like this one to hand to `run` at a time."""
@@ -128,11 +128,7 @@ class Stepper:
             outputs = [np.array([raw(node)]) for node in nodes]
         else:
             if backend == "auto":
-                choice = compiled.choice(model, self._data_shape)
-                backend = choice[0]
-                if training:
-                    self._auto_choice = choice
-            self._last_backend = backend
+                backend = self._choose(compiled, xs.shape[1], training)
             try:
                 outputs, updates = compiled.runner(backend).repeat([xs, ys, rates])
             except IndexError:  # The layers say better than compiled code which index is wrong.
@@ -145,6 +141,15 @@ class Stepper:
         if training:
             model.optimizer.iterations += len(xs)
         return outputs
+
+    def _choose(self, compiled: CompiledStep, size: int, training: bool) -> str:
+        """A short last batch has a step of its own, which runs only once in an epoch."""
+        if size < self._batch_size:
+            return compiled.choice(1)[0]
+        choice = compiled.choice(self._full_batches)
+        if training:
+            self._auto_choice = choice
+        return choice[0]
 
     def _compiled_step(
         self, model: Model, x: Array, y: Array, training: bool, backend: str

@@ -1,12 +1,14 @@
 """What only the C back end does: its product, its loops, its fusion and its look-ups."""
 
 import ctypes
+import importlib.util
 import multiprocessing
 import os
 import re
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -15,7 +17,7 @@ from hypothesis import strategies as st
 
 import autograd_lite as ag
 import nn
-from autograd_lite.compiler.native import build_product
+from autograd_lite.compiler.building import build_product, build_threads
 from autograd_lite.engine import OPS
 
 pytestmark = pytest.mark.usefixtures("c_compiler")
@@ -51,12 +53,11 @@ def product(a, b, threads):
         block = np.frombuffer(ctypes.string_at(sums, (bottom - top) * width * a.itemsize), a.dtype)
         result[top:bottom, left:right] = block.reshape(-1, width)[:, : right - left]
 
-    set_threads = getattr(library, "omp_set_num_threads", int)
-    before = getattr(library, "omp_get_max_threads", int)()
-    set_threads(threads)
+    limit = LONG.in_dll(build_threads(os.getenv("CC") or "cc"), "thread_limit")
+    before, limit.value = limit.value, threads
     factors = a.ctypes, axes(a, 1, 0), axes(a, 2), b.ctypes, axes(b, 0), axes(b, 1)
     library.product(*factors, LONG(b.shape[2]), LONG(b.strides[2] // b.itemsize), 0, finish, None)
-    set_threads(before)
+    limit.value = before
     return result.reshape(len(a), a.shape[1], -1)
 
 
@@ -100,7 +101,8 @@ def test_a_training_step_finds_each_product_once_and_updates_within_it(optimizer
     model = nn.Sequential([nn.Input(300), nn.Dense(250, use_bias=False)])
     model.compile(optimizer, "mse", backend="c")
     model.fit(*normal((16, 300), (16, 250)), verbose=0)
-    ((runner, _),) = model._stepper._runners.values()
+    (step,) = model._stepper._compiled.values()
+    runner = step.runner("c")
     assert runner.quick.text.count("product_float(") == 2
     assert f"< {300 * 250};" not in runner.quick.text
 
@@ -221,7 +223,7 @@ def test_an_index_out_of_range_raises_and_makes_an_export_give_nan(bad, c_compil
     compiled, good = ag.jit(f, "c"), np.array([2.0, 2.0])
     compiled(table, good)
     with pytest.raises(IndexError, match="out of bounds for an axis of size 3"):
-        compiled(table, np.array([1, bad]))
+        compiled(table, np.array([1.0, bad]))
     assert compiled(table, good).tolist() == [0, 0, 8]
 
     library, found = exported(ag.to_c(f, table, good), c_compiler, tmp_path), np.empty(3)
@@ -278,13 +280,6 @@ def test_the_compiler_may_have_any_path_or_arguments(name, monkeypatch, tmp_path
         ag.jit(ag.exp, "c")(0.0)
 
 
-@pytest.mark.skipif(os.name != "posix", reason="it needs a shell")
-def test_a_compiler_without_openmp_will_do(monkeypatch, tmp_path):
-    text = f'case " $* " in *" -fopenmp "*) exit 1;; esac; exec {shutil.which("cc")} "$@"'
-    monkeypatch.setenv("CC", script(tmp_path / "cc", text))
-    assert "omp parallel" in agrees(lambda x: [x @ x.T, ag.exp(x)], *normal((200, 600)))
-
-
 THREADED = """
 import os, zlib, numpy as np, autograd_lite as ag
 x, w = np.random.default_rng(0).random((2, 401, 401), "float32") - 0.5
@@ -296,9 +291,6 @@ print(len(os.listdir("/proc/self/task")), *{zlib.crc32(f(w, x)) for _ in range(3
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it counts threads in /proc")
 def test_omp_num_threads_sets_the_threads_and_changes_no_bit():
-    library = build_product("float", os.getenv("CC") or "cc")
-    if not hasattr(library, "omp_get_max_threads"):
-        pytest.skip("the C compiler has no OpenMP")
     results = set()
     for threads in "1", "3":
         variables = os.environ | {"OMP_NUM_THREADS": threads, "OPENBLAS_NUM_THREADS": "1"}
@@ -318,3 +310,33 @@ def test_a_forked_process_does_not_wait_for_its_parents_threads():
     child.start()
     child.join(30)
     assert child.exitcode == 0
+
+
+FORKED = """
+import multiprocessing, numpy as np, torch, autograd_lite as ag
+torch.set_num_threads(2)
+torch.ones(10**6).exp()
+f = ag.jit(lambda x: ag.exp(x @ x), "c")
+child = multiprocessing.get_context("fork").Process(target=f, args=[np.eye(400)], daemon=True)
+child.start()
+child.join(60)
+assert child.exitcode == 0
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="it needs fork")
+@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="it needs PyTorch")
+def test_a_forked_process_does_not_wait_for_another_librarys_threads():
+    variables = os.environ | {"OMP_NUM_THREADS": "2"}
+    subprocess.run([sys.executable, "-c", FORKED], env=variables, check=True)
+
+
+def test_threads_of_pythons_can_share_the_helpers():
+    limit = LONG.in_dll(build_threads(os.getenv("CC") or "cc"), "thread_limit")
+    f, points = ag.jit(lambda x: ag.sin((x @ x).T + x), "c"), normal(*[(250, 250)] * 12)
+    alone = list(map(f, points))
+    before, limit.value = limit.value, 3
+    with ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(f, points * 5))
+    limit.value = before
+    np.testing.assert_array_equal(together, alone * 5)
