@@ -1,11 +1,9 @@
 """Keras's networks, on an engine that shows its work: `import nn as keras`."""
 
-import sys
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-from autograd_lite import GradientError
-from autograd_lite.formulas.notation import Notation
-from nn import datasets, layers, utils
-from nn.export import to_c
+from nn import datasets, layers, migration, utils
 from nn.layers import (
     LSTM,
     Activation,
@@ -37,28 +35,52 @@ from nn.layers import (
 )
 from nn.layers.module import Module
 from nn.lookup import lacking
-from nn.teaching import plot
-from nn.teaching.checking import check_backprop
-from nn.teaching.derivation import derive
-from nn.teaching.diagnosis import diagnose
-from nn.teaching.explanation import explain
-from nn.teaching.pictures import animate, draw
 from nn.training import callbacks, losses, metrics, models, optimizers
 from nn.training.models import Model, Sequential, load_model
-from nn.training.perceptron import Perceptron
 
-# Keras's paths, such as `nn.losses`, and those that the pickles of earlier releases name.
-_ALSO_AT_THE_TOP = {
-    "layers": "activations initializers regularizers module",
-    "training": "callbacks losses metrics models optimizers optimizers.schedules perceptron",
-    "teaching": "plot diagnosis",
+# Training needs none of these, so each is imported from its module when it is first used.
+_ON_FIRST_USE = {
+    "GradientError": "autograd_lite",
+    "Notation": "autograd_lite.formulas.notation",
+    "Perceptron": "nn.teaching.perceptron",
+    "animate": "nn.teaching.pictures",
+    "check_backprop": "nn.teaching.checking",
+    "derive": "nn.teaching.derivation",
+    "diagnose": "nn.teaching.diagnosis",
+    "draw": "nn.teaching.pictures",
+    "explain": "nn.teaching.explanation",
+    "to_c": "nn.export",
 }
-for _folder, _modules in _ALSO_AT_THE_TOP.items():
-    sys.modules.update({f"nn.{x}": sys.modules[f"nn.{_folder}.{x}"] for x in _modules.split()})
 
+if TYPE_CHECKING:
+    from autograd_lite import GradientError
+    from autograd_lite.formulas.notation import Notation
+    from nn.export import to_c
+    from nn.teaching import plot
+    from nn.teaching.checking import check_backprop
+    from nn.teaching.derivation import derive
+    from nn.teaching.diagnosis import diagnose
+    from nn.teaching.explanation import explain
+    from nn.teaching.perceptron import Perceptron
+    from nn.teaching.pictures import animate, draw
+else:
+
+    def __getattr__(name: str) -> object:
+        if name == "plot":
+            return import_module("nn.plot")
+        if name not in _ON_FIRST_USE:
+            return lacking("nn")(name)
+        globals()[name] = getattr(import_module(_ON_FIRST_USE[name]), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
+
+migration.add_other_names()
 for _module in (
-    sys.modules[__name__], activations, callbacks, datasets, initializers, layers, losses, metrics,
-    models, optimizers, optimizers.schedules, regularizers, utils,
+    activations, callbacks, datasets, initializers, layers, losses, metrics, models, optimizers,
+    optimizers.schedules, regularizers, utils,
 ):  # fmt: skip
     vars(_module)["__getattr__"] = lacking(_module.__name__.replace(".training.", "."))
 

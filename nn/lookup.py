@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import difflib
+import inspect
 import math
+import os
 import sys
-import warnings
 from collections.abc import Callable, Mapping
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import NoReturn, TypeVar
 
 import numpy as np
 
@@ -21,18 +23,23 @@ _OUR_MODULES = ("nn.", "autograd_lite.")
 _BLOCK = 2**18  # entries checked at a time, so that a check needs little memory
 
 # Arguments of Keras's that we lack, by the value with which each does nothing.
-_IDLE_AT: dict[Any, str] = {
-    None: """activity_regularizer attention_axes batch_size beta_constraint bias_constraint
-        callbacks class_weight constraint data_format ema_overwrite_frequency embeddings_constraint
-        flash_attention gamma_constraint gradient_accumulation_steps ignore_class initial_state
-        kernel_constraint label_smoothing lora_alpha lora_rank loss_scale_factor loss_weights mask
-        noise_shape output_shape quantization_config recurrent_constraint regularizer
-        renorm_clipping sample_weight seed sliding_window steps steps_per_epoch validation_steps
-        weight_decay weighted_metrics weights""",
-    0: """amsgrad centered dropout go_backwards label_smoothing mask_zero recurrent_dropout renorm
-        return_attention_scores return_state rms_scaling run_eagerly save_weights_only stateful
-        synchronized unroll use_ema use_gate weight_decay""",
-    1: "compile groups overwrite steps_per_execution unroll validation_freq",
+_IDLE_AT: dict[object, str] = {
+    None: """activity_regularizer attention_axes batch_shape batch_size beta_constraint
+        bias_constraint callbacks class_weight constraint data_format dtype ema_overwrite_frequency
+        embeddings_constraint flash_attention gamma_constraint gradient_accumulation_steps
+        ignore_class initial_state input_axes kernel_constraint key_mask label_smoothing layer_range
+        layout line_length lora_alpha lora_rank loss_scale_factor loss_weights mask noise_shape
+        output_axes output_shape positions quantization_config query_mask ragged
+        recurrent_constraint regularizer renorm_clipping sample_weight seed sliding_window sparse
+        steps steps_per_epoch tensor validation_batch_size validation_steps value_mask
+        warmup_target weight_decay weighted_metrics weights zipped""",
+    0: """amsgrad centered dropout expand_nested go_backwards label_smoothing mask_zero optional
+        overwrite_with_gradient ragged recurrent_dropout renorm return_attention_scores return_state
+        rms_scaling run_eagerly save_weights_only show_trainable sparse stateful synchronized unroll
+        use_ema use_gate warmup_steps weight_decay""",
+    1: """auto_scale_loss autocast compile groups overwrite rebuild safe_mode steps_per_execution
+        unroll validation_freq""",
+    "none": "aggregation",
     -1: "axis",
     0.99: "ema_momentum renorm_momentum",
     "auto": "jit_compile use_cudnn",
@@ -61,12 +68,15 @@ _LACKING_ATTRIBUTES = """add_loss add_metric add_variable build_from_config comp
     predict_step reset_metrics save_weights test_on_batch test_step to_json train_step variables"""
 
 
-def warn(message: str) -> None:
-    """From the line of the user's own code that led here."""
-    level, frame = 1, sys._getframe()
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith(_OUR_MODULES):
-        level, frame = level + 1, frame.f_back
-    warnings.warn(message, stacklevel=level)
+def takes(function: Callable[..., object], *arguments: object, **options: object) -> bool:
+    """Whether a user's function can be called with these arguments."""
+    try:
+        inspect.signature(function).bind(*arguments, **options)
+    except TypeError:
+        return False
+    except ValueError:  # Some built-in functions do not tell, and most of them take one argument.
+        return len(arguments) + len(options) == 1
+    return True
 
 
 def is_ours(code: object) -> bool:
@@ -80,7 +90,7 @@ def is_ours(code: object) -> bool:
     return getattr(sys.modules.get(module), getattr(code, "__name__", ""), None) is code
 
 
-def by_name(kind: str, name: Any, known: Mapping[str, T]) -> T:
+def by_name(kind: str, name: object, known: Mapping[str, T]) -> T:
     """The entry of `known` with this name. Letter case and underscores do not matter."""
     if not isinstance(name, str):
         raise TypeError(f"{name!r} is no {kind}. Give one of {', '.join(known)}, or your own.")
@@ -92,13 +102,14 @@ def by_name(kind: str, name: Any, known: Mapping[str, T]) -> T:
     raise ValueError(f"Unknown {kind} {name!r}.{guess} The choices are {', '.join(known)}.")
 
 
-def choice(kind: str, name: Any, *known: str) -> str:
+def choice(kind: str, name: object, *known: str) -> str:
+    """Return the one of `known` that the user meant by `name`."""
     if not isinstance(name, str):
         raise TypeError(f"{kind} must be {' or '.join(map(repr, known))}, not {name!r}.")
     return by_name(kind, name, {x: x for x in known})
 
 
-def refuse_others(owner: Any, others: Mapping[str, Any]) -> None:
+def refuse_others(owner: object, others: Mapping[str, object]) -> None:
     """Raise for an argument that `owner`, an object or a function's name, does not take."""
     for name, value in others.items():
         is_plain = isinstance(value, str | int | float | None)
@@ -108,7 +119,7 @@ def refuse_others(owner: Any, others: Mapping[str, Any]) -> None:
             raise TypeError(f"{who} takes no argument {name!r}. {mend}. {PART_OF_KERAS}")
 
 
-def no_attribute(owner: Any, name: str) -> Any:
+def no_attribute(owner: object, name: str) -> object:
     """A `__getattr__` for a class that has Keras's name but not all of its attributes."""
     if name in _LACKING_ATTRIBUTES.split():
         mend = f" {_MENDS[name]}." if name in _MENDS else ""
@@ -117,10 +128,10 @@ def no_attribute(owner: Any, name: str) -> Any:
     return object.__getattribute__(owner, name)  # Python's own error, or that of a property
 
 
-def lacking(module: str) -> Callable[[str], Any]:
+def lacking(module: str) -> Callable[[str], NoReturn]:
     """A `__getattr__` for a module that has Keras's name but not all of its contents."""
 
-    def refuse(name: str) -> Any:
+    def refuse(name: str) -> NoReturn:
         raise AttributeError(f"{module} has no attribute {name!r}. {PART_OF_KERAS}")
 
     return refuse
@@ -130,22 +141,24 @@ def _plain(name: str) -> str:
     return name.lower().replace("_", "")
 
 
-def whole_number(name: str, value: Any, least: int = 1) -> int:
+def whole_number(name: str, value: object, least: int = 1) -> int:
+    """Return `value` as an int, or raise an error that calls it `name`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise ValueError(f"{name} must be a whole number, at least {least}, not {value!r}.")
     return int(value)
 
 
-def number(name: str, value: Any, below: float = math.inf, positive: bool = False) -> float:
+def number(name: str, value: object, below: float = math.inf, positive: bool = False) -> float:
+    """Return `value` as a float from 0 up to `below`, or raise an error that calls it `name`."""
     if not isinstance(value, Real) or not 0 <= float(value) < below or (positive and value == 0):
-        low, high = "above 0" if positive else "at least 0", f" and below {below:g}"
-        raise ValueError(
-            f"{name} must be a number, {low}{high if below < math.inf else ''}, not {value!r}."
-        )
+        limits = "above 0" if positive else "at least 0"
+        if below < math.inf:
+            limits += f" and below {below:g}"
+        raise ValueError(f"{name} must be a number, {limits}, not {value!r}.")
     return float(value)
 
 
-def refuse_entries(array: Array, is_bad: Callable[[Array], Any], name: str, why: str) -> None:
+def refuse_entries(array: Array, is_bad: Callable[[Array], Array], name: str, why: str) -> None:
     """Raise an error that names the first bad entry or row, if there is one."""
     rows = max(1, _BLOCK * len(array) // max(array.size, 1))
     for start in range(0, len(array), rows):
@@ -159,5 +172,17 @@ def refuse_entries(array: Array, is_bad: Callable[[Array], Any], name: str, why:
             raise ValueError(f"{name} holds {abridged(block[row][tuple(rest)])} in {place}, {why}")
 
 
-def is_no_index(entries: Array, length: int) -> Any:
+def is_no_index(entries: Array, length: int) -> Array:
+    """Mark each entry that is not a whole number from 0 to `length` − 1."""
     return ~((entries >= 0) & (entries < length) & (entries == np.floor(entries * 1.0)))
+
+
+def checked_path(path: str | os.PathLike[str]) -> Path:
+    """Return the path of a model's file, unless it names a format that we do not have."""
+    if Path(path).suffix.lower() in (".keras", ".h5", ".hdf5"):
+        raise ValueError(
+            f"{path} names one of Keras's formats, which nn neither reads nor writes. Use a .npz "
+            "path; to move weights to or from Keras, use get_weights and set_weights, whose "
+            "layout is the same."
+        )
+    return Path(path).expanduser()

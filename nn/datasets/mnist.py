@@ -22,12 +22,17 @@ SHA256 = "731c5ac602752760c8e48fbffcf8c3b850d9dc2a2aedcf2cc48468fc17b673d1"
 def load_data(
     path: str | os.PathLike[str] | None = None,
 ) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
-    """`(x_train, y_train), (x_test, y_test)`: 28 × 28 images and their digits, as uint8.
+    """Return `(x_train, y_train), (x_test, y_test)`: 28 × 28 images and their digits, as uint8.
 
     Reads the file at `path` or, with no path, Keras's copy, which is downloaded once into
     `$XDG_CACHE_HOME/autograd-lite` or `~/.cache/autograd-lite`.
     """
     source = _cached() if path is None else Path(path).expanduser()
+    if not source.exists():
+        raise FileNotFoundError(
+            f"There is no file {source}. Here `path` is a file that you already have, and not a "
+            "name for the download, as it is in Keras. To download MNIST, call load_data()."
+        )
     with source.open("rb") as file:
         try:
             data = np.load(file, allow_pickle=False)

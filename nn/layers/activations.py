@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import TypeAlias
 
 import autograd_lite as ag
 from autograd_lite import elu, leaky_relu, relu, sigmoid, softplus, step, tanh
@@ -16,6 +16,9 @@ __all__ = [
     "linear", "sigmoid", "tanh", "relu", "leaky_relu", "elu", "softplus", "silu", "gelu", "softmax",
     "step", "get",
 ]  # fmt: skip
+
+Activation: TypeAlias = Callable[[Operand], Operand]
+Choice: TypeAlias = str | Activation | None  # A user may also give a name, or None for linear.
 
 SOFTMAX_OF_ONE = (
     "softmax over one unit is always 1, so nothing would be learnt. For two classes use one unit "
@@ -57,7 +60,8 @@ BY_NAME: dict[str, Callable[..., Operand]] = {
 }
 
 
-def get(identifier: Any) -> Callable[[Operand], Operand]:
+def get(identifier: Choice) -> Activation:
+    """Return the activation for a name, a function or None."""
     if identifier is None:
         return linear
     if identifier is ag.softmax:
@@ -65,5 +69,6 @@ def get(identifier: Any) -> Callable[[Operand], Operand]:
     return identifier if callable(identifier) else by_name("activation", identifier, BY_NAME)
 
 
-def name_of(activation: Any) -> str:
+def name_of(activation: object) -> str:
+    """What formulas and pictures call an activation."""
     return str(getattr(activation, "name", getattr(activation, "__name__", "activation")))

@@ -14,7 +14,7 @@ from autograd_lite.core.floats import Shape, as_operand
 from autograd_lite.engine import Operand
 from nn.layers import initializers
 from nn.layers.basic import Dropout
-from nn.layers.inputs import require_axes
+from nn.layers.inputs import InputShape, require_axes
 from nn.layers.weighted import Weighted, labelled
 from nn.lookup import whole_number
 
@@ -26,6 +26,11 @@ class MultiHeadAttention(Weighted):
 
     Call it as `layer(query, value)`. With `use_causal_mask`, no step sees a later one. An
     `attention_mask`, of shape (examples, query steps, value steps), is true where one may be seen.
+    A query that may see nothing takes nothing from the values.
+
+    >>> x = np.ones((2, 5, 4))
+    >>> nn.MultiHeadAttention(num_heads=2, key_dim=3)(x, x).shape
+    (2, 5, 4)
     """
 
     _other_weights: Mapping[str, str] = {
@@ -52,7 +57,12 @@ class MultiHeadAttention(Weighted):
         self.dropout = Dropout(dropout, seed=seed) if dropout else None
         self.use_bias = bool(use_bias)
 
-    def build(self, query_shape: Any, value_shape: Any = None, key_shape: Any = None) -> None:
+    def build(
+        self,
+        query_shape: InputShape,
+        value_shape: InputShape | None = None,
+        key_shape: InputShape | None = None,
+    ) -> None:
         for shape in filter(None, (query_shape, value_shape, key_shape)):
             require_axes(self.name, shape, "steps", "features")
         value_shape = value_shape or query_shape
@@ -63,23 +73,22 @@ class MultiHeadAttention(Weighted):
         self.value_kernel, self.value_bias = self._affine("V", value, values)
         self.output_kernel, self.output_bias = self._affine("O", values, query)
 
-    def _affine(self, letter: str, inputs: Shape, outputs: Shape) -> tuple[Tensor, Any]:
+    def _affine(self, letter: str, inputs: Shape, outputs: Shape) -> tuple[Tensor, Operand]:
         first = initializers.as_for_a_matrix(self.kernel_initializer, math.prod(inputs))
-        return (
-            self.add_weight(inputs + outputs, first, f"W_{letter}"),
-            self.add_weight(outputs, self.bias_initializer, f"b_{letter}")
-            if self.use_bias
-            else None,
-        )
+        kernel = self.add_weight(inputs + outputs, first, name=f"W_{letter}")
+        if not self.use_bias:
+            return kernel, None
+        return kernel, self.add_weight(outputs, self.bias_initializer, name=f"b_{letter}")
 
     def call(
         self,
         query: Tensor,
-        value: Any = None,
-        key: Any = None,
+        value: Operand = None,
+        key: Operand = None,
         *,
-        attention_mask: Any = None,
+        attention_mask: Operand = None,
         use_causal_mask: bool = False,
+        training: int | None = None,
     ) -> Operand:
         if value is None:
             raise TypeError(
@@ -91,21 +100,41 @@ class MultiHeadAttention(Weighted):
             "K", self._heads(value if key is None else key, self.key_kernel, self.key_bias)
         )
         v = labelled("V", self._heads(value, self.value_kernel, self.value_bias))
-        scores = labelled("S", q @ k.transpose(0, 1, 3, 2) / math.sqrt(self.key_dim))
-        if use_causal_mask:
-            later = np.triu(np.full(scores.shape[2:], _UNSEEN), 1)
-            scores = scores + Tensor(later, "mask", requires_grad=False, dtype=scores.dtype)
-        if attention_mask is not None:
-            mask = as_operand(attention_mask)
-            scores = ag.where(mask[:, None] if mask.ndim == 3 else mask, scores, _UNSEEN)
-        shares = labelled("A", ag.softmax(scores))
-        heads = labelled("O", (self.dropout(shares) if self.dropout else shares) @ v)
+        # As a node, the root shows in a formula: √4, and not 2.
+        scale = ag.sqrt(_constant(self.key_dim))
+        scores = labelled("S", q @ k.transpose(0, 1, 3, 2) / scale)
+        attention = labelled("A", _attention(scores, attention_mask, use_causal_mask))
+        if self.dropout:
+            attention = self.dropout(attention, training=training)
+        heads = labelled("O", attention @ v)
         output = ag.sum(heads @ self.output_kernel, axis=1)
         return output + self.output_bias if self.use_bias else output
 
-    def _heads(self, x: Any, kernel: Tensor, bias: Tensor) -> Operand:
+    def _heads(self, x: Operand, kernel: Tensor, bias: Tensor) -> Operand:
         """From (examples, steps, features) to (examples, heads, steps, a head's features)."""
         x = as_operand(x)
         require_axes(self.name, x.shape, "steps", "features")
         heads = self._fitted_to(x, kernel)[:, None] @ kernel.transpose(1, 0, 2)
         return heads + bias[:, None] if self.use_bias else heads
+
+
+def _constant(number: float) -> ag.Value:
+    node = ag.Value(number)
+    node.requires_grad = False
+    return node
+
+
+def _attention(scores: Operand, mask: Operand, is_causal: bool) -> Operand:
+    """Take the softmax of each query's scores, over the steps that it may see."""
+    if mask is None:
+        if is_causal:
+            later = np.triu(np.full(scores.shape[2:], _UNSEEN), 1)
+            scores = scores + Tensor(later, "mask", requires_grad=False, dtype=scores.dtype)
+        return ag.softmax(scores)
+    seen = as_operand(mask)
+    if seen.ndim == 3:
+        seen = seen[:, None]  # All the heads share it.
+    if is_causal:
+        seen = seen * np.tri(*scores.shape[2:], dtype=seen.dtype)
+    # If a query sees nothing, its scores are all equal, and softmax would average the hidden steps.
+    return ag.where(seen, ag.softmax(ag.where(seen, scores, _UNSEEN)), 0.0)

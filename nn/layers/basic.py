@@ -11,8 +11,8 @@ import numpy as np
 import autograd_lite as ag
 from autograd_lite import Tensor
 from autograd_lite.core.floats import Array
+from autograd_lite.core.mode import mode
 from autograd_lite.engine import Operand
-from autograd_lite.graph.tracing import drawn
 from nn.layers import activations
 from nn.layers.context import context
 from nn.layers.module import Module
@@ -21,9 +21,11 @@ from nn.randomness import shared_generator
 
 
 class Activation(Module):
-    """An activation as a layer of its own."""
+    """Applies an activation, as a layer of its own."""
 
-    def __init__(self, activation: Any, name: str | None = None, **options: Any) -> None:
+    def __init__(
+        self, activation: activations.Choice, name: str | None = None, **options: Any
+    ) -> None:
         super().__init__(name, **options)
         self.activation = activations.get(activation)
 
@@ -32,7 +34,7 @@ class Activation(Module):
 
 
 class ReLU(Module):
-    """`x` from `threshold` up to `max_value`, and `negative_slope * (x - threshold)` below."""
+    """Gives x from `threshold` up to `max_value`, and `negative_slope * (x - threshold)` below."""
 
     def __init__(
         self,
@@ -53,19 +55,23 @@ class ReLU(Module):
 
 
 class Dropout(Module):
-    """While training, zeroes each entry with probability `rate`, and scales the rest to match."""
+    """While training, zeroes each entry with probability `rate`, and scales the rest to match.
+
+    >>> nn.Dropout(0.5)([[1.0, 2.0]], training=False).data.tolist()
+    [[1.0, 2.0]]
+    """
 
     only_in_training = "no dropout"
 
-    def __init__(
-        self, rate: float, noise_shape: None = None, seed: int | None = None, **options: Any
-    ) -> None:
-        super().__init__(noise_shape=noise_shape, **options)
+    def __init__(self, rate: float, *, seed: int | None = None, **options: Any) -> None:
+        super().__init__(**options)
         self.rate = number("rate", rate, below=1)
         self.generator = None if seed is None else np.random.default_rng(seed)
 
-    def call(self, x: Tensor) -> Operand:
-        if not context.training or not self.rate:
+    def call(self, x: Tensor, training: int | None = None) -> Operand:
+        if training is None:
+            training = context.training
+        if not (training and context.drops_out and self.rate):
             return x
         generator = self.generator or context.generator
         shape, rate, scale = x.shape, self.rate, x.dtype.type(1 / (1 - self.rate))
@@ -74,7 +80,11 @@ class Dropout(Module):
             kept = (generator or shared_generator()).random(shape, np.float32) >= rate
             return np.asarray(kept * scale)
 
-        return x * drawn(mask, like=x)
+        if not mode.tracing:
+            return x * mask()
+        from autograd_lite.graph.tracing import drawn
+
+        return x * drawn(mask, like=x)  # Compiled code draws a new mask for each step.
 
 
 class Flatten(Module):
@@ -110,9 +120,13 @@ class Reshape(Module):
 
 
 class Residual(Module):
-    """`x + layers(x)`: a skip connection around some layers."""
+    """Computes `x + layers(x)`, which is a skip connection around some layers.
 
-    def __init__(self, *layers: Any, **options: Any) -> None:
+    >>> nn.Residual(nn.Activation("relu"))([[-1.0, 2.0]]).data.tolist()
+    [[-1.0, 4.0]]
+    """
+
+    def __init__(self, *layers: Module | Sequence[Module], **options: Any) -> None:
         super().__init__(**options)
         given = layers[0] if len(layers) == 1 and isinstance(layers[0], list | tuple) else layers
         self.layers = [checked_layer(layer) for layer in given]
@@ -129,7 +143,7 @@ class Residual(Module):
         return x + branch
 
 
-def checked_layer(layer: Any) -> Module:
+def checked_layer(layer: object) -> Module:
     if not isinstance(layer, Module):
         raise TypeError(
             f"{layer!r} is not a layer. Give a Module, such as Dense(8), or wrap a function in "

@@ -6,24 +6,27 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from autograd_lite.engine import Node, Operand
+
+if TYPE_CHECKING:
+    from nn.layers.module import Module
 
 
 @dataclass(eq=False)
 class Call:
     """One use of a module in a forward pass."""
 
-    module: Any  # the `Module`, whose file imports this one
+    module: Module
     input: Node
-    start: int  # the nodes that it made have serials from this one to `end`
+    start: int  # The nodes that it made have serials from this one to `end`.
     end: int = 0
-    output: Any = None
-    left_out: str = ""  # the key of the words for what it would do otherwise in training
-    made_weights: tuple[Node, ...] = ()  # by `add_weight` within `call`, rather than in `build`
+    output: Operand = None
+    left_out: str = ""  # The key of the words for what it would do otherwise in training.
+    made_weights: tuple[Node, ...] = ()  # What `add_weight` made in `call`, and not in `build`.
 
 
 class _Rehearsal(int):
@@ -39,17 +42,19 @@ REHEARSAL = _Rehearsal()
 class _Context(threading.local):
     """What modules need to know of the pass that they are in, without `call` handing it down."""
 
-    training: Any = False
-    generator: np.random.Generator | None = None  # for dropout
-    calls: list[Call] | None = None  # if a list, every call is added to it as it starts
-    updates: dict[Node, Operand] | None = None  # if a dict, `update_weight` only writes there
+    training: int = False  # This is True, False or `REHEARSAL`.
+    drops_out: bool = True  # If it is False, Dropout does nothing even in training.
+    generator: np.random.Generator | None = None  # Dropout draws from this.
+    calls: list[Call] | None = None  # If it is a list, every call is added to it as it starts.
+    updates: dict[Node, Operand] | None = None  # If it is a dict, `update_weight` writes there.
 
 
 context = _Context()
 
 
 @contextmanager
-def within(**settings: Any) -> Iterator[None]:
+def within(**settings: object) -> Iterator[None]:
+    """Change some of the context for the length of a `with` block."""
     before = {key: getattr(context, key) for key in settings}
     try:
         vars(context).update(settings)

@@ -3,29 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import autograd_lite as ag
 from autograd_lite import Tensor
 from autograd_lite.core.floats import Shape
 from autograd_lite.engine import Operand
 from nn.layers import activations
-from nn.layers.inputs import require_axes
+from nn.layers.inputs import InputShape, require_axes
 from nn.layers.module import Module
 from nn.layers.sliding.convolution import convolve
 from nn.layers.sliding.pooling import average_pool, max_pool
 from nn.layers.weighted import Weighted, labelled
 from nn.lookup import choice, whole_number
 
+Lengths: TypeAlias = int | Sequence[int]  # One for all the axes, or one for each.
+
 _AXES = {1: ("steps", "channels"), 2: ("height", "width", "channels")}
 
 
 class _Sliding(Module):
+    """A layer with a window, strides and padding."""
+
     rank: int  # the number of axes along which the window slides
     strides: Shape
     padding: str
 
-    def _for_each_axis(self, name: str, given: Any) -> Shape:
+    def _for_each_axis(self, name: str, given: Lengths) -> Shape:
         lengths = given if isinstance(given, Sequence) else [given] * self.rank
         if len(lengths) != self.rank:
             raise ValueError(f"{name} must be one number, or a tuple of {self.rank}, not {given}.")
@@ -52,12 +56,12 @@ class _Conv(_Sliding, Weighted):
     def __init__(
         self,
         filters: int,
-        kernel_size: Any,
-        strides: Any = 1,
+        kernel_size: Lengths,
+        strides: Lengths = 1,
         padding: str = "valid",
         *,
-        dilation_rate: Any = 1,
-        activation: Any = None,
+        dilation_rate: Lengths = 1,
+        activation: activations.Choice = None,
         use_bias: bool = True,
         **options: Any,
     ) -> None:
@@ -70,38 +74,49 @@ class _Conv(_Sliding, Weighted):
         self.padding = choice("padding", padding, *paddings)
         self.activation, self.use_bias = activations.get(activation), bool(use_bias)
 
-    def build(self, input_shape: tuple[Any, ...]) -> None:
+    def build(self, input_shape: InputShape) -> None:
         require_axes(self.name, input_shape, *_AXES[self.rank])
         shape = (*self.kernel_size, input_shape[-1], self.filters)
-        self.kernel = self.add_weight(shape, self.kernel_initializer, f"{self.name}.kernel")
+        self.kernel = self.add_weight(shape, self.kernel_initializer, name=f"{self.name}.kernel")
         if self.use_bias:
-            self.bias = self.add_weight(shape[-1:], self.bias_initializer, f"{self.name}.bias")
+            self.bias = self.add_weight(shape[-1:], self.bias_initializer, name=f"{self.name}.bias")
 
     def call(self, x: Tensor) -> Operand:
         window = tuple((n - 1) * gap + 1 for n, gap in zip(self.kernel_size, self.dilation_rate))
         margins, x = self._margins(x, window), self._fitted_to(x, self.kernel, axis=-2)
         a = convolve(x, self.kernel, self.strides, margins, self.dilation_rate)
-        a = a + self.bias if self.use_bias else a
+        if self.use_bias:
+            a = a + self.bias
         return labelled(self.name, self.activation(a), since=a)
 
 
 class Conv1D(_Conv):
-    """`activation(x ⋆ kernel + bias)`, with a kernel of shape (steps, channels, filters)."""
+    """Convolves sequences with a kernel of shape (steps, channels, filters)."""
 
     rank = 1
 
 
 class Conv2D(_Conv):
-    """The same for images, with a kernel of shape (height, width, channels, filters)."""
+    """Convolves images with a kernel of shape (height, width, channels, filters).
+
+    >>> nn.Conv2D(8, 3, activation="relu")(np.ones((1, 28, 28, 1))).shape
+    (1, 26, 26, 8)
+    """
 
     rank = 2
 
 
 class _Pooling(_Sliding):
+    """Keeps the maximum or the mean of each window."""
+
     pool: Callable[..., Operand]
 
     def __init__(
-        self, pool_size: Any = 2, strides: Any = None, padding: str = "valid", **options: Any
+        self,
+        pool_size: Lengths = 2,
+        strides: Lengths | None = None,
+        padding: str = "valid",
+        **options: Any,
     ) -> None:
         super().__init__(**options)
         self.pool_size = self._for_each_axis("pool_size", pool_size)
@@ -129,6 +144,8 @@ class AveragePooling2D(_Pooling):
 
 
 class _GlobalPooling(Module):
+    """Keeps the maximum or the mean of each whole channel."""
+
     rank: int
     pool: Callable[..., Operand]
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
-from autograd_lite.core.floats import Array
-from nn.lookup import by_name
+from autograd_lite.core.floats import Array, Shape
+from nn.lookup import by_name, refuse_others, takes
 from nn.randomness import shared_generator
 
 __all__ = [
@@ -17,14 +18,19 @@ __all__ = [
     "HeUniform", "HeNormal", "Orthogonal", "get",
 ]  # fmt: skip
 
+Initializer: TypeAlias = Callable[..., ArrayLike]  # It takes a shape, and perhaps a dtype.
+Choice: TypeAlias = str | Initializer | type  # A user may also give a name or a class.
+
 _TRUNCATED_STD = 0.87962566103  # of a unit normal cut off at ±2
 
 
 class Constant:
-    def __init__(self, value: Any = 0.0) -> None:
+    """Gives every entry the same value."""
+
+    def __init__(self, value: ArrayLike = 0.0) -> None:
         self.value = value
 
-    def __call__(self, shape: tuple[int, ...]) -> Array:
+    def __call__(self, shape: Shape) -> Array:
         return np.full(shape, self.value, float)
 
 
@@ -39,20 +45,24 @@ class Ones(Constant):
 
 
 class RandomNormal:
+    """Draws each entry from a normal distribution."""
+
     def __init__(self, mean: float = 0.0, stddev: float = 0.05, seed: int | None = None) -> None:
         self.mean, self.stddev, self.seed = mean, stddev, seed
 
-    def __call__(self, shape: tuple[int, ...]) -> Array:
+    def __call__(self, shape: Shape) -> Array:
         return _generator(self.seed).normal(self.mean, self.stddev, shape)
 
 
 class RandomUniform:
+    """Draws each entry evenly from between two limits."""
+
     def __init__(
         self, minval: float = -0.05, maxval: float = 0.05, seed: int | None = None
     ) -> None:
         self.minval, self.maxval, self.seed = minval, maxval, seed
 
-    def __call__(self, shape: tuple[int, ...]) -> Array:
+    def __call__(self, shape: Shape) -> Array:
         return _generator(self.seed).uniform(self.minval, self.maxval, shape)
 
 
@@ -62,7 +72,7 @@ class Orthogonal:
     def __init__(self, gain: float = 1.0, seed: int | None = None) -> None:
         self.gain, self.seed = gain, seed
 
-    def __call__(self, shape: tuple[int, ...]) -> Array:
+    def __call__(self, shape: Shape) -> Array:
         if len(shape) < 2:
             raise ValueError(
                 f"Orthogonal needs two axes or more, not {shape}. For a bias use zeros."
@@ -84,10 +94,11 @@ class _Scaled:
     counts_units: bool
     is_normal: bool
 
-    def __init__(self, seed: int | None = None) -> None:
+    def __init__(self, seed: int | None = None, **others: object) -> None:
+        refuse_others(self, others)
         self.seed = seed
 
-    def __call__(self, shape: tuple[int, ...]) -> Array:
+    def __call__(self, shape: Shape) -> Array:
         generator = _generator(self.seed)
         *window, inputs, units = shape if len(shape) > 1 else 2 * (shape or (1,))
         fan = math.prod(window) * (inputs + units if self.counts_units else inputs)
@@ -116,8 +127,8 @@ class HeNormal(_Scaled):
     counts_units, is_normal = False, True
 
 
-def as_for_a_matrix(initializer: Any, inputs: int) -> Any:
-    """For a kernel with several axes of inputs or of units, which are no convolution's window."""
+def as_for_a_matrix(initializer: Initializer, inputs: int) -> Initializer:
+    """Scale a kernel as the matrix that it stands for, though it has more than two axes."""
     if not isinstance(initializer, _Scaled):
         return initializer
     return lambda shape: initializer((inputs, math.prod(shape) // inputs)).reshape(shape)
@@ -138,6 +149,22 @@ _BY_NAME: dict[str, type] = {
 }
 
 
-def get(identifier: Any) -> Callable[[tuple[int, ...]], Any]:
+def get(identifier: Choice) -> Initializer:
+    """Return the initializer for a name, a class, an instance or a function."""
     found = identifier if callable(identifier) else by_name("initializer", identifier, _BY_NAME)
-    return found() if isinstance(found, type) else found  # type: ignore[no-any-return]
+    initializer: Initializer = found() if isinstance(found, type) else found
+    return initializer
+
+
+def draw(identifier: Choice, shape: Shape, dtype: DTypeLike) -> ArrayLike:
+    """Run an initializer. One that asks for the dtype, as Keras's do, is given its name."""
+    initializer = get(identifier)
+    if takes(initializer, shape):
+        values = initializer(shape)
+    elif takes(initializer, shape, dtype=dtype):
+        values = initializer(shape, dtype=np.dtype(dtype).name)
+    else:
+        values = initializer(shape, np.dtype(dtype).name)
+    if np.shape(values) != shape:
+        raise ValueError(f"The initializer gave shape {np.shape(values)}, not {shape}.")
+    return values

@@ -5,61 +5,76 @@ from __future__ import annotations
 import functools
 import inspect
 import itertools
-import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from autograd_lite import Tensor, no_grad
-from autograd_lite.core.floats import Array, as_floats, holds_nodes
+from autograd_lite.core.floats import FLOAT32, FLOAT64, Array, Shape, as_floats, holds_nodes
 from autograd_lite.core.mode import switch
 from autograd_lite.engine import Node, Operand, raw, serials
 from nn.layers import initializers
-from nn.layers.context import REHEARSAL, Call, context, within
-from nn.layers.inputs import Input
+from nn.layers.context import Call, context, within
+from nn.layers.inputs import Input, InputShape
 from nn.lookup import no_attribute, refuse_others
 
 _name_counts: dict[str, Iterator[int]] = defaultdict(itertools.count)
+# By serial, the leaves that a module has held while they required a gradient. Such a leaf stays a
+# weight when it is frozen, whereas a Tensor that was always a constant is none.
+_known_weights: WeakValueDictionary[int, Node] = WeakValueDictionary()
 
 
 class Module:
     """Subclass it and write `call(self, x)`.
 
-    Modules and `Tensor`s held as attributes, or in lists, tuples and dicts, are found in the order
-    assigned. Weights whose shape depends on the input can be made in `build(self, input_shape)`.
+    A module finds the modules and `Tensor`s that it holds as attributes, or in lists, tuples and
+    dicts. Make weights whose shape depends on the input in `build(self, input_shape)`.
+
+    >>> class Scale(nn.Module):
+    ...     def build(self, input_shape):
+    ...         self.factors = self.add_weight(input_shape[1:], "ones")
+    ...
+    ...     def call(self, x):
+    ...         return x * self.factors
+    >>> layer = Scale()
+    >>> layer([[2.0, 3.0]]).sum().backward()
+    >>> layer.factors.grad.tolist()
+    [2.0, 3.0]
     """
 
-    # Class-level defaults, so that a subclass works even if it skips super().__init__().
+    # These are defaults of the class, so that a subclass works even if it skips our __init__.
     name = "module"
     built = False
-    takes_any_width = False  # its rules can be printed before it knows its input
-    only_in_training = ""  # see `Call.left_out`
-    reads_the_batch = False  # in training, each example's output depends on the others
-    example_shape: tuple[int, ...] | None = None  # of one input row, once that is known
-    _non_trainable: Sequence[Node] = ()
-    _is_born_frozen = False  # made with trainable=False, before it had its layers
+    takes_any_width = False  # Its rules can be printed before it knows its input.
+    only_in_training = ""  # See `Call.left_out`.
+    reads_the_batch = False  # In training, each example's output depends on the others.
+    example_shape: Shape | None = None  # The shape of one input row, once that is known.
+    _dtype = "float32"
+    _non_trainable: Sequence[Node] = ()  # The weights that `add_weight` made with trainable=False.
+    _switched_off: Sequence[Node] = ()  # The weights that thawing this module lets train again.
+    _is_born_frozen = False  # It was made with trainable=False, before it had its layers.
 
     def __init__(
         self,
         name: str | None = None,
         *,
         trainable: bool = True,
-        dtype: Any = None,
-        input_shape: Any = None,
-        **others: Any,
+        dtype: DTypeLike | None = None,
+        input_shape: InputShape | int | None = None,
+        **others: object,
     ) -> None:
         refuse_others(self, others)
         if isinstance(name, bool):
             raise TypeError(f"{name} is no name for a layer. Write trainable={name}.")
-        if name is None:
-            name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", type(self).__name__).lower()
-            name += f"_{count}" if (count := next(_name_counts[name])) else ""
-        self.name = str(name)
+        self.name = _new_name(type(self)) if name is None else str(name)
         if not trainable:
-            self.trainable, self._is_born_frozen = False, True
+            self.trainable = False
+            self._is_born_frozen = True
         if dtype is not None:
             self._dtype = as_floats(0, dtype).dtype.name
         if input_shape is not None:
@@ -67,77 +82,64 @@ class Module:
 
     def __init_subclass__(cls) -> None:
         """Whoever calls a subclass's `build`, the first call must not make the weights again."""
-        if (build := vars(cls).get("build")) is None:
+        build = vars(cls).get("build")
+        if build is None:
             return
 
         @functools.wraps(build)
-        def build_and_note(self: Module, *shapes: Any, **named: Any) -> None:
+        def build_and_note(self: Module, *shapes: InputShape, **named: InputShape) -> None:
             earlier = set() if self.trainable else set(self.modules())
             build(self, *shapes, **named)
             if not self.trainable:
-                _freeze(set(self.modules()) - earlier)
-            input_shape = next(iter([*shapes, *named.values()]), None)
+                _freeze_unless_set(set(self.modules()) - earlier)
+                self._keep_frozen()
             self.built = True
+            input_shape = next(iter([*shapes, *named.values()]), None)
             if self.example_shape is None and input_shape and None not in input_shape[1:]:
                 self.example_shape = tuple(input_shape[1:])
 
-        cls.build = build_and_note  # type: ignore[method-assign]
+        cls.build = build_and_note  # type: ignore[method-assign, assignment]
 
-    @property
-    def trainable(self) -> bool:
-        """Setting it also sets it for every module within this one."""
-        return bool(vars(self).get("trainable", True))
+    # Computing
 
-    @trainable.setter
-    def trainable(self, trainable: bool) -> None:
-        for module in self.modules():
-            vars(module)["trainable"] = bool(trainable)
-            vars(module).pop("_is_born_frozen", None)
-
-    def _freeze_newcomers(self) -> None:
-        if self._is_born_frozen:
-            _freeze(self.modules())
-
-    def build(self, input_shape: tuple[Any, ...]) -> None:
+    def build(self, input_shape: InputShape) -> None:
         """Make the weights, before the first call. For `call(x, y)` it may also take `y_shape`."""
 
     def call(self, x: Tensor) -> Operand:
+        """Compute the output. Run it as `module(x)`, which first builds the module."""
         raise NotImplementedError(f"{type(self).__name__} must define call(self, x).")
 
-    def __call__(self, *arguments: Any, training: Any = None, **options: Any) -> Tensor:
-        """Hands any further arguments on to `call`. A bool in second place is `training`."""
+    def penalty(self) -> Operand | None:
+        """What this module itself adds to the loss, if anything."""
+        return None
+
+    def __call__(
+        self, *arguments: object, training: int | None = None, **options: object
+    ) -> Tensor:
+        """Run `call` on the arguments. `training` also reaches every module that `call` runs."""
         names = _parameter_names(self.call)
-        if not arguments and not {*names[:1], "x"} & set(options):
+        if not arguments and not set(names[:1]) & set(options):
             raise TypeError(f"{self.name} was called with no input.")
-        x, *more = arguments or [options.pop("x" if "x" in options else names[0])]
-        if len(more) == 1 and _is_training_flag(more[0], self.call):
-            training = more.pop()
-        training = dict(zip(names[1:], more)).get("training", training)
+        first, *more = arguments or [options.pop(names[0])]
+        by_place = dict(zip(names[1:], more))
         if "**" not in names:
             refuse_others(self, {key: options.pop(key) for key in set(options) - set(names)})
-        if isinstance(x, Input):
-            raise TypeError(
-                f"{self.name} was called on an Input, but nn has no functional API. List the "
-                "layers in a Sequential, or subclass nn.Model and call them in its `call`."
-            )
-        if not isinstance(x, Tensor):
-            x = Tensor(x, requires_grad=holds_nodes(x), dtype=self.dtype)
-        with (
-            within(training=context.training if training is None else training),
-            switch(in_a_model=True),
-        ):
+        x = self._as_input(first)
+        flag = by_place.get("training", training)
+        with within(training=context.training if flag is None else flag), switch(in_a_model=True):
             if not self.built:
-                self._build_for(x, dict(zip(names[1:], more)) | options)
+                self._build_for(x, by_place | options)
                 self.built = True
-            self._freeze_newcomers()
+            self._keep_frozen()
             if "training" in names[len(more) + 1 :]:
                 options["training"] = context.training
-            call = Call(self, x, next(serials))
+            call = Call(self, x, next(serials), left_out=self.only_in_training)
             if context.calls is not None:
                 context.calls.append(call)
             call.output = self.call(x, *more, **options)
         call.end = next(serials)
-        call.left_out = "not training" if "training" in names else self.only_in_training
+        if "training" in names and not self.call.__module__.startswith("nn."):
+            call.left_out = "not training"
         if not isinstance(call.output, Tensor):
             raise TypeError(
                 f"{type(self).__name__}.call returned a {type(call.output).__name__}, not a "
@@ -147,36 +149,57 @@ class Module:
             self.example_shape = x.shape[1:] if x.ndim > 1 else x.shape
         return call.output
 
-    def _build_for(self, x: Tensor, others: dict[str, Any]) -> None:
+    def _as_input(self, x: object) -> Tensor:
+        if isinstance(x, Tensor):
+            return x
+        if isinstance(x, Input):
+            raise TypeError(
+                f"{self.name} was called on an Input, but nn has no functional API. List the "
+                "layers in a Sequential, or subclass nn.Model and call them in its `call`."
+            )
+        return Tensor(x, requires_grad=holds_nodes(x), dtype=self.dtype)
+
+    def _build_for(self, x: Tensor, others: dict[str, object]) -> None:
         wanted = _parameter_names(self.build)[1:]
         shapes = {
             f"{name}_shape": (None, *np.shape(raw(other))[1:])
             for name, other in others.items()
             if f"{name}_shape" in wanted and other is not None
         }
-        self.build((None, *x.shape[1:]) if x.ndim > 1 else (None, *x.shape), **shapes)
+        example_shape = x.shape[1:] if x.ndim > 1 else x.shape
+        self.build((None, *example_shape), **shapes)
 
     def _check_raw_inputs(self, x: Array, name: str) -> None:
         """Raise if the data, which this module reads as it is, holds a value it cannot take."""
 
+    def require_built(self) -> None:
+        """Raise if some of the weights are still to be made."""
+        if not self.built and any(
+            type(module).build is not Module.build and not module.built for module in self.modules()
+        ):
+            raise ValueError(
+                f"{self.name} is not built: its weights are made when it knows its input's shape. "
+                "Start it with nn.Input(shape), or call it on some data first."
+            )
+
+    # Making and changing weights
+
     def add_weight(
         self,
         shape: Sequence[int] = (),
-        initializer: Any = "glorot_uniform",
+        initializer: initializers.Choice | None = None,
+        *,
         name: str | None = None,
         trainable: bool = True,
-        *,
-        dtype: Any = None,
-        **others: Any,
+        dtype: DTypeLike | None = None,
+        **others: object,
     ) -> Tensor:
-        """A new weight, to be assigned to an attribute."""
+        """Make a new weight, which you then hold as an attribute."""
         refuse_others("add_weight", others)
-        if name in ("float32", "float64", np.float32, np.float64):  # Keras has it in third place
-            name, dtype = None, name
-        values = initializers.get(initializer)(tuple(shape))
-        if np.shape(values) != tuple(shape):
-            raise ValueError(f"The initializer gave shape {np.shape(values)}, not {tuple(shape)}.")
-        weight = Tensor(values, name, trainable, dtype or self.dtype)
+        dtype = dtype or self.dtype
+        values = initializers.draw(initializer or "glorot_uniform", tuple(shape), dtype)
+        weight = Tensor(values, name, trainable, dtype)
+        _note_weights([weight])
         for call in context.calls or ():
             if call.module is self:
                 call.made_weights += (weight,)
@@ -192,96 +215,24 @@ class Module:
             else:
                 context.updates[weight] = change(context.updates.get(weight, weight))
 
-    def penalty(self) -> Operand | None:
-        """What this module itself adds to the loss, if anything."""
-        return None
-
-    def parts(self, nested: bool = True) -> list[Any]:
-        """This module, and the modules and nodes within it, depth first and each once."""
-        found: dict[int, Any] = {}
-        pending: list[Any] = [self]
-        while pending:
-            item = pending.pop()
-            if id(item) in found:
-                continue
-            found[id(item)] = item
-            if isinstance(item, Module):
-                item = vars(item) | _MERE_NOTES if nested or item is self else ()
-            if not isinstance(item, Node):
-                inside = item.values() if isinstance(item, dict) else item
-                pending += [x for x in reversed(inside) if isinstance(x, _SEARCHED)]
-        return [item for item in found.values() if isinstance(item, (Node, Module))]
-
-    def modules(self) -> list[Module]:
-        return [part for part in self.parts() if isinstance(part, Module)]
-
-    def parameters(self) -> list[Any]:
-        """The weights, in the order assigned, but with a module's non-trainable ones after its own.
-
-        Any other node that takes no gradient is not among them.
-        """
-        parts = self.parts()
-        places: dict[Any, float] = {x: at for at, x in enumerate(parts) if _trains(x)}
-        for at, module in enumerate(parts):
-            if isinstance(module, Module) and module._non_trainable:
-                own = set(module._weights_held())
-                last = max([at, *(places[x] for x in own if _trains(x))])
-                for weight in filter(own.__contains__, module._non_trainable):
-                    places.setdefault(weight, last + 0.5)
-        return sorted(places, key=places.__getitem__)
-
-    def _weights_held(self) -> list[Any]:
-        return [x for x in self.parts(nested=False) if isinstance(x, Node) and not x.op]
-
-    @property
-    def weights(self) -> list[Any]:
-        return self.parameters()
-
-    @property
-    def trainable_weights(self) -> list[Any]:
-        """The weights, less those of modules whose `trainable` is False."""
-        for module in self.modules():
-            module._freeze_newcomers()
-        frozen = [module for module in self.modules() if not module.trainable]
-        fixed = {part for module in frozen for part in module.parts(nested=False)}
-        return [x for x in self.parameters() if x.requires_grad and x not in fixed]
-
-    trainable_variables = trainable_weights
-
-    @property
-    def non_trainable_weights(self) -> list[Any]:
-        trained = set(self.trainable_weights)
-        return [weight for weight in self.parameters() if weight not in trained]
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        """float64 if any layer or weight is, and otherwise float32."""
-        for part in self.parts():
-            is_weight = isinstance(part, Tensor) and part.requires_grad
-            if (part.dtype if is_weight else getattr(part, "_dtype", "float32")) == "float64":
-                return np.dtype("float64")
-        return np.dtype("float32")
-
     def zero_grad(self) -> None:
-        for parameter in self.parameters():
-            parameter.zero_grad()
-
-    def count_params(self) -> int:
-        self.require_built()
-        return sum(math.prod(parameter.shape) for parameter in self.parameters())
+        """Reset the gradient of every weight."""
+        for weight in self.parameters():
+            weight.zero_grad()
 
     def get_weights(self) -> list[Array]:
-        """Copies of the weights, in Keras's order and layout."""
-        return [np.array(parameter.data) for parameter in self.parameters()]
+        """Return copies of the weights, in Keras's order and layout."""
+        return [np.array(weight.data) for weight in self.parameters()]
 
-    def set_weights(self, weights: Sequence[Any]) -> None:
-        """Replace all the weights, or none if any does not fit. Non-trainable ones are optional."""
+    def set_weights(self, weights: Sequence[ArrayLike]) -> None:
+        """Replace all the weights, or none of them if any does not fit."""
         parameters = self.parameters()
-        if len(weights) == sum(map(_trains, parameters)):
-            parameters = list(filter(_trains, parameters))
         if len(weights) != len(parameters):
             self.require_built()
-            raise ValueError(f"{self.name} has {len(parameters)} weights, but {len(weights)} came.")
+            raise ValueError(
+                f"{self.name} has {len(parameters)} weights, but {len(weights)} came. Give one "
+                "array for each of get_weights(), which includes those that do not train."
+            )
         arrays = [as_floats(weight, what=f"Weight {at}") for at, weight in enumerate(weights)]
         for at, (array, parameter) in enumerate(zip(arrays, parameters)):
             if array.shape != parameter.shape:
@@ -292,61 +243,187 @@ class Module:
         for array, parameter in zip(arrays, parameters):
             parameter.data = array.copy()
 
-    if not TYPE_CHECKING:  # a checker would take every name for an attribute
+    # Finding weights
+
+    def parts(self, nested: bool = True) -> list[Module | Node]:
+        """This module, and the modules and nodes within it, depth first and each once."""
+        return _parts_in([self], opens=lambda module: nested or module is self)
+
+    def modules(self) -> list[Module]:
+        """This module, and all the modules within it."""
+        return [part for part in self.parts() if isinstance(part, Module)]
+
+    def parameters(self) -> list[Tensor]:
+        """All the weights, frozen or not, in Keras's order: a module's own before its layers'."""
+        weights: dict[Any, None] = {}
+        for module in self.modules():
+            module._keep_frozen()
+            weights.update(dict.fromkeys(module._own_weights()))
+        return list(weights)
+
+    def _weights_held(self) -> list[Node]:
+        """The leaves that this module holds itself, including constants."""
+        return [x for x in self.parts(nested=False) if isinstance(x, Node) and x.op is None]
+
+    def _own_weights(self) -> list[Node]:
+        """This module's own weights in the order assigned, with the non-trainable ones last."""
+        held = self._weights_held()
+        _note_weights(held)
+        last = set(self._non_trainable)
+        first = [x for x in held if x not in last and self._is_a_weight(x)]
+        return first + [x for x in held if x in last]
+
+    def _is_a_weight(self, leaf: Node) -> bool:
+        return _is_or_was_trainable(leaf)
+
+    @property
+    def weights(self) -> list[Tensor]:
+        return self.parameters()
+
+    @property
+    def trainable_weights(self) -> list[Tensor]:
+        """The weights that train. They are those that require a gradient, and no others."""
+        return [weight for weight in self.parameters() if weight.requires_grad]
+
+    @property
+    def non_trainable_weights(self) -> list[Tensor]:
+        return [weight for weight in self.parameters() if not weight.requires_grad]
+
+    def count_params(self) -> int:
+        """How many numbers all the weights hold."""
+        self.require_built()
+        return sum(weight.size for weight in self.parameters())
+
+    @property
+    def dtype(self) -> np.dtype[np.floating]:
+        """It is float64 if any layer or weight is, and otherwise float32."""
+        for part in self.parts():
+            if isinstance(part, Module) and part._dtype == "float64":
+                return FLOAT64
+            if isinstance(part, Tensor) and part.dtype == FLOAT64 and _is_or_was_trainable(part):
+                return FLOAT64
+        return FLOAT32
+
+    # Freezing
+
+    @property
+    def trainable(self) -> bool:
+        """Set it to False to freeze this module and all the modules within it.
+
+        Freezing switches off each weight's `requires_grad`, so no way of training can move it.
+        """
+        return bool(vars(self).get("trainable", True))
+
+    @trainable.setter
+    def trainable(self, trainable: bool) -> None:
+        for module in self.modules():
+            vars(module)["trainable"] = bool(trainable)
+            vars(module).pop("_is_born_frozen", None)
+            if trainable:
+                for weight in vars(module).pop("_switched_off", ()):
+                    weight.requires_grad = True
+            module._keep_frozen()
+
+    def _keep_frozen(self) -> None:
+        """If this module is frozen, freeze the weights that it has been given since."""
+        if self.trainable:
+            return
+        if self._is_born_frozen:
+            _freeze_unless_set(self.modules())
+        for weight in self._own_weights():
+            if weight.requires_grad:
+                weight.requires_grad, weight.raw_grad = False, None
+                self._switched_off = [*self._switched_off, weight]
+
+    # Attributes
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if isinstance(value, (Node, list, tuple, dict)) and name not in _MERE_NOTES:
+            _note_weights(_parts_in([value], opens=lambda module: False))
+        super().__setattr__(name, value)
+
+    if not TYPE_CHECKING:  # A checker would take every name for an attribute.
         __getattr__ = no_attribute
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         """The attributes that are saved, pickled and copied."""
-        self._freeze_newcomers()
-        return {name: x for name, x in vars(self).items() if name != "_is_born_frozen"}
+        self._keep_frozen()
+        state = {name: x for name, x in vars(self).items() if name != "_is_born_frozen"}
+        held = self._weights_held()
+        frozen = [x for x in held if not x.requires_grad and x.serial in _known_weights]
+        if frozen:
+            state["_frozen_weights"] = frozen  # Nothing else would tell them from constants.
+        return state
 
-    def __setstate__(self, state: dict[str, object]) -> None:
+    def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-
-    def require_built(self) -> None:
-        if not self.built and any(
-            type(module).build is not Module.build and not module.built for module in self.modules()
-        ):
-            raise ValueError(
-                f"{self.name} is not built: its weights are made when it knows its input's shape. "
-                "Start it with nn.Input(shape), or call it on some data first."
-            )
+        for weight in vars(self).pop("_frozen_weights", ()):
+            _known_weights[weight.serial] = weight
+        _note_weights(self._weights_held())
 
 
+# What only these attributes name is no longer a part of the module.
+_MERE_NOTES = {"_non_trainable", "_switched_off", "_end"}
 _SEARCHED = (Node, Module, list, tuple, dict)
-_MERE_NOTES = {"_non_trainable": None, "_end": None}  # what only these name is no longer a part
 
 
-def _freeze(modules: Iterable[Module]) -> None:
-    """Those that were not set otherwise."""
+def _parts_in(roots: list[object], opens: Callable[[Module], bool]) -> list[Module | Node]:
+    """The modules and nodes in `roots`, in their containers, and in the modules that we open."""
+    found: list[Module | Node] = []
+    seen: set[int] = set()
+    while roots:
+        item = roots.pop()
+        if id(item) in seen:
+            continue
+        seen.add(id(item))
+        inside: Sequence[object] = ()
+        if isinstance(item, Node):
+            found.append(item)
+        elif isinstance(item, Module):
+            found.append(item)
+            if opens(item):
+                inside = [x for name, x in vars(item).items() if name not in _MERE_NOTES]
+        elif isinstance(item, dict):
+            inside = list(item.values())
+        elif isinstance(item, (list, tuple)):
+            inside = item
+        roots += [x for x in reversed(inside) if isinstance(x, _SEARCHED)]
+    return found
+
+
+def _is_or_was_trainable(node: Node) -> bool:
+    return node.op is None and (node.requires_grad or node.serial in _known_weights)
+
+
+def _note_weights(parts: Iterable[Module | Node]) -> None:
+    for part in parts:
+        if isinstance(part, Node) and part.op is None and part.requires_grad:
+            _known_weights.setdefault(part.serial, part)
+
+
+def _freeze_unless_set(modules: Iterable[Module]) -> None:
+    """Freeze these modules, except any whose `trainable` the user has set."""
     for module in modules:
-        vars(module).setdefault("trainable", False)
+        if "trainable" not in vars(module):
+            vars(module)["trainable"] = False
+            module._keep_frozen()
 
 
-def _trains(part: Any) -> bool:
-    return isinstance(part, Node) and not part.op and part.requires_grad
+def _new_name(kind: type) -> str:
+    """Keras's name for the next module of this class, such as "dense" and then "dense_1"."""
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", kind.__name__).lower()
+    count = next(_name_counts[name])
+    return f"{name}_{count}" if count else name
 
 
-def _is_training_flag(second: Any, call: Any) -> bool:
-    if second is REHEARSAL or isinstance(second, bool | np.bool_):
-        return True
-    if not isinstance(second, int | None):
-        return False
-    names = _parameter_names(call)[1:2]
-    if names in ((), ("training",), ("**",)):
-        return True
-    # A None that was meant for an optional parameter only leaves it at its default.
-    parameter = inspect.signature(call).parameters[names[0]]
-    return second is None and parameter.default is not parameter.empty
-
-
-def _parameter_names(method: Any) -> tuple[str, ...]:
-    """In order and without `self`; "**" stands for any keyword."""
-    function = getattr(method, "__func__", method)
-    return _names_in(function)[function is not method :]
+def _parameter_names(method: Callable[..., object]) -> tuple[str, ...]:
+    """The names in order, without `self`. The name "**" stands for any keyword."""
+    if inspect.ismethod(method):
+        return _names_in(method.__func__)[1:]
+    return _names_in(method)
 
 
 @functools.lru_cache(maxsize=256)
-def _names_in(function: Any) -> tuple[str, ...]:
+def _names_in(function: Callable[..., object]) -> tuple[str, ...]:
     found = inspect.signature(function).parameters.values()
     return tuple("**" if x.kind is x.VAR_KEYWORD else x.name for x in found)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,12 @@ from numpy.lib.array_utils import normalize_axis_tuple
 import autograd_lite as ag
 from autograd_lite import Tensor
 from autograd_lite.core.floats import Shape
+from autograd_lite.core.mode import mode
 from autograd_lite.engine import Operand
 from autograd_lite.ops.normalization import standardize
-from nn.layers import initializers
-from nn.layers.context import REHEARSAL, context
+from nn.layers import initializers, statistics
+from nn.layers.context import REHEARSAL, context, within
+from nn.layers.inputs import InputShape
 from nn.layers.weighted import Weighted, labelled
 from nn.lookup import number
 
@@ -23,12 +25,12 @@ class _Normalization(Weighted):
     """γ and β have an entry for each place along `axis`."""
 
     _weight_kinds: Mapping[str, str] = {"gamma": "ones", "beta": "zeros"}
-    gamma_initializer: Any
-    beta_initializer: Any
+    gamma_initializer: initializers.Initializer
+    beta_initializer: initializers.Initializer
 
     def __init__(
         self,
-        axis: Any = -1,
+        axis: int | Sequence[int] = -1,
         epsilon: float = 1e-3,
         center: bool = True,
         scale: bool = True,
@@ -38,14 +40,14 @@ class _Normalization(Weighted):
         self.axis, self.epsilon = axis, number("epsilon", epsilon)
         self.center, self.scale = bool(center), bool(scale)
 
-    def build(self, input_shape: tuple[Any, ...]) -> None:
+    def build(self, input_shape: InputShape) -> None:
         self.lengths = tuple(input_shape[at] for at in self._axes(len(input_shape)))
         if None in self.lengths:
             raise ValueError(f"axis={self.axis} is the examples' axis. Name that of the features.")
         if self.scale:
-            self.gamma = self.add_weight(self.lengths, self.gamma_initializer, "γ")
+            self.gamma = self.add_weight(self.lengths, self.gamma_initializer, name="γ")
         if self.center:
-            self.beta = self.add_weight(self.lengths, self.beta_initializer, "β")
+            self.beta = self.add_weight(self.lengths, self.beta_initializer, name="β")
 
     def call(self, x: Tensor) -> Operand:
         axes = self._axes(x.ndim)
@@ -54,10 +56,14 @@ class _Normalization(Weighted):
                 f"{self.name} was built for lengths {self.lengths} along axis {self.axis}, but its "
                 f"input has shape {x.shape}. Use another layer for that input."
             )
-        x = x if x.dtype == self.dtype else x.astype(self.dtype)
+        if x.dtype != self.dtype:
+            x = x.astype(self.dtype)
         y = labelled("x̂", self.standardized(x, axes))
-        y = y * _lined_up(self.gamma, x, axes) if self.scale else y
-        return y + _lined_up(self.beta, x, axes) if self.center else y
+        if self.scale:
+            y = y * _lined_up(self.gamma, x, axes)
+        if self.center:
+            y = y + _lined_up(self.beta, x, axes)
+        return y
 
     def standardized(self, x: Tensor, axes: Shape) -> Operand:
         raise NotImplementedError
@@ -67,13 +73,17 @@ class _Normalization(Weighted):
 
 
 def _lined_up(weight: Tensor, x: Tensor, axes: Shape) -> Operand:
-    """`weight`, shaped to broadcast along these axes of `x`."""
+    """Give `weight` a shape to broadcast along these axes of `x`."""
     key = tuple(np.s_[:] if at in axes else None for at in range(axes[0], x.ndim))
     return weight[key] if None in key else weight
 
 
 class LayerNormalization(_Normalization):
-    """Takes μ and σ within each example, along `axis`."""
+    """Takes μ and σ within each example, along `axis`.
+
+    >>> nn.LayerNormalization(epsilon=0)([[1.0, 5.0]]).data.tolist()
+    [[-1.0, 1.0]]
+    """
 
     def standardized(self, x: Tensor, axes: Shape) -> Operand:
         return standardize(x, axes, self.epsilon)
@@ -92,8 +102,8 @@ class BatchNormalization(_Normalization):
         center: bool = True,
         scale: bool = True,
         *,
-        moving_mean_initializer: Any = "zeros",
-        moving_variance_initializer: Any = "ones",
+        moving_mean_initializer: initializers.Choice = "zeros",
+        moving_variance_initializer: initializers.Choice = "ones",
         **options: Any,
     ) -> None:
         super().__init__(axis, epsilon, center, scale, **options)
@@ -101,12 +111,27 @@ class BatchNormalization(_Normalization):
         self.moving_mean_initializer = initializers.get(moving_mean_initializer)
         self.moving_variance_initializer = initializers.get(moving_variance_initializer)
 
-    def build(self, input_shape: tuple[Any, ...]) -> None:
+    def build(self, input_shape: InputShape) -> None:
         super().build(input_shape)
-        self.moving_mean = self.add_weight(self.lengths, self.moving_mean_initializer, "μ", False)
-        self.moving_variance = self.add_weight(
-            self.lengths, self.moving_variance_initializer, "var", False
+        self.moving_mean = self.add_weight(
+            self.lengths, self.moving_mean_initializer, name="μ", trainable=False
         )
+        self.moving_variance = self.add_weight(
+            self.lengths, self.moving_variance_initializer, name="var", trainable=False
+        )
+        statistics.note_layer(self._own_weights())
+
+    def call(self, x: Tensor, training: int | None = None) -> Operand:
+        if training is None:
+            training = context.training
+        if context.calls is None and (training or mode.recording):  # This is a user's own loop.
+            statistics.note_layer(self._own_weights(), has_run=True)
+        with within(training=training):
+            return super().call(x)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        statistics.note_layer(self._weights_held())
 
     def standardized(self, x: Tensor, axes: Shape) -> Operand:
         if not (self.trainable and (context.training or context.training is REHEARSAL)):

@@ -6,12 +6,14 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import autograd_lite as ag
 from autograd_lite import Tensor
+from autograd_lite.core.floats import Shape
 from autograd_lite.engine import Operand
-from nn.layers import activations
-from nn.layers.inputs import require_axes
+from nn.layers import activations, initializers
+from nn.layers.inputs import InputShape, require_axes
 from nn.layers.weighted import Weighted, labelled
 from nn.lookup import whole_number
 
@@ -21,13 +23,13 @@ class _Recurrent(Weighted):
 
     _weight_kinds: Mapping[str, str] = {**Weighted._weight_kinds, "recurrent": "orthogonal"}
     _other_weights: Mapping[str, str] = {"recurrent_kernel": "recurrent"}
-    recurrent_initializer: Any
+    recurrent_initializer: initializers.Initializer
     blocks = 1  # of `units` columns each, side by side in the weights
 
     def __init__(
         self,
         units: int,
-        activation: Any = "tanh",
+        activation: activations.Choice = "tanh",
         use_bias: bool = True,
         *,
         return_sequences: bool = False,
@@ -37,20 +39,20 @@ class _Recurrent(Weighted):
         self.units, self.activation = whole_number("units", units), activations.get(activation)
         self.use_bias, self.return_sequences = bool(use_bias), bool(return_sequences)
 
-    def build(self, input_shape: tuple[Any, ...]) -> None:
+    def build(self, input_shape: InputShape) -> None:
         require_axes(self.name, input_shape, "steps", "features")
         name, width = self.name, self.blocks * self.units
         self.kernel = self.add_weight(
-            (input_shape[-1], width), self.kernel_initializer, f"{name}.kernel"
+            (input_shape[-1], width), self.kernel_initializer, name=f"{name}.kernel"
         )
         self.recurrent_kernel = self.add_weight(
-            (self.units, width), self.recurrent_initializer, f"{name}.recurrent_kernel"
+            (self.units, width), self.recurrent_initializer, name=f"{name}.recurrent_kernel"
         )
         if self.use_bias:
-            self.bias = self.add_weight((width,), self._first_bias, f"{name}.bias")
+            self.bias = self.add_weight((width,), self._first_bias, name=f"{name}.bias")
 
-    def _first_bias(self, shape: tuple[int, ...]) -> Any:
-        return self.bias_initializer(shape)
+    def _first_bias(self, shape: Shape) -> ArrayLike:
+        return initializers.draw(self.bias_initializer, shape, self.dtype)
 
     def call(self, x: Tensor) -> Operand:
         require_axes(self.name, x.shape, "steps", "features")
@@ -67,7 +69,7 @@ class _Recurrent(Weighted):
 
 
 class SimpleRNN(_Recurrent):
-    """hₜ = activation(xₜ @ kernel + hₜ₋₁ @ recurrent_kernel + bias), from h₀ = 0."""
+    """Computes hₜ = activation(xₜ @ kernel + hₜ₋₁ @ recurrent_kernel + bias), from h₀ = 0."""
 
     def states(self, x: Tensor) -> Iterator[Operand]:
         h = np.zeros((len(x), self.units), x.dtype)
@@ -77,15 +79,19 @@ class SimpleRNN(_Recurrent):
 
 
 class LSTM(_Recurrent):
-    """Also keeps a cell c, which gates let it write (i), keep (f) and show (o)."""
+    """A recurrent layer with a cell c, which its gates write (i), keep (f) and show (o).
+
+    >>> nn.LSTM(8, return_sequences=True)(np.ones((2, 5, 3))).shape
+    (2, 5, 8)
+    """
 
     blocks = 4
 
     def __init__(
         self,
         units: int,
-        activation: Any = "tanh",
-        recurrent_activation: Any = "sigmoid",
+        activation: activations.Choice = "tanh",
+        recurrent_activation: activations.Choice = "sigmoid",
         use_bias: bool = True,
         *,
         unit_forget_bias: bool = True,
@@ -95,11 +101,12 @@ class LSTM(_Recurrent):
         self.recurrent_activation = activations.get(recurrent_activation)
         self.unit_forget_bias = bool(unit_forget_bias)
 
-    def _first_bias(self, shape: tuple[int, ...]) -> Any:
+    def _first_bias(self, shape: Shape) -> ArrayLike:
         if not self.unit_forget_bias:
-            return self.bias_initializer(shape)
-        n = self.units  # a forget gate that starts open lets early steps be learnt from
-        return np.r_[self.bias_initializer((n,)), np.ones(n), self.bias_initializer((2 * n,))]
+            return super()._first_bias(shape)
+        # A forget gate that starts open lets the layer learn from early steps.
+        n = self.units
+        return np.r_[super()._first_bias((n,)), np.ones(n), super()._first_bias((2 * n,))]
 
     def states(self, x: Tensor) -> Iterator[Operand]:
         n, gate = self.units, self.recurrent_activation

@@ -1,11 +1,11 @@
-"""Read the arrays of a .npz one at a time, and only those whose header is as expected."""
+"""Read the arrays of a .npz one at a time, or only their headers."""
 
 from __future__ import annotations
 
 import math
 import os
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
@@ -31,42 +31,42 @@ def _reading() -> Iterator[None]:
         raise Damaged(error) from error
 
 
-def _header(member: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
-    _NPY.read_magic(member)
-    shape, _, dtype = _NPY.read_array_header_1_0(member)
-    return shape, dtype
-
-
 class Archive:
+    """An open .npz file. Each method raises `Damaged` if its bytes are not in order."""
+
     @_reading()
     def __init__(self, file: IO[bytes]) -> None:
         self.size = file.seek(0, os.SEEK_END)
         self.zip = zipfile.ZipFile(file)
 
+    @property
+    def is_compressed(self) -> bool:
+        """We never compress a file, so a compressed one has been through another program."""
+        return any(member.compress_type != zipfile.ZIP_STORED for member in self.zip.infolist())
+
     @_reading()
     def text(self, key: str) -> str:
-        """Empty if there is none."""
+        """Read the text with this key, or return "" if there is none."""
         if f"{key}.npy" not in self.zip.namelist():
             return ""
         if self.zip.getinfo(f"{key}.npy").file_size > max(_LONGEST_TEXT, self.size):
             raise ValueError(f"its {key} is too long to be a model's")
-        return str(self.array(key, None, kinds="USbiuf"))
+        self.blank(key, kinds="USbiuf")
+        return str(self.array(key))
 
     @_reading()
-    def shape(self, key: str) -> tuple[int, ...]:
+    def blank(self, key: str, kinds: str = "biuf") -> Array:
+        """Check an array's header, and return an array like it that takes no memory."""
         with self.zip.open(f"{key}.npy") as member:
-            return _header(member)[0]
+            _NPY.read_magic(member)
+            shape, _, dtype = _NPY.read_array_header_1_0(member)
+            length = member.tell() + math.prod(shape) * dtype.itemsize
+        if dtype.kind not in kinds or length != self.zip.getinfo(f"{key}.npy").file_size:
+            raise ValueError(f"{key} does not hold {shape} numbers")
+        return np.broadcast_to(np.zeros((), dtype), shape)
 
     @_reading()
-    def array(self, key: str, shape: Sequence[int | None] | None, kinds: str = "biuf") -> Array:
-        """A shape or a length of None stands for any."""
+    def array(self, key: str) -> Array:
+        """Unpack an array whose header has been checked."""
         with self.zip.open(f"{key}.npy") as member:
-            found, dtype = _header(member)
-            wanted = found if shape is None else tuple(shape)
-            if len(found) != len(wanted) or any(n not in (m, None) for n, m in zip(wanted, found)):
-                raise ValueError(f"{key} has shape {found}, but its description needs {wanted}")
-            length = member.tell() + math.prod(found) * dtype.itemsize
-            if dtype.kind not in kinds or length != self.zip.getinfo(f"{key}.npy").file_size:
-                raise ValueError(f"{key} does not hold {found} numbers")
-            member.seek(0)
             return np.asarray(_NPY.read_array(member, allow_pickle=False))

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 import functools
 import pkgutil
-from typing import Any
+from collections.abc import Mapping
 
 FORMAT = "autograd-lite model"
 
 # A field that ends in ? may be absent, and its class then supplies the value.
-_MODULE = "name built? example_shape? trainable? _dtype? _non_trainable?"
+_MODULE = """name built? example_shape? trainable? _dtype? _non_trainable? _switched_off?
+    _frozen_weights?"""
 _MODEL = f"""{_MODULE} optimizer? loss? metrics? backend? generator? stop_training? _column_names?
     _version?"""
 _AFFINE = "use_bias kernel_initializer bias_initializer kernel_regularizer bias_regularizer"
@@ -99,7 +100,8 @@ FIELDS = {
 
 
 @functools.cache
-def built_ins() -> dict[str, Any]:
+def built_ins() -> dict[str, object]:
+    """Each name that a file may use, with the class or function that it stands for."""
     names = [*FIELDS, *(f"{x}.{name}" for x, names in _FUNCTIONS.items() for name in names.split())]
     return {name: pkgutil.resolve_name(_path(name)) for name in names}
 
@@ -109,7 +111,7 @@ def _path(name: str) -> str:
     return f"{'autograd_lite' if module == 'ag' else module}:{attribute}"
 
 
-def require_fields(name: str, attributes: dict[str, Any]) -> None:
-    """Attributes beyond the table's are the user's own, and are kept as they are."""
+def require_fields(name: str, attributes: Mapping[str, object]) -> None:
+    """Raise if a field is missing. Any further attributes are the user's own, and are kept."""
     if missing := [x for x in FIELDS.get(name, []) if x[-1] != "?" and x not in attributes]:
         raise ValueError(f"its {name} has no {missing[0]}")

@@ -19,7 +19,7 @@ from nn.layers.module import Module
 from nn.teaching.subjects import as_model
 from nn.training.data import as_examples
 from nn.training.forward import chosen_loss, prepare, prepare_exercise, run_forward
-from nn.training.perceptron import Perceptron
+from nn.teaching.perceptron import Perceptron
 
 __all__ = ["history", "decision_boundary", "loss_landscape", "activations", "gradient_flow"]
 

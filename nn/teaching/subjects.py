@@ -20,7 +20,7 @@ from nn.randomness import shared_generator
 from nn.training.forward import require_model
 from nn.training.models import Sequential
 from nn.training.optimizers import SGD
-from nn.training.perceptron import Perceptron
+from nn.teaching.perceptron import Perceptron
 
 
 def as_model(subject: Any, x: Any = (0, 0)) -> Module:

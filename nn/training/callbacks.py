@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import inspect
 import math
 import os
 import re
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
 from autograd_lite.core.floats import Array
-from nn.lookup import choice, number, refuse_others, warn, whole_number
-from nn.saving import files
+from nn.lookup import checked_path, choice, number, refuse_others, takes, whole_number
+
+if TYPE_CHECKING:
+    from nn.training.models import Model
 
 __all__ = ["Callback", "History", "EarlyStopping", "ModelCheckpoint", "LearningRateScheduler"]
 
@@ -28,30 +29,31 @@ class Callback:
     The two batch methods make `fit` leave its compiled loop after every step, which is slower.
     """
 
-    model: Any = None
-    params: Any = None
+    model: Model  # `fit` sets these two before it calls any method.
+    params: dict[str, int]
 
-    def set_model(self, model: Any) -> None:
+    def set_model(self, model: Model) -> None:
         self.model = model
 
-    def set_params(self, params: Any) -> None:
+    def set_params(self, params: dict[str, int]) -> None:
         self.params = params
 
-    def on_train_begin(self, logs: Any = None) -> None: ...
-    def on_train_end(self, logs: Any = None) -> None: ...
-    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None: ...
-    def on_epoch_end(self, epoch: int, logs: Any = None) -> None: ...
-    def on_batch_begin(self, batch: int, logs: Any = None) -> None: ...
-    def on_batch_end(self, batch: int, logs: Any = None) -> None: ...
+    def on_train_begin(self, logs: Logs | None = None) -> None: ...
+    def on_train_end(self, logs: Logs | None = None) -> None: ...
+    def on_epoch_begin(self, epoch: int, logs: Logs | None = None) -> None: ...
+    def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None: ...
+    def on_batch_begin(self, batch: int, logs: Logs | None = None) -> None: ...
+    def on_batch_end(self, batch: int, logs: Logs | None = None) -> None: ...
 
-    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+    def on_train_batch_begin(self, batch: int, logs: Logs | None = None) -> None:
         self.on_batch_begin(batch, logs)
 
-    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+    def on_train_batch_end(self, batch: int, logs: Logs | None = None) -> None:
         self.on_batch_end(batch, logs)
 
 
 def watches_batches(callback: Callback) -> bool:
+    """Whether the callback overrides any of the methods that run at each batch."""
     hooks = [name for name in vars(Callback) if "batch" in name]
     found = {name: getattr(getattr(callback, name), "__func__", None) for name in hooks}
     return any(function is not getattr(Callback, name) for name, function in found.items())
@@ -64,9 +66,9 @@ class History(Callback):
         self.epoch: list[int] = []
         self.history: dict[str, list[float]] = {}
 
-    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+    def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None:
         self.epoch.append(epoch)
-        for name, value in logs.items():
+        for name, value in (logs or {}).items():
             self.history.setdefault(name, []).append(value)
 
 
@@ -77,23 +79,29 @@ class _Monitor(Callback):
         self.monitor, self.min_delta = monitor, abs(min_delta)
         self.mode = choice("mode", mode, "auto", "min", "max")
 
-    def _is_logged(self, logs: Logs) -> bool:
-        if self.monitor not in logs:
-            warn(
+    def _require_logged(self, names: Iterable[str]) -> None:
+        if self.monitor not in names:
+            raise ValueError(
                 f"{type(self).__name__} watches {self.monitor!r}, but fit logs only "
-                f"{', '.join(logs)}. Watch one of those, or give fit validation data."
+                f"{', '.join(names)}. Watch one of those, or give fit validation data."
             )
-        return self.monitor in logs
+
+    def _watched(self, logs: Logs) -> float:
+        self._require_logged(logs)
+        return logs[self.monitor]
 
     def _beats(self, value: float, other: float | None) -> bool:
+        """Whether `value` is better than `other` by more than `min_delta`."""
         rising = self.mode == "max"
         if self.mode == "auto":
             name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", self.monitor).lower()
             rising, falling = (re.search(pattern, name) is not None for pattern in (_UP, _DOWN))
             if rising == falling or re.search(r"(^|_)neg", name):
                 raise ValueError(f'Should {self.monitor!r} rise or fall? Give mode="max" or "min".')
-        gain = math.inf if other is None else value - other if rising else other - value
-        return gain > self.min_delta and not math.isnan(value)
+        if other is None:
+            return not math.isnan(value)
+        gain = value - other if rising else other - value
+        return gain > self.min_delta
 
 
 class EarlyStopping(_Monitor):
@@ -116,15 +124,15 @@ class EarlyStopping(_Monitor):
         self.restore_best_weights = restore_best_weights
         self.on_train_begin()
 
-    def on_train_begin(self, logs: Any = None) -> None:
+    def on_train_begin(self, logs: Logs | None = None) -> None:
         self.wait = self.stopped_epoch = self.best_epoch = 0
         self.best: float | None = None
         self.best_weights: list[Array] | None = None
 
-    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        if not self._is_logged(logs) or epoch < self.start_from_epoch:
+    def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None:
+        if epoch < self.start_from_epoch:
             return
-        value = logs[self.monitor]
+        value = self._watched(logs or {})
         self.wait += 1
         if self._beats(value, self.best):
             self.best, self.best_epoch = value, epoch
@@ -134,7 +142,7 @@ class EarlyStopping(_Monitor):
         elif self.wait >= self.patience and epoch > 0:
             self.stopped_epoch, self.model.stop_training = epoch, True
 
-    def on_train_end(self, logs: Any = None) -> None:
+    def on_train_end(self, logs: Logs | None = None) -> None:
         if self.verbose and self.stopped_epoch:
             print(
                 f"Stopped after epoch {self.stopped_epoch + 1}; the best was {self.best_epoch + 1}."
@@ -155,21 +163,23 @@ class ModelCheckpoint(_Monitor):
         *,
         mode: str = "auto",
         initial_value_threshold: float | None = None,
-        **others: Any,
+        **others: object,
     ) -> None:
         refuse_others(self, others)
         super().__init__(monitor, mode)
-        files.checked_path(filepath)
+        checked_path(filepath)
         self.filepath, self.verbose = os.fspath(filepath), verbose
         self.save_best_only, self.best = save_best_only, initial_value_threshold
 
-    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        if self.save_best_only and self._is_logged(logs):
-            if not self._beats(logs[self.monitor], self.best):
+    def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None:
+        logs = logs or {}
+        if self.save_best_only:
+            value = self._watched(logs)
+            if not self._beats(value, self.best):
                 return
-            self.best = logs[self.monitor]
+            self.best = value
         try:
-            path = files.checked_path(self.filepath.format(epoch=epoch + 1, **logs))
+            path = checked_path(self.filepath.format(epoch=epoch + 1, **logs))
         except LookupError as error:
             raise ValueError(
                 f"{self.filepath} asks for {error}. It may hold epoch, {', '.join(logs)}."
@@ -186,17 +196,32 @@ class LearningRateScheduler(Callback):
     def __init__(self, schedule: Callable[..., float], verbose: int = 0) -> None:
         self.schedule, self.verbose = schedule, verbose
 
-    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+    def on_epoch_begin(self, epoch: int, logs: Logs | None = None) -> None:
         optimizer = self.model.optimizer
-        if callable(optimizer.learning_rate):
+        if optimizer._schedule is not None:
             raise TypeError(
                 "The optimizer has a schedule of its own. Give it a number as its rate."
             )
-        takes_rate = len(inspect.signature(self.schedule).parameters) > 1
-        rate = self.schedule(epoch, optimizer.learning_rate) if takes_rate else self.schedule(epoch)
+        if takes(self.schedule, epoch, optimizer.learning_rate):
+            rate = self.schedule(epoch, optimizer.learning_rate)
+        else:
+            rate = self.schedule(epoch)
         optimizer.learning_rate = number(f"The rate for epoch {epoch + 1}", rate)
         if self.verbose:
             print(f"Epoch {epoch + 1} has a learning rate of {rate:g}.")
 
-    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        logs["learning_rate"] = self.model.optimizer.learning_rate
+    def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None:
+        if logs is not None:
+            logs["learning_rate"] = self.model.optimizer.learning_rate
+
+
+def check_monitors(callbacks: list[Callback], logged: list[str]) -> None:
+    """Before training, refuse a callback that watches a number which will not be logged."""
+    for callback in callbacks:
+        if type(callback) is ModelCheckpoint:
+            if callback.save_best_only:
+                callback._require_logged(logged)
+        elif type(callback) is EarlyStopping:
+            callback._require_logged(logged)
+        else:
+            return  # This one may add to the logs, so those after it are checked as they run.

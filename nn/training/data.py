@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Protocol
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from autograd_lite.core.floats import Array, as_floats
 from autograd_lite.engine import raw
-from nn.lookup import is_no_index, refuse_entries, warn
+from nn.lookup import is_no_index, refuse_entries
 
 
-def as_examples(data: Any, name: str, dtype: Any) -> Array:
-    """`data` as a finite array with a row for each example.
+def as_examples(data: object, name: str, dtype: DTypeLike) -> Array:
+    """Return `data` as a finite array with a row for each example.
 
     A numeric array is not copied: batches are converted to `dtype` as they are used.
     """
-    data = raw(data)
-    is_numeric_array = type(data) is np.ndarray and data.dtype.kind in "biuf"
-    array: Array = data if is_numeric_array else as_floats(data, what=name)
+    array: Array = raw(data)
+    if type(array) is not np.ndarray or array.dtype.kind not in "biuf":
+        array = as_floats(array, what=name)
     if array.ndim == 0 or array.size == 0:
         raise ValueError(
             f"{name} has shape {array.shape}, so no rows of numbers. Give one row for each example."
@@ -34,13 +36,17 @@ def as_examples(data: Any, name: str, dtype: Any) -> Array:
     return array
 
 
-def _column_names(data: Any) -> list[str]:
-    """Those of a DataFrame, if each has its own."""
+class _Learner(Protocol):
+    _column_names: Mapping[str, list[str]]
+
+
+def _column_names(data: object) -> list[str]:
+    """The names of a DataFrame's columns, if each column has a name of its own."""
     names = [str(name) for name in getattr(data, "columns", ())]
     return names if len(set(names)) == len(names) else []
 
 
-def note_columns(model: Any, **examples: Any) -> None:
+def note_columns(model: _Learner, **examples: object) -> None:
     """Have the model remember the columns that it is trained on."""
     for role, data in examples.items():
         names = _column_names(data)
@@ -48,22 +54,23 @@ def note_columns(model: Any, **examples: Any) -> None:
             model._column_names = {**model._column_names, role: names}
 
 
-def in_known_order(data: Any, model: Any, role: str) -> Any:
-    """A DataFrame with its columns in the order that the model was trained on."""
+def in_known_order(data: object, model: object, role: str) -> object:
+    """If `data` is a DataFrame, put its columns in the order that the model was trained on."""
     names, known = _column_names(data), getattr(model, "_column_names", {}).get(role, [])
     if names == known:
         return data
     if set(names) == set(known):
         return np.asarray(data)[:, [names.index(name) for name in known]]
-    if len(names) == len(known) and set(names) & set(known):
-        warn(
-            f"{role} has the columns {names}, but the model was trained on {known}, and reads "
-            "them by place. Select those columns, or pass an array."
+    if set(names) & set(known):
+        raise ValueError(
+            f"{role} has the columns {names}, but the model was trained on {known}. Select those "
+            "columns or, to have these read by place, pass .to_numpy()."
         )
     return data
 
 
 def check_labels(labels: Array, classes: int) -> None:
+    """Raise unless each label is the number of one of the classes."""
     refuse_entries(
         labels,
         lambda block: is_no_index(block, classes),

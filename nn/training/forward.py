@@ -4,33 +4,34 @@ from __future__ import annotations
 
 import functools
 import operator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from autograd_lite import Tensor, no_grad
-from autograd_lite.core.floats import Array
+from autograd_lite.core.floats import Array, as_floats
 from autograd_lite.core.mode import switch
-from autograd_lite.engine import Node, Operand, serials
+from autograd_lite.engine import Node, Operand, raw, serials
 from nn.layers.context import REHEARSAL, Call, within
 from nn.layers.module import Module
 from nn.layers.weighted import total
-from nn.lookup import warn
-from nn.training import losses, pitfalls
+from nn.training import losses, pairs
 from nn.training.data import as_examples, in_known_order
-from nn.training.losses import Crossentropy, Loss
+from nn.training.losses import Loss
 
 
 @dataclass
 class Pass:
+    """The nodes of one forward pass, from a batch to its loss."""
+
     x: Tensor
     y: Tensor
     calls: list[Call]  # of every module, in the order in which they started
     prediction: Tensor
-    error: Any
+    error: Operand
     penalty: Operand
-    loss: Any  # their sum
+    loss: Operand  # the sum of the error and the penalty
     start: int = 0  # the nodes of this pass have serials from this one on
 
 
@@ -47,7 +48,7 @@ def run_forward(model: Module, x: Array, y: Array, loss: Loss) -> Pass:
 def forward_from(
     model: Module, loss: Loss, x: Tensor, y: Tensor, training: bool = False, scoring: bool = False
 ) -> Pass:
-    """Unless it is only for `scoring`, a pass without `training` rehearses it: see `REHEARSAL`."""
+    """Record a pass. One that is for neither `training` nor `scoring` is a `REHEARSAL`."""
     calls: list[Call] = []
     first_serial = next(serials)
     rehearses = not (training or scoring) and any(part.reads_the_batch for part in model.modules())
@@ -62,7 +63,7 @@ def forward_from(
         if error.size != 1:
             raise ValueError('A model needs one number as its loss. Leave out reduction="none".')
         if not losses.is_built_in(loss):
-            pitfalls.warn_of_every_pair(y, prediction, error, calls[0].end)
+            pairs.refuse_in_loss(y, prediction, error, calls[0].end)
         terms = (part.penalty() for part in model.modules())
         penalties = [total(term) for term in terms if term is not None]
         whole: Operand = functools.reduce(operator.add, penalties, error)
@@ -71,7 +72,7 @@ def forward_from(
     return Pass(x, y, calls, prediction, error, penalty, whole, first_serial)
 
 
-def require_model(model: Any) -> None:
+def require_model(model: object) -> None:
     if not isinstance(model, Module):
         raise TypeError(
             f"This takes a model made of layers, not a {type(model).__name__}. For a node, use "
@@ -79,7 +80,7 @@ def require_model(model: Any) -> None:
         )
 
 
-def chosen_loss(model: Module, loss: Any = None) -> Loss:
+def chosen_loss(model: Module, loss: losses.Choice | None = None) -> Loss:
     """The loss that was asked for, else the compiled one, else the lecture's."""
     require_model(model)
     if loss is None:
@@ -98,8 +99,15 @@ def example_shape_of(model: Module) -> tuple[int, ...]:
     return model.example_shape
 
 
-def prepare_inputs(model: Module, x: Any, name: str = "x") -> Array:
+def prepare_inputs(model: Module, x: object, name: str = "x") -> Array:
+    """Check users' inputs, and return them as an array with a row for each example."""
     inputs = as_examples(in_known_order(x, model, "x"), name, model.dtype)
+    if isinstance(x, list | tuple) and _holds_batches(model, x, inputs):
+        raise ValueError(
+            f"{name} is a list that holds whole sets of rows, each of shape {inputs.shape[1:]}. A "
+            f"model takes one array, so write {name}, not [{name}], and join several inputs as "
+            f"columns. If each item is one example, pass np.array({name})."
+        )
     if inputs.ndim > 1:
         return inputs
     if model.example_shape and model.example_shape != (1,):
@@ -110,16 +118,29 @@ def prepare_inputs(model: Module, x: Any, name: str = "x") -> Array:
     return inputs[:, None]
 
 
+def _holds_batches(model: Module, items: Sequence[object], stacked: Array) -> bool:
+    """Keras reads `[x]` as a list of inputs, where NumPy reads it as a single example."""
+    if len(items) > 1 and isinstance(items[0], list | tuple):
+        return False
+    known = model.example_shape or getattr(model, "_input_shape", None)
+    if known is None:
+        return len(items) == 1 and hasattr(items[0], "shape") and stacked.ndim > 2
+    return stacked.ndim > len(known) + 1
+
+
+Trial = Callable[[Module, Array], tuple[Array, list[Module]]]
+
+
 def trial(model: Module, rows: Array) -> tuple[Array, list[Module]]:
     """The output for a few rows, and the modules that are given those rows as they are."""
     calls: list[Call] = []
-    with no_grad(), within(training=False, calls=calls):
+    with no_grad(), within(training=False, calls=calls, updates={}):
         sample = model(rows).data
     return sample, [call.module for call in calls if call.input is calls[0].input]
 
 
 def prepare(
-    model: Module, x: Any, y: Any, loss: Loss, kind: str = "", trial: Any = trial
+    model: Module, x: object, y: object, loss: Loss, kind: str = "", trial: Trial = trial
 ) -> tuple[Array, Array]:
     """Check users' examples against the model, which this builds, and against the loss."""
     x = prepare_inputs(model, x, f"{kind}x")
@@ -141,23 +162,18 @@ def prepare(
     output = (len(x), *sample.shape[1:])
     y = y.reshape(loss.target_shape(y.shape, output, source))
     loss.check_targets(y, output)
-    if (
-        isinstance(loss, Crossentropy)
-        and not loss.from_logits
-        and np.any((sample < 0) | (sample > 1))
-    ):
-        warn(
-            f"The cross-entropy takes probabilities, but {source} lies outside 0 to 1, where it is "
-            'clipped and gets no gradient. End with "sigmoid" or "softmax", or pass '
-            "from_logits=True."
-        )
+    loss.check_outputs(sample, source)
     return x, y
 
 
-def prepare_exercise(model: Module, x: Any, y: Any, loss: Loss) -> tuple[Array, Array]:
-    """The same, but one example may come bare, as an exercise gives it."""
+def prepare_exercise(model: Module, x: object, y: object, loss: Loss) -> tuple[Array, Array]:
+    """Do as `prepare` does, but also take one bare example, as an exercise gives it."""
     shape = np.shape(x)
     could_be_rows = (shape == (1,) or len(shape) > 1) and np.shape(y)[:1] == shape[:1]
     if not np.ndim(y) or (shape == model.example_shape and not could_be_rows):
-        x, y = [x], [y]
+        x, y = _as_one_row(x, "x"), _as_one_row(y, "y")
     return prepare(model, x, y, loss)
+
+
+def _as_one_row(example: object, name: str) -> Array:
+    return as_floats(raw(example), what=name)[None]

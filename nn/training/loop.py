@@ -7,12 +7,12 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NoReturn
 
 import numpy as np
 
 from autograd_lite.core.floats import Array
-from autograd_lite.core.mode import mode
+from autograd_lite.core.mode import TraceError, mode
 from nn.training import metrics
 from nn.training.callbacks import (
     Callback,
@@ -24,6 +24,8 @@ from nn.training.callbacks import (
 )
 
 if TYPE_CHECKING:
+    from tqdm import tqdm
+
     from nn.training.models import Model
 
 Examples = tuple[Array, Array]
@@ -40,7 +42,7 @@ def run_batches(
     training: bool = False,
     order: Array | None = None,
     listeners: Sequence[Callback] = (),
-    progress: Callable[[int], Any] = lambda steps: None,
+    progress: Callable[[int], object] = lambda steps: None,
 ) -> Logs:
     """One pass over the examples. Returns the loss and the metrics, weighted by batch size."""
     backend = "eager" if mode.origins is not None else backend  # only eager ops can name a NaN
@@ -88,6 +90,7 @@ def train_safely(model: Model, when: str, train: Callable[[], Logs]) -> Logs:
     nodes = [*weights, *(slot for weight in weights for slot in optimizer.state_of(weight))]
     nodes += model._stepper.others
     before, iterations = [node.raw for node in nodes], optimizer.iterations
+    random_state = model.generator.bit_generator.state
     try:
         logs = train()
         if math.isfinite(logs["loss"]) and all(np.isfinite(node.raw).all() for node in nodes):
@@ -97,10 +100,11 @@ def train_safely(model: Model, when: str, train: Callable[[], Logs]) -> Logs:
             "weights from before it are kept. Lower the learning rate, or scale the inputs and "
             "targets; ag.detect_anomaly() names the op."
         )
-    except (FloatingPointError, IndexError, ValueError):
+    except (FloatingPointError, IndexError, TraceError, ValueError):
         for node, value in zip(nodes, before):
             node.raw = value
         optimizer.iterations = iterations
+        model.generator.bit_generator.state = random_state
         raise
 
 
@@ -114,6 +118,7 @@ def run_epochs(
     callbacks: list[Callback],
     verbose: int,
 ) -> None:
+    """Train for these epochs, and tell the callbacks how it goes."""
     count = len(examples[0])
     steps = math.ceil(count / batch_size)
     listeners = [callback for callback in callbacks if watches_batches(callback)]
@@ -173,7 +178,7 @@ def logs_text(logs: Logs) -> str:
 
 
 @contextmanager
-def _progress_bar(steps: int, shown: bool) -> Iterator[Any]:
+def _progress_bar(steps: int, shown: bool) -> Iterator[tqdm[NoReturn] | None]:
     if not shown or sys.stderr is None:  # a windowed program has none
         yield None
         return

@@ -6,18 +6,18 @@ A class's instance gives the loss of a batch. A function gives one loss for each
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 import autograd_lite as ag
-from autograd_lite.core.floats import Array, as_operand, shape_of
+from autograd_lite.core.floats import Array, Shape, as_operand, shape_of
 from autograd_lite.core.mode import mode
 from autograd_lite.engine import Node, Operand, raw
 from autograd_lite.ops.facts import Curve, Meaning
 from autograd_lite.ops.piecewise import equal
 from autograd_lite.ops.probabilities import sigmoid_cross_entropy, softmax_cross_entropy
-from nn.lookup import by_name, number, refuse_entries, refuse_others
+from nn.lookup import by_name, is_ours, number, refuse_entries, refuse_others
 from nn.training.data import check_labels
 
 __all__ = [
@@ -27,18 +27,17 @@ __all__ = [
     "binary_crossentropy", "categorical_crossentropy", "sparse_categorical_crossentropy", "get",
 ]  # fmt: skip
 
-_REDUCTIONS = {
-    "mean": "mean",
-    "sum_over_batch_size": "mean",
-    "mean_with_sample_weight": "mean",
-    "sum": "sum",
-    "none": "none",
-}
+_REDUCTIONS = {"mean": "mean", "sum_over_batch_size": "mean", "sum": "sum", "none": "none"}
 _EPSILON = 1e-7  # how near to 0 and 1 Keras lets a probability come
+_ROUNDING = 1e-5  # how far rounding may take a probability beyond 0 or 1
 
 
 class Loss:
-    """Subclass it and write `call(self, y_true, y_pred)`. The loss is the mean of its result."""
+    """Subclass it and write `call(self, y_true, y_pred)`. The loss is the mean of its result.
+
+    >>> float(nn.losses.MeanSquaredError()([[0.0], [0.0]], [[1.0], [3.0]]))
+    5.0
+    """
 
     is_total = False  # the loss is a sum over the rows, not a mean
     rows_sum_to_one = False  # it refuses other targets
@@ -46,18 +45,16 @@ class Loss:
     _reduction = "mean"
 
     def __init__(
-        self, first: Any = None, /, reduction: Any = "mean", *, name: Any = None, **others: Any
+        self, reduction: str | None = "mean", *, name: str | None = None, **others: object
     ) -> None:
-        """`reduction` may also be "sum" or None. Nothing shows Keras's `name`."""
+        """`reduction` may also be "sum", or None for one loss a row. `name` is not used."""
         refuse_others(self, others)
-        if first in _REDUCTIONS:  # Keras has the name in first place or, if built in, the reduction
-            reduction = first
         self._reduction = by_name("reduction", reduction or "none", _REDUCTIONS)
 
     def call(self, y_true: Operand, y_pred: Operand) -> Operand:
         raise NotImplementedError(f"{type(self).__name__} must define call(self, y_true, y_pred).")
 
-    def __call__(self, y_true: Any, y_pred: Any) -> Operand:
+    def __call__(self, y_true: Operand, y_pred: Operand) -> Operand:
         terms = self._terms(y_true, y_pred)
         if not shape_of(terms):
             return terms
@@ -66,7 +63,7 @@ class Loss:
         rows = ag.mean(terms, -1) if is_built_in(self) else terms
         return ag.sum(rows) if self._reduction == "sum" else rows
 
-    def _terms(self, y_true: Any, y_pred: Any) -> Operand:
+    def _terms(self, y_true: Operand, y_pred: Operand) -> Operand:
         y_true, y_pred = as_operand(y_true), as_operand(y_pred)
         shape = self.target_shape(shape_of(y_true), shape_of(y_pred), "the prediction")
         if not mode.tracing and not (isinstance(y_true, Node) and y_true.requires_grad):
@@ -77,9 +74,7 @@ class Loss:
             y_true = y_true.astype(y_pred.dtype)
         return as_operand(self.call(y_true, y_pred))
 
-    def target_shape(
-        self, shape: tuple[int, ...], output: tuple[int, ...], source: str
-    ) -> tuple[int, ...]:
+    def target_shape(self, shape: Shape, output: Shape, source: str) -> Shape:
         """The shape in which to use targets of this `shape`. It never lets them broadcast."""
         if output in (shape, (*shape, 1)) or shape == (*output, 1):
             return output
@@ -93,15 +88,19 @@ class Loss:
             )
         raise ValueError(f"y has shape {shape}, but {source} has shape {output}.\n{advice}")
 
-    def check_targets(self, y: Array, output: tuple[int, ...]) -> None:
+    def check_targets(self, y: Array, output: Shape) -> None:
         """Raise if `y` holds a value that this loss cannot mean."""
 
+    def check_outputs(self, sample: Array, source: str) -> None:
+        """Raise if a few of the model's outputs show that they are not what this loss takes."""
+
     def on_one_hot(self) -> Loss:
-        """If this loss takes class numbers, the same one for one-hot rows."""
+        """If this loss takes class numbers, return the same one for one-hot rows."""
         return self
 
 
 def is_built_in(loss: Loss) -> bool:
+    """Whether this loss computes one of our formulas, rather than a user's."""
     return type(loss).call.__module__ == __name__ and not isinstance(loss, FunctionLoss)
 
 
@@ -125,11 +124,15 @@ class HalfSquaredError(Loss):
 
 
 class MeanSquaredError(Loss):
+    """The mean of (y − ŷ)² over all examples and outputs."""
+
     def call(self, y_true: Operand, y_pred: Operand) -> Operand:
         return ag.square(y_true - y_pred)
 
 
 class MeanAbsoluteError(Loss):
+    """The mean of |y − ŷ| over all examples and outputs."""
+
     def call(self, y_true: Operand, y_pred: Operand) -> Operand:
         return ag.abs(y_true - y_pred)
 
@@ -137,7 +140,7 @@ class MeanAbsoluteError(Loss):
 class Huber(Loss):
     """Squared for errors up to `delta`, and straight beyond."""
 
-    def __init__(self, delta: float = 1.0, reduction: Any = "mean", **options: Any) -> None:
+    def __init__(self, delta: float = 1.0, reduction: str | None = "mean", **options: Any) -> None:
         super().__init__(reduction=reduction, **options)
         self.delta = number("delta", delta, positive=True)
 
@@ -150,41 +153,52 @@ class Huber(Loss):
 class Crossentropy(Loss):
     """Works on the logits wherever it can find them, so a saturated output still learns."""
 
-    def __init__(self, from_logits: bool = False, label_smoothing: Any = 0, **options: Any) -> None:
-        super().__init__(label_smoothing=label_smoothing, **options)
+    _largest_output = 1.0
+
+    def __init__(self, from_logits: bool = False, **options: Any) -> None:
+        super().__init__(**options)
         if isinstance(from_logits, str):
             raise TypeError(f"from_logits is True or False. Write reduction={from_logits!r}.")
         self.from_logits = bool(from_logits)
 
     def _logits(self, y_pred: Operand, kind: str) -> Operand | None:
+        """Find what went into the sigmoid (`kind` "each") or softmax ("row") that gave `y_pred`."""
         op = y_pred.op if isinstance(y_pred, Node) else None
-        if self.from_logits and op and Curve.of(op).probabilities:
-            raise ValueError(
-                f"from_logits=True, but the prediction has already been through {y_pred.op.name}. "
-                "Drop that activation from the last layer, or drop from_logits=True."
-            )
         if self.from_logits:
+            if op and Curve.of(op).probabilities:
+                raise ValueError(
+                    f"from_logits=True, but the prediction has already been through {op.name}. "
+                    "Drop that activation from the last layer, or drop from_logits=True."
+                )
             return y_pred
-        if (
-            op
-            and Curve.of(op).probabilities == kind
-            and y_pred.settings in ({}, {"axis": (y_pred.ndim - 1,)})
-        ):
+        if op is None:
+            return None
+        along_rows = {"axis": (y_pred.ndim - 1,)}
+        if Curve.of(op).probabilities == kind and y_pred.settings in ({}, along_rows):
             return y_pred.operands[0]
-        if (
-            kind == "each" and op and (Meaning.of(op).moves or Meaning.of(op).copies)
-        ):  # as in sigmoid(a)[:, 0]
-            logits = self._logits(y_pred.operands[0], kind)
+        if kind == "each" and (Meaning.of(op).moves or Meaning.of(op).copies):
+            logits = self._logits(y_pred.operands[0], kind)  # It is like sigmoid(a)[:, 0].
             if logits is not None:
                 return op.apply((logits, *y_pred.operands[1:]), y_pred.settings)
         return None
 
-    def check_targets(self, y: Array, output: tuple[int, ...]) -> None:
+    def check_targets(self, y: Array, output: Shape) -> None:
         why = "but a cross-entropy's targets are from 0 to 1. Write classes −1 and 1 as 0 and 1."
         refuse_entries(y, lambda block: ~((block >= 0) & (block <= 1)), "y", why)
 
+    def check_outputs(self, sample: Array, source: str) -> None:
+        is_outside = (sample < -_ROUNDING) | (sample > self._largest_output + _ROUNDING)
+        if not self.from_logits and is_built_in(self) and is_outside.any():
+            raise ValueError(
+                f"The cross-entropy takes probabilities, but {source} lies outside 0 to 1, where "
+                'it would be clipped and get no gradient. End with "sigmoid" or "softmax", or pass '
+                "from_logits=True."
+            )
+
 
 class BinaryCrossentropy(Crossentropy):
+    """Computes −y log ŷ − (1 − y) log(1 − ŷ) for each output."""
+
     def call(self, y_true: Operand, y_pred: Operand) -> Operand:
         logits = self._logits(y_pred, "each")
         if logits is not None:
@@ -194,6 +208,10 @@ class BinaryCrossentropy(Crossentropy):
 
 
 class CategoricalCrossentropy(Crossentropy):
+    """Computes −Σ y log ŷ for each row, whose targets sum to 1."""
+
+    _largest_output = np.inf  # It divides each row by its sum.
+
     @property
     def rows_sum_to_one(self) -> bool:  # type: ignore[override]
         return type(self) is CategoricalCrossentropy  # a subclass may smooth or weigh them
@@ -210,7 +228,7 @@ class CategoricalCrossentropy(Crossentropy):
         p = ag.clip(y_pred / ag.sum(y_pred, -1, keepdims=True), _EPSILON, 1 - _EPSILON)
         return -ag.sum(y_true * ag.log(p), -1, keepdims=True)
 
-    def check_targets(self, y: Array, output: tuple[int, ...]) -> None:
+    def check_targets(self, y: Array, output: Shape) -> None:
         why = "which does not sum to 1. One-hot encode labels with nn.utils.to_categorical."
         refuse_entries(y, lambda block: ~(np.abs(block.sum(-1, float) - 1) <= 1e-4), "y", why)
         super().check_targets(y, output)
@@ -218,9 +236,6 @@ class CategoricalCrossentropy(Crossentropy):
 
 class SparseCategoricalCrossentropy(CategoricalCrossentropy):
     """The categorical cross-entropy, for targets that are class numbers."""
-
-    def __init__(self, from_logits: bool = False, ignore_class: Any = None, **options: Any) -> None:
-        super().__init__(from_logits, ignore_class=ignore_class, **options)
 
     def call(self, y_true: Operand, y_pred: Operand) -> Operand:
         classes = np.arange(y_pred.shape[-1], dtype=y_pred.dtype)
@@ -230,9 +245,7 @@ class SparseCategoricalCrossentropy(CategoricalCrossentropy):
         twin = CategoricalCrossentropy(self.from_logits, reduction=self._reduction)
         return twin if is_built_in(self) else self
 
-    def target_shape(
-        self, shape: tuple[int, ...], output: tuple[int, ...], source: str
-    ) -> tuple[int, ...]:
+    def target_shape(self, shape: Shape, output: Shape, source: str) -> Shape:
         if shape not in (output[:-1], (*output[:-1], 1)):
             raise ValueError(
                 f"y has shape {shape}, and {source} has shape {output}, but this loss takes one "
@@ -240,47 +253,47 @@ class SparseCategoricalCrossentropy(CategoricalCrossentropy):
             )
         return (*output[:-1], 1)
 
-    def check_targets(self, y: Array, output: tuple[int, ...]) -> None:
+    def check_targets(self, y: Array, output: Shape) -> None:
         if output[-1] > 1:  # `call` explains a single output better
             check_labels(y, output[-1])
 
 
-def _for_each_row(loss: Loss, y_true: Any, y_pred: Any) -> Operand:
+def _for_each_row(loss: Loss, y_true: Operand, y_pred: Operand) -> Operand:
     terms = loss._terms(y_true, y_pred)
     return ag.mean(terms, -1) if shape_of(terms) else terms
 
 
-def half_squared_error(y_true: Any, y_pred: Any) -> Operand:
+def half_squared_error(y_true: Operand, y_pred: Operand) -> Operand:
     """½ Σ (y − ŷ)² over everything: one number, unlike the other functions."""
     return HalfSquaredError()(y_true, y_pred)
 
 
-def mean_squared_error(y_true: Any, y_pred: Any) -> Operand:
+def mean_squared_error(y_true: Operand, y_pred: Operand) -> Operand:
     return _for_each_row(MeanSquaredError(), y_true, y_pred)
 
 
-def mean_absolute_error(y_true: Any, y_pred: Any) -> Operand:
+def mean_absolute_error(y_true: Operand, y_pred: Operand) -> Operand:
     return _for_each_row(MeanAbsoluteError(), y_true, y_pred)
 
 
-def huber(y_true: Any, y_pred: Any, delta: float = 1.0) -> Operand:
+def huber(y_true: Operand, y_pred: Operand, delta: float = 1.0) -> Operand:
     return _for_each_row(Huber(delta), y_true, y_pred)
 
 
 def binary_crossentropy(
-    y_true: Any, y_pred: Any, from_logits: bool = False, **others: Any
+    y_true: Operand, y_pred: Operand, from_logits: bool = False, **others: Any
 ) -> Operand:
     return _for_each_row(BinaryCrossentropy(from_logits, **others), y_true, y_pred)
 
 
 def categorical_crossentropy(
-    y_true: Any, y_pred: Any, from_logits: bool = False, **others: Any
+    y_true: Operand, y_pred: Operand, from_logits: bool = False, **others: Any
 ) -> Operand:
     return _for_each_row(CategoricalCrossentropy(from_logits, **others), y_true, y_pred)
 
 
 def sparse_categorical_crossentropy(
-    y_true: Any, y_pred: Any, from_logits: bool = False, **others: Any
+    y_true: Operand, y_pred: Operand, from_logits: bool = False, **others: Any
 ) -> Operand:
     return _for_each_row(SparseCategoricalCrossentropy(from_logits, **others), y_true, y_pred)
 
@@ -301,16 +314,17 @@ _BY_NAME: dict[str, type[Loss]] = {
 }
 
 
-def get(identifier: Any) -> Loss:
-    """The `Loss` for a name, a class, an instance or a function."""
+Choice: TypeAlias = str | Loss | type[Loss] | Callable[[Operand, Operand], Operand]
+
+
+def get(identifier: Choice) -> Loss:
+    """Return the `Loss` for a name, a class, an instance or a function."""
     if isinstance(identifier, type):
         identifier = identifier()
     if isinstance(identifier, Loss):
         return identifier
-    if getattr(identifier, "__module__", None) == __name__:
-        identifier = identifier.__name__
-    return (
-        FunctionLoss(identifier)
-        if callable(identifier)
-        else by_name("loss", identifier, _BY_NAME)()
-    )
+    if not callable(identifier):
+        return by_name("loss", identifier, _BY_NAME)()
+    if is_ours(identifier) and identifier.__name__ in _BY_NAME:
+        return _BY_NAME[identifier.__name__]()
+    return FunctionLoss(identifier)

@@ -3,24 +3,29 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from autograd_lite.core.floats import Array
 from autograd_lite.engine import raw
-from nn.lookup import by_name, warn
+from nn.lookup import by_name
 from nn.training import losses
+from nn.training.pairs import Watched
 
 __all__ = ["accuracy", "error_rate"]
 
-Metric = Callable[[Array, Array], Any]
+Metric = Callable[[Array, Array], ArrayLike]
 
 
-def accuracy(y_true: Array, y_pred: Array) -> Any:
-    """Whether each row is classed rightly or, if rows have several labels each, each label."""
+def accuracy(y_true: Array, y_pred: Array) -> Array:
+    """Whether each row is classed rightly or, if rows have several labels each, each label.
+
+    >>> nn.metrics.accuracy([1, 1], [[0.2, 0.8], [0.6, 0.4]]).tolist()
+    [True, False]
+    """
     y_true, y_pred = np.asarray(y_true), np.asarray(y_pred)
     if y_true.shape == y_pred.shape and _has_several_labels(y_true):
         return binary_accuracy(y_true, y_pred)
@@ -33,20 +38,20 @@ def _has_several_labels(y: Array) -> bool:
     return bool(is_wide and (y.sum(-1) != 1).any() and ((y == 0) | (y == 1)).all())
 
 
-def categorical_accuracy(y_true: Array, y_pred: Array) -> Any:
+def categorical_accuracy(y_true: Array, y_pred: Array) -> Array:
     if y_pred.ndim == 1 or y_pred.shape[-1] == 1:
         return binary_accuracy(y_true, y_pred)
     is_one_hot = y_true.shape == y_pred.shape
     labels = y_true.argmax(-1) if is_one_hot else y_true.reshape(y_pred.shape[:-1])
-    return y_pred.argmax(-1) == labels
+    return np.asarray(y_pred.argmax(-1) == labels)
 
 
-def error_rate(y_true: Array, y_pred: Array) -> Any:
+def error_rate(y_true: Array, y_pred: Array) -> Array:
     return ~accuracy(y_true, y_pred)
 
 
-def binary_accuracy(y_true: Array, y_pred: Array) -> Any:
-    return (y_pred > 0.5) == y_true.reshape(y_pred.shape)
+def binary_accuracy(y_true: Array, y_pred: Array) -> Array:
+    return np.asarray((y_pred > 0.5) == y_true.reshape(y_pred.shape))
 
 
 BY_NAME: dict[str, Metric] = {
@@ -67,6 +72,7 @@ _OF_CLASSES = (accuracy, error_rate, binary_accuracy, categorical_accuracy)
 
 
 def are_classes(metrics: Mapping[str, Metric], loss: losses.Loss) -> bool:
+    """Whether the metrics or the loss show that the targets are classes."""
     return isinstance(loss, losses.Crossentropy) or any(x in _OF_CLASSES for x in metrics.values())
 
 
@@ -76,6 +82,7 @@ class Scorer:
 
     loss: losses.Loss
     y: Array
+    _checked: list[Metric] = field(default_factory=list)
 
     @functools.cached_property
     def _is_multi_label(self) -> bool:
@@ -84,7 +91,7 @@ class Scorer:
 
     @np.errstate(all="ignore")
     def mean(self, metric: Metric, ys: Array, predictions: Array) -> float:
-        """For stacks of batches."""
+        """Return the mean of a metric over a stack of batches."""
         if metric in BY_NAME.values():  # these go row by row, so batches can be merged
             ys, predictions = (x.reshape(1, -1, *x.shape[2:]) for x in (ys, predictions))
         if metric in _OF_CLASSES and getattr(self.loss, "from_logits", False):
@@ -93,25 +100,31 @@ class Scorer:
         if reads_targets and self._is_multi_label:
             right = float(np.mean(binary_accuracy(ys, predictions)))
             return right if metric is accuracy else 1 - right
-        scores = [raw(metric(*pair)) for pair in zip(ys, predictions)]
         rows = len(ys[0])
-        if 1 < rows == predictions[0].size and np.shape(scores[0]) == (rows, rows):
-            warn(
-                "A metric gave n × n numbers for n examples, as when shapes (n, 1) and (n,) "
-                "broadcast. Write y_true[:, 0] and y_pred[:, 0], or neither."
+        batches = list(zip(ys, predictions))
+        if rows > 1 and metric not in (*BY_NAME.values(), *self._checked):
+            self._checked.append(metric)
+            batches[0] = (
+                Watched.of(ys[0], rows, "y"),
+                Watched.of(predictions[0], rows, "prediction"),
             )
+        scores = [np.asarray(raw(metric(*batch))) for batch in batches]
         return float(np.mean([np.mean(score, dtype=float) for score in scores]))
 
 
-def get_all(identifiers: Any) -> dict[str, Metric]:
+def get_all(identifiers: Sequence[str | Metric] | str | Metric | None) -> dict[str, Metric]:
     """Each metric under its key in the history: the name as the user spelled it."""
-    if not isinstance(identifiers, list | tuple):
-        identifiers = [] if identifiers is None else [identifiers]
+    if identifiers is None:
+        return {}
+    if isinstance(identifiers, str) or not isinstance(identifiers, Sequence):
+        identifiers = [identifiers]
     found: dict[str, Metric] = {}
     for identifier in identifiers:
         if callable(identifier):
             name, metric = getattr(identifier, "__name__", type(identifier).__name__), identifier
         else:
             name, metric = identifier, by_name("metric", identifier, BY_NAME)
-        found[f"{name}_{len(found)}" if name in (*found, "loss") else name] = metric
+        if name in (*found, "loss"):
+            name = f"{name}_{len(found)}"
+        found[name] = metric
     return found

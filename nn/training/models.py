@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,57 +13,71 @@ import numpy as np
 from autograd_lite import Tensor, no_grad
 from autograd_lite.core.floats import Array, filled
 from autograd_lite.core.mode import switch
-from autograd_lite.engine import Operand
+from autograd_lite.core.order import order_since
+from autograd_lite.engine import Operand, serials
 from autograd_lite.nodes.guards import awaiting_a_step
 from autograd_lite.transforms.gradients import pull_back
 from nn import migration
+from nn.layers import statistics
 from nn.layers.basic import checked_layer
 from nn.layers.context import Call, within
-from nn.layers.inputs import Input
+from nn.layers.inputs import Input, InputShape
 from nn.layers.module import Module
 from nn.lookup import choice, no_attribute, number, refuse_others, whole_number
 from nn.randomness import training_generator
-from nn.saving import files
 from nn.training import losses, optimizers, pitfalls
 from nn.training import metrics as metrics_module
-from nn.training.callbacks import Callback, History, Logs
+from nn.training.callbacks import Callback, History, Logs, check_monitors
 from nn.training.data import in_known_order, note_columns
 from nn.training.forward import chosen_loss, prepare, prepare_inputs, run_forward
-from nn.training.loop import logs_text, run_batches, run_epochs, train_safely
+from nn.training.loop import Examples, logs_text, run_batches, run_epochs, train_safely
+from nn.training.metrics import Metric
 from nn.training.steps import Stepper
 from nn.training.strays import refuse_strays
 
 __all__ = ["Model", "Sequential", "load_model"]
 
+_BATCH_SIZE = 32
+_PREDICT_ROWS = 1024  # the most that `predict` takes at a time, unless it is told otherwise
+_PREDICT_ENTRIES = 2**23  # and the numbers that it aims to compute for them
 _ANY_LENGTH = 64  # stands in for a length of None while the weights are made
 _adds = itertools.count()
 
 
 class Model(Module):
-    """A `Module` with Keras's `compile`, `fit`, `evaluate` and `predict`."""
+    """A `Module` with Keras's `compile`, `fit`, `evaluate` and `predict`.
 
-    optimizer: Any = None
-    loss: Any = None
-    metrics: Mapping[str, Any] = {}
+    >>> model = nn.Sequential([nn.Dense(1)])
+    >>> model.compile(nn.optimizers.SGD(0.1), "mse")
+    >>> history = model.fit([[0], [1], [2]], [1, 3, 5], epochs=200, verbose=0)
+    >>> model.predict([[3]]).round(2).tolist()
+    [[7.0]]
+    """
+
+    # `compile` sets the first four. Until then the optimizer and the loss are None.
+    optimizer: optimizers.Optimizer = None  # type: ignore[assignment]
+    loss: losses.Loss = None  # type: ignore[assignment]
+    metrics: Mapping[str, Metric] = {}
     backend = "auto"
-    generator: Any = None  # for shuffling and dropout, from the first training step on
+    # Shuffles and dropout draw from this. The first training step makes it.
+    generator: np.random.Generator = None  # type: ignore[assignment]
     history: History | None = None
     stop_training = False
     _stepper: Stepper
     _column_names: Mapping[str, list[str]] = {}  # of "x" and "y", if it was trained on DataFrames
 
-    def __call__(self, *arguments: Any, **options: Any) -> Tensor:
+    def __call__(self, *arguments: object, **options: Any) -> Tensor:
         first = [in_known_order(x, self, "x") for x in arguments[:1]]
         return super().__call__(*first, *arguments[1:], **options)
 
     def compile(
         self,
-        optimizer: Any = "rmsprop",
-        loss: Any = None,
+        optimizer: str | optimizers.Optimizer = "rmsprop",
+        loss: losses.Choice | None = None,
         *,
-        metrics: Any = None,
+        metrics: Sequence[str | Metric] | None = None,
         backend: str = "auto",
-        **others: Any,
+        **others: object,
     ) -> None:
         """Choose how to train. Every `backend` gives the same results, to rounding.
 
@@ -80,18 +94,18 @@ class Model(Module):
 
     def fit(
         self,
-        x: Any,
-        y: Any,
+        x: object,
+        y: object,
         batch_size: int | None = None,
         epochs: int = 1,
         verbose: int | str = "auto",
         callbacks: Iterable[Callback] | Callback | None = None,
         validation_split: float = 0.0,
-        validation_data: tuple[Any, Any] | None = None,
+        validation_data: tuple[object, object] | None = None,
         shuffle: bool = True,
         *,
         initial_epoch: int = 0,
-        **others: Any,
+        **others: object,
     ) -> History:
         """Train for some passes over the examples, in batches of 32 unless told otherwise.
 
@@ -106,8 +120,11 @@ class Model(Module):
         given = [callbacks] if isinstance(callbacks, Callback) else list(callbacks or [])
         if not all(isinstance(callback, Callback) for callback in given):
             raise TypeError("Each callback must be an instance of nn.callbacks.Callback.")
-        pitfalls.warn_of_unused_hooks(self, "train", "test", "predict", callbacks=given)
-        x, y = self._prepare(x, y, training=True)
+        self._refuse_hooks("train")
+        if validation_data is not None or split:
+            self._refuse_hooks("test")
+        pitfalls.refuse_unused_hooks(given, None, "test", "predict")
+        examples = self._prepare(x, y, training=True)
         validation = None
         if validation_data is not None:
             if not isinstance(validation_data, tuple | list) or len(validation_data) != 2:
@@ -116,23 +133,24 @@ class Model(Module):
                 self, *validation_data, self.loss, "validation ", self._stepper.trial
             )
         elif split:
-            cut = math.floor(len(x) * (1 - split))
-            if cut in (0, len(x)):
-                raise ValueError(
-                    f"validation_split={split} of {len(x)} rows leaves one side empty."
-                )
-            (x, y), validation = (x[:cut], y[:cut]), (x[cut:], y[cut:])
+            examples, validation = _split(*examples, split)
             if metrics_module.are_classes(self.metrics, self.loss):
-                pitfalls.warn_of_unseen_classes(y, validation[1])
+                pitfalls.warn_of_unseen_classes(examples[1], validation[1])
+        logged = ["loss", *self.metrics]
+        if validation is not None:
+            logged += [f"val_{name}" for name in logged]
+        check_monitors(given, logged)
         self.history = history = History()
         level = 1 if verbose == "auto" else int(verbose)
-        run_epochs(self, (x, y), validation, span, size, shuffle, [*given, history], level)
+        run_epochs(self, examples, validation, span, size, shuffle, [*given, history], level)
         return history
 
-    def train_on_batch(self, x: Any, y: Any, *, return_dict: bool = False, **others: Any) -> Any:
+    def train_on_batch(
+        self, x: object, y: object, *, return_dict: bool = False, **others: object
+    ) -> Any:
         """Take one step. Returns the loss, and any metrics, from before it."""
         refuse_others("train_on_batch", others)
-        pitfalls.warn_of_unused_hooks(self, "train")
+        self._refuse_hooks("train")
         batch = self._prepare(x, y, training=True)
         # Users' code can read anything, which may have changed since the last call.
         backend = "eager" if self._stepper.users_code else self.backend
@@ -143,48 +161,70 @@ class Model(Module):
 
     def evaluate(
         self,
-        x: Any,
-        y: Any,
+        x: object,
+        y: object,
         batch_size: int | None = None,
         verbose: int | str = "auto",
         *,
         return_dict: bool = False,
-        **others: Any,
+        **others: object,
     ) -> Any:
-        """The loss or, with metrics, a list that starts with it."""
+        """Return the loss or, with metrics, a list that starts with it."""
         refuse_others("evaluate", others)
-        pitfalls.warn_of_unused_hooks(self, "test")
+        self._refuse_hooks("test")
         logs = run_batches(self, self._prepare(x, y), _batch_size(batch_size), "eager")
         if verbose not in (0, "auto"):
             print(logs_text(logs))
         return _as_keras_returns(logs, return_dict)
 
     def predict(
-        self, x: Any, batch_size: int | None = None, verbose: int | str = "auto", **others: Any
+        self,
+        x: object,
+        batch_size: int | None = None,
+        verbose: int | str = "auto",
+        **others: object,
     ) -> Array:
-        """The outputs, as a plain array with a row for each example."""
+        """Return the outputs, as a plain array with a row for each example."""
         refuse_others("predict", others)
-        pitfalls.warn_of_unused_hooks(self, "predict")
-        x, size = prepare_inputs(self, x), _batch_size(batch_size, default=1024)
+        self._refuse_hooks("predict")
+        rows = prepare_inputs(self, x)
+        size = self._rows_at_a_time(rows) if batch_size is None else _batch_size(batch_size)
+        parts = []
         with no_grad():
-            parts = [self(x[at : at + size], training=False).data for at in range(0, len(x), size)]
+            for start in range(0, len(rows), size):
+                parts.append(self(rows[start : start + size], training=False).data)
         return np.concatenate(parts)
 
-    def gradients(self, x: Any, y: Any) -> list[Array]:
-        """The loss's gradients in `get_weights` order, with dropout off. Changes nothing."""
+    def _rows_at_a_time(self, rows: Array) -> int:
+        """Large batches are quicker, but they must fit in memory, so measure a pass on two rows."""
+        if len(rows) <= _BATCH_SIZE:
+            return _BATCH_SIZE
+        start = next(serials)
+        with switch(recording=True), within(updates={}):
+            output = self(rows[:2], training=False)
+        entries = sum(node.size for node in order_since([output], start) if node.op)
+        return int(np.clip(2 * _PREDICT_ENTRIES // max(entries, 1), _BATCH_SIZE, _PREDICT_ROWS))
+
+    def gradients(self, x: object, y: object) -> list[Array]:
+        """Return the loss's gradients in `get_weights` order, with dropout off.
+
+        A weight that does not train gets zeros. This changes nothing: moving statistics take in
+        the batch only when an optimizer's `apply_gradients` next trains this model.
+        """
         loss = chosen_loss(self)
         examples, earlier = prepare(self, x, y, loss), self.trainable_weights
         run = run_forward(self, *examples, loss)
         refuse_strays(run, self.trainable_weights, earlier)
         weights = self.parameters()
         gradients = pull_back(weights, [run.loss], [filled(run.loss, 1.0)], symbolic=False)
+        statistics.leave_waiting(self, run.x)
         awaiting_a_step.update({weight.serial: weight for weight in weights})
         return [
             np.array(g if w.requires_grad else filled(w, 0)) for w, g in zip(weights, gradients)
         ]
 
     def get_layer(self, name: str | None = None, index: int | None = None) -> Module:
-        """One of `layers`, by its name or by its place."""
+        """Return one of `layers`, by its name or by its place."""
         layers: list[Module] = self.layers
         if (name is None) == (index is None):
             raise ValueError("get_layer takes a name or an index, and not both.")
@@ -196,7 +236,7 @@ class Model(Module):
             f"layers are {', '.join(layer.name for layer in layers)}."
         )
 
-    def build(self, input_shape: tuple[Any, ...]) -> None:
+    def build(self, input_shape: InputShape) -> None:
         """Make every layer's weights for inputs of this shape, whose first length is ignored."""
         self.built = True
         try:
@@ -205,14 +245,13 @@ class Model(Module):
             self.built = False
             raise
 
-    def _build_for(self, x: Tensor, others: dict[str, Any]) -> None:
+    def _build_for(self, x: Tensor, others: dict[str, object]) -> None:
         if not others or type(self).build is not Model.build:  # its trial gives `call` one input
             super()._build_for(x, others)
 
-    def summary(self, print_fn: Any = print, **others: Any) -> None:
-        """Print each layer's output shape and number of weights."""
-        if not callable(print_fn := print_fn or print):  # Keras has a line's length in first place
-            others["line_length"] = print_fn
+    def summary(self, *, print_fn: Callable[[str], object] | None = None, **others: object) -> None:
+        """Print each layer's output shape and number of weights, and the back end."""
+        print_fn = print_fn or print
         refuse_others("summary", others)
         calls = [] if self.example_shape is None else self._trial_calls(self.example_shape)
         shapes = {call.module: str((None, *call.output.shape[1:])) for call in calls}
@@ -232,25 +271,30 @@ class Model(Module):
             backend, reason = stepper.choice(self)
             print_fn(f"Back end: {backend}, because {reason}.")
 
-    def save(self, path: str | os.PathLike[str], **others: Any) -> None:
+    def save(self, path: str | os.PathLike[str], **others: object) -> None:
         """Write the architecture, weights, optimizer state and random state to one .npz file."""
         refuse_others("save", others)
-        files.save(self, path)
+        from nn.saving import writing
+
+        writing.save(self, path)
 
     def __getattr__(self, name: str) -> Any:
         if name != "layers":  # a fallback, not a property, so that a subclass may assign to it
             return no_attribute(self, name)
         return [part for part in self.parts(nested=False)[1:] if isinstance(part, Module)]
 
-    def __getstate__(self) -> dict[str, Any]:
-        passing = ("_stepper", "_end", "history")
+    def __getstate__(self) -> dict[str, object]:
+        passing = ("_stepper", "_end", "_waiting", "history")
         state = {name: x for name, x in super().__getstate__().items() if name not in passing}
         return {**state, "_version": migration.VERSION}
 
     def __setstate__(self, state: dict[str, object]) -> None:
-        vars(self).update(migration.upgraded(state))
+        super().__setstate__(migration.upgraded(state))
 
-    def _prepare(self, x: Any, y: Any, training: bool = False) -> tuple[Array, Array]:
+    def _refuse_hooks(self, kind: str) -> None:
+        pitfalls.refuse_unused_hooks([self, self.optimizer], self.loss, kind)
+
+    def _prepare(self, x: object, y: object, training: bool = False) -> tuple[Array, Array]:
         if self.loss is None:
             raise ValueError('The model has no loss. First call model.compile(loss="mse") or such.')
         stepper = vars(self).setdefault("_stepper", Stepper())
@@ -259,14 +303,15 @@ class Model(Module):
             self.generator = training_generator()
         stepper.refresh(self)
         if training and not stepper.weights:
-            mend = "Make layers in __init__ or build, and hold them as attributes or in a list"
-            mend = "Set some .trainable to True" if self.weights else mend
-            raise ValueError(f"{self.name} has no weights to train. {mend}.")
+            fix = "Make layers in __init__ or build, and hold them as attributes or in a list"
+            if self.weights:
+                fix = "Set some .trainable to True"
+            raise ValueError(f"{self.name} has no weights to train. {fix}.")
         if training:
             note_columns(self, x=x, y=y)
         return examples
 
-    def _trial_calls(self, example_shape: tuple[Any, ...]) -> list[Call]:
+    def _trial_calls(self, example_shape: InputShape) -> list[Call]:
         known = self.example_shape
         calls = _trial(
             self, np.ones((2, *(_ANY_LENGTH if n is None else n for n in example_shape)))
@@ -279,28 +324,26 @@ class Model(Module):
 class Sequential(Model):
     """Layers applied in turn. It builds on its first data, or at once given an input shape."""
 
-    _input_shape: tuple[Any, ...] | None = None  # if some of its lengths vary
+    _input_shape: InputShape | None = None  # if some of its lengths vary
     # At the last trial: the layers, their output, and the turn of that `add` among all models'.
-    _end: tuple[list[Module], Any, int] = ([], None, 0)
+    _end: tuple[list[Module], Operand, int] = ([], None, 0)
 
     def __init__(
-        self,
-        layers: Iterable[Any] | None = None,
-        trainable: bool | str | None = True,
-        name: str | None = None,
-        **options: Any,
+        self, layers: Iterable[Module | Input] | None = None, *more: object, **options: Any
     ) -> None:
-        """A name may also come in second place."""
-        if trainable is None or isinstance(trainable, str):
-            name, trainable = trainable or name, True
-        super().__init__(name, trainable=trainable, **options)
+        super().__init__(**options)
         self.layers: list[Module] = []
-        if isinstance(layers, Module):
-            raise TypeError("Sequential takes a list of layers: Sequential([layer, ...]).")
+        if isinstance(layers, Module | Input) or more:
+            raise TypeError(
+                "Sequential takes one list of layers, and other arguments by name: "
+                "Sequential([layer, ...], name=...)."
+            )
         for layer in layers or []:
             self.add(layer)
 
-    def add(self, layer: Module | Input) -> None:
+    def add(self, layer: Module | Input, **others: object) -> None:
+        """Put a layer at the end, and build it if the shape of the model's input is known."""
+        refuse_others("add", others)
         shape = self._input_shape if self.example_shape is None else self.example_shape
         if isinstance(layer, Input) and (self.layers or shape is not None):
             raise ValueError("An Input must come first in a Sequential, and only once.")
@@ -318,7 +361,7 @@ class Sequential(Model):
             self.layers.pop()
             raise
 
-    def _build_the_last(self, shape: tuple[Any, ...], turn: int) -> None:
+    def _build_the_last(self, shape: InputShape, turn: int) -> None:
         """Try only the new layer if we can, so that a long model is not run again at each `add`."""
         tried, output, last_turn = self._end
         if type(self).call is not Sequential.call or type(self).build is not Model.build:
@@ -332,35 +375,49 @@ class Sequential(Model):
             calls = self._trial_calls(shape)
         self._end = self.layers.copy(), calls[0].output.raw, turn
 
-    def call(self, x: Tensor) -> Operand:
+    def call(self, x: Tensor, training: int | None = None) -> Operand:
         if not self.layers:
             raise ValueError(f"{self.name} has no layers. Add some with model.add(layer).")
         for layer in self.layers:
-            x = layer(x)
+            x = layer(x, training=training)
         return x
 
 
 def load_model(
-    path: str | os.PathLike[str], custom_objects: Mapping[str, Any] | None = None, **others: Any
+    path: str | os.PathLike[str],
+    custom_objects: Mapping[str, object] | None = None,
+    **others: object,
 ) -> Model:
     """Read a file that `Model.save` wrote. Name your own classes and functions in the dict."""
     refuse_others("load_model", others)
-    model = files.load(path, custom_objects or {})
+    from nn.saving import reading
+
+    model = reading.load(path, custom_objects or {})
     if not isinstance(model, Model):
         raise ValueError(f"{path} holds no model.")
     return model
 
 
-def _trial(module: Module, x: Any) -> list[Call]:
+def _trial(module: Module, x: object) -> list[Call]:
     calls: list[Call] = []
-    with switch(recording=False, origins=None), within(training=False, calls=calls):
+    with switch(recording=False, origins=None), within(training=False, calls=calls, updates={}):
         module(x)
     return calls
 
 
-def _batch_size(given: int | None, default: int = 32) -> int:
-    return default if given is None else whole_number("batch_size", given)
+def _split(x: Array, y: Array, fraction: float) -> tuple[Examples, Examples]:
+    """The rows to train on, and this fraction of the rows, from the end, to validate on."""
+    cut = math.floor(len(x) * (1 - fraction))
+    if cut in (0, len(x)):
+        raise ValueError(f"validation_split={fraction} of {len(x)} rows leaves one side empty.")
+    return (x[:cut], y[:cut]), (x[cut:], y[cut:])
+
+
+def _batch_size(given: int | None) -> int:
+    return _BATCH_SIZE if given is None else whole_number("batch_size", given)
 
 
 def _as_keras_returns(logs: Logs, return_dict: bool) -> Any:
-    return logs if return_dict else list(logs.values()) if len(logs) > 1 else logs["loss"]
+    if return_dict:
+        return logs
+    return list(logs.values()) if len(logs) > 1 else logs["loss"]

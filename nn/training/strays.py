@@ -13,7 +13,7 @@ def refuse_strays(run: Pass, weights: Sequence[Node], earlier: Sequence[Node]) -
 
     `weights` are those that the model trains after this pass, and `earlier` those from before it.
     """
-    name, start = run.calls[0].module.name, run.calls[0].start
+    name = run.calls[0].module.name
     trained = set(weights)
     has_lost_one = not trained.issuperset(earlier)
     for node in _sources(run.loss, run.start):
@@ -24,9 +24,7 @@ def refuse_strays(run: Pass, weights: Sequence[Node], earlier: Sequence[Node]) -
                 "wrap it, as in Tensor(0.1 * array), or compute the Tensor inside call. If it is "
                 "meant to stay fixed, use its .detach()."
             )
-        if node in trained and not (has_lost_one and node.serial > start):
-            continue
-        if any(not x.module.trainable and node in set(x.module._weights_held()) for x in run.calls):
+        if node in trained and not (has_lost_one and node.serial > run.start):
             continue
         weight = node.label or f"of shape {node.shape}"
         if node.serial < run.start:

@@ -24,7 +24,7 @@ _PLAIN = (type(None), str, int, float, np.generic)
 # These attributes reach the compiled loop as data, or do not reach it at all.
 _NOT_IN_A_STEP = {
     "learning_rate", "iterations", "slots", "history", "stop_training", "_stepper", "_end",
-    "_column_names",
+    "_column_names", "_waiting",
 }  # fmt: skip
 
 
@@ -35,7 +35,7 @@ class Survey:
     `users_code` names the first part that is not ours, and is empty if there is none.
     """
 
-    def __init__(self, model: Module) -> None:
+    def __init__(self, model: Module | Loss) -> None:
         self.settings: list[object] = []
         self.users_code = ""
         classes: dict[type, None] = {}
@@ -65,7 +65,7 @@ def _is_our_function(function: object) -> bool:
     return is_ours(function)
 
 
-def contents(model: Module) -> Iterator[object]:
+def contents(model: Module | Loss) -> Iterator[object]:
     """The model, and the values in the attributes, lists and dicts of it and of its parts."""
     pending: list[object] = [model]
     opened: set[int] = set()

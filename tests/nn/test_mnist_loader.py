@@ -49,3 +49,8 @@ def test_a_wrong_or_failed_download_is_not_kept(served):
     with pytest.raises(OSError, match="404"):
         mnist.load_data()
     assert not (served.parent / "cache").exists()
+
+
+def test_a_path_to_no_file_says_how_to_download(tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"call load_data\(\)"):
+        mnist.load_data(path=tmp_path / "mnist.npz")

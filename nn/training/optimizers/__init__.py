@@ -7,18 +7,21 @@ and `fit` traces it into the compiled step.
 from __future__ import annotations
 
 import difflib
+import functools
 import inspect
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import autograd_lite as ag
 from autograd_lite import Tensor
 from autograd_lite.core.floats import Array, as_floats
 from autograd_lite.core.mode import mode
 from autograd_lite.engine import Node, Operand, raw
-from nn.lookup import by_name, no_attribute, number, refuse_others, warn
+from nn.layers import statistics
+from nn.lookup import by_name, no_attribute, number, refuse_others
 from nn.training.optimizers import schedules
 
 __all__ = ["SGD", "RMSprop", "Adam", "schedules", "get"]
@@ -32,40 +35,54 @@ _SETTINGS = """learning_rate lr rate alpha momentum nesterov rho beta_1 beta_2 e
 
 
 class Optimizer:
+    """Changes weights by their gradients. A subclass states its rule in `update`."""
+
     slot_count = 0  # arrays of state for each weight, which start at zero
     _letters = "uvmpqrst"
     clipnorm: float | None = None
     clipvalue: float | None = None
     global_clipnorm: float | None = None
 
-    def __init__(self, learning_rate: Rate, *, name: str | None = None, **options: Any) -> None:
+    def __init__(self, learning_rate: Rate, *, name: str | None = None, **options: object) -> None:
         limits = {key: x for key in _CLIPPING if (x := options.pop(key, None)) is not None}
         refuse_others(self, options)
         if len(limits) > 1:
             raise ValueError(f"Give only one of {' and '.join(limits)}.")
         vars(self).update({key: number(key, x, positive=True) for key, x in limits.items()})
-        if name or not hasattr(type(self), "name"):  # a subclass may have its own
-            self.name = name or type(self).__name__
+        self.name = name or type(self).__name__
         self.learning_rate = learning_rate
-        if not callable(learning_rate):
-            self.learning_rate = number("learning_rate", learning_rate)
         self.iterations = 0
         self.slots: dict[Node, list[Tensor]] = {}
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        """A setting that nothing reads would change nothing, in silence."""
+    def __setattr__(self, name: str, value: object) -> None:
+        """Refuse a setting that nothing reads, since it would change nothing."""
         is_ours = type(self).__module__ == __name__  # a subclass may read whatever it likes
         if is_ours and not (name in vars(self) or hasattr(type(self), name)):
             own = [x for x in inspect.signature(type(self)).parameters if x != "options"]
             if name not in own and difflib.get_close_matches(name, _SETTINGS.split(), cutoff=0.8):
-                warn(
-                    f"{type(self).__name__} has no setting {name!r}, so training ignores it. Its "
-                    f"settings are {', '.join(own)}."
+                raise AttributeError(
+                    f"{type(self).__name__} has no setting {name!r}, so training would ignore it. "
+                    f"Its settings are {', '.join(own)}."
                 )
         super().__setattr__(name, value)
 
     if not TYPE_CHECKING:  # a checker would take every name for an attribute
         __getattr__ = no_attribute
+
+    @property
+    def learning_rate(self) -> float:
+        """The rate of the next step. You may set it to a number, or to a function of the step."""
+        rate = vars(self)["learning_rate"]
+        return float(rate(self.iterations) if callable(rate) else rate)
+
+    @learning_rate.setter
+    def learning_rate(self, rate: Rate) -> None:
+        vars(self)["learning_rate"] = rate if callable(rate) else number("learning_rate", rate)
+
+    @property
+    def _schedule(self) -> Callable[[int], float] | None:
+        rate = vars(self).get("learning_rate")
+        return rate if callable(rate) else None
 
     @property
     def iterations(self) -> int:
@@ -86,12 +103,11 @@ class Optimizer:
         return tuple(self._letters[: self.slot_count])
 
     def _within_limits(self, gradients: Sequence[Operand]) -> list[Operand]:
-        """The gradients, within a limit on each entry, on each one's norm, or on that of all."""
+        """Clip the gradients, by a limit on each entry, on each one's norm, or on that of all."""
         if limit := self.clipnorm:
-            return [g * (limit / ag.maximum(ag.norm(g), limit)) for g in gradients]
-        if limit := self.global_clipnorm:
-            norm = ag.sqrt(sum(ag.sum(ag.square(g)) for g in gradients))
-            factor = limit / ag.maximum(norm, limit)
+            return [g * _clipping_factor([g], limit) for g in gradients]
+        if (limit := self.global_clipnorm) and gradients:
+            factor = _clipping_factor(gradients, limit)
             return [g * factor for g in gradients]
         if limit := self.clipvalue:
             return [ag.clip(g, -limit, limit) for g in gradients]
@@ -103,9 +119,9 @@ class Optimizer:
 
     def learning_rates(self, steps: int) -> Array:
         """The learning rate of each of the next steps."""
-        rate, first = self.learning_rate, self.iterations
-        if not callable(rate):
-            return np.full(steps, number("learning_rate", rate))
+        rate, first = self._schedule, self.iterations
+        if rate is None:
+            return np.full(steps, self.learning_rate)
         rates = as_floats([rate(step) for step in range(first, first + steps)], float, "The rate")
         if not (fine := (rates >= 0) & (rates < np.inf)).all():
             number(f"The rate at step {first + fine.argmin()}", float(rates[fine.argmin()]))
@@ -116,11 +132,12 @@ class Optimizer:
         return rate
 
     def step_sizes(self, steps: int) -> Array:
-        """The same for each of the next steps."""
+        """What `update` gets as its rate at each of the next steps."""
         t = self.iterations + np.arange(1.0, steps + 1)
         return np.asarray(self._step_size_at(self.learning_rates(steps), t))
 
     def state_of(self, weight: Node) -> list[Tensor]:
+        """The arrays that this optimizer keeps for a weight. They start at zero."""
         state = self.slots.get(weight, [])
         if len(state) != self.slot_count or any(slot.shape != weight.shape for slot in state):
             zeros = np.zeros(weight.shape, weight.dtype)
@@ -128,31 +145,46 @@ class Optimizer:
             self.slots[weight] = state
         return state
 
-    def apply_gradients(self, grads_and_vars: Iterable[tuple[Any, Node]]) -> None:
-        """Take one step, from pairs of a gradient and its weight."""
+    def apply_gradients(self, grads_and_vars: Iterable[tuple[ArrayLike, Node]]) -> None:
+        """Take one step, from pairs of a gradient and its weight. Frozen weights are skipped.
+
+        >>> w = ag.Tensor([1.0, 2.0])
+        >>> nn.optimizers.SGD(0.5).apply_gradients([([2.0, 2.0], w)])
+        >>> w.data.tolist()
+        [0.0, 1.0]
+        """
         rate = float(self.step_sizes(1)[0])
         weights, gradients = [], []
-        for gradient, weight in grads_and_vars:
+        for given, weight in grads_and_vars:
             if not isinstance(weight, Node):
                 raise TypeError("apply_gradients takes zip(gradients, model.parameters()).")
-            gradient = as_floats(raw(gradient), weight.dtype, "A gradient")
+            gradient = as_floats(raw(given), weight.dtype, "A gradient")
             if gradient.shape != weight.shape:
                 raise ValueError(
-                    f"A gradient has shape {gradient.shape}, its weight {weight.shape}."
+                    f"A gradient has shape {gradient.shape}, its weight {weight.shape}. Pair "
+                    "model.gradients(x, y) with model.parameters(), which has the same order."
                 )
-            weights.append(weight)
-            gradients.append(gradient)
-        changes: list[tuple[Any, Any]] = []
+            if weight.requires_grad:
+                weights.append(weight)
+                gradients.append(gradient)
+        statistics.require_known(weights)
+        changes: list[tuple[Node, Operand]] = []
         for weight, gradient in zip(weights, self._within_limits(gradients)):
             nodes = [weight, *self.state_of(weight)]
             changes += zip(nodes, self.update(weight.raw, gradient, rate, *map(raw, nodes[1:])))
         for node, value in changes:
             node.data = value
+        statistics.put_in(weights)
         self.iterations += 1
 
-    def apply(self, grads: Iterable[Any], trainable_variables: Iterable[Node]) -> None:
-        """Take one step, from the gradients and their weights."""
-        self.apply_gradients(zip(grads, trainable_variables, strict=True))
+
+def _clipping_factor(gradients: Sequence[Operand], limit: float) -> Operand:
+    """The number, at most 1, that brings the norm of all these gradients within the limit."""
+    # The square of a large entry would overflow, so we measure in units of the largest one.
+    unit = functools.reduce(ag.maximum, [ag.max(ag.abs(g)) for g in gradients], limit)
+    norm = ag.sqrt(sum(ag.sum(ag.square(g / unit)) for g in gradients))
+    allowed = limit / unit
+    return allowed / ag.maximum(norm, allowed)
 
 
 class SGD(Optimizer):
@@ -179,7 +211,9 @@ class SGD(Optimizer):
         if not state:
             return [w - step]
         velocity = self.momentum * state[0] - step
-        return [w + (self.momentum * velocity - step if self.nesterov else velocity), velocity]
+        if self.nesterov:
+            return [w + (self.momentum * velocity - step), velocity]
+        return [w + velocity, velocity]
 
 
 class RMSprop(Optimizer):
@@ -213,7 +247,7 @@ class RMSprop(Optimizer):
 
 
 class Adam(Optimizer):
-    """The recent mean of each gradient, over its recent root mean square."""
+    """Steps by the recent mean of each gradient, divided by its recent root mean square."""
 
     slot_count, _letters = 2, "mv"
 
@@ -240,7 +274,8 @@ class Adam(Optimizer):
         return [w - rate * mean / (ag.sqrt(mean_square) + self.epsilon), mean, mean_square]
 
 
-def get(identifier: Any) -> Optimizer:
+def get(identifier: str | Optimizer | type[Optimizer]) -> Optimizer:
+    """Return the optimizer for a name, one of our classes or an instance."""
     if isinstance(identifier, Optimizer):
         return identifier
     known: dict[str, Callable[[], Optimizer]] = {"sgd": SGD, "rmsprop": RMSprop, "adam": Adam}

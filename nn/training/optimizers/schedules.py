@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 from nn.lookup import number, refuse_others
 
@@ -29,14 +28,18 @@ class _Decay:
 
 
 class ExponentialDecay(_Decay):
-    """Multiplied by `decay_rate` every `decay_steps` steps."""
+    """Multiplies the rate by `decay_rate` every `decay_steps` steps.
+
+    >>> nn.optimizers.schedules.ExponentialDecay(1.0, decay_steps=10, decay_rate=0.5)(20)
+    0.25
+    """
 
     def __call__(self, step: int) -> float:
         return self.initial_learning_rate * math.pow(self.decay_rate, self._periods(step))
 
 
 class InverseTimeDecay(_Decay):
-    """Divided by 1 + decay_rate × step / decay_steps."""
+    """Divides the rate by 1 + decay_rate × step / decay_steps."""
 
     def __call__(self, step: int) -> float:
         return self.initial_learning_rate / (1 + self.decay_rate * self._periods(step))
@@ -51,7 +54,7 @@ class CosineDecay:
         decay_steps: float,
         alpha: float = 0.0,
         name: str | None = None,
-        **others: Any,
+        **others: object,
     ) -> None:
         refuse_others(self, others)
         self.initial_learning_rate = number("initial_learning_rate", initial_learning_rate)

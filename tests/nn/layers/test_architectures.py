@@ -7,7 +7,7 @@ import nn
 
 
 @pytest.mark.parametrize(
-    ("make", "shape", "mend"),
+    ("make", "shape", "fix"),
     [
         (lambda: nn.Conv2D(2, 3), (8, 8), r"no axis of channels, add one with x\[..., None\]"),
         (lambda: nn.MaxPooling2D(), (8, 8), "no axis of channels"),
@@ -18,10 +18,10 @@ import nn
         (lambda: nn.Reshape((4, -1)), (6,), "Keep their 6 entries"),
     ],
 )
-def test_an_input_that_does_not_fit_is_refused_with_the_mend(make, shape, mend):
-    with pytest.raises(ValueError, match=mend):
+def test_an_input_that_does_not_fit_is_refused_with_the_fix(make, shape, fix):
+    with pytest.raises(ValueError, match=fix):
         nn.Sequential([nn.Input(shape), make()])
-    with pytest.raises(ValueError, match=mend):
+    with pytest.raises(ValueError, match=fix):
         make()(np.ones((2, *shape)))
 
 
@@ -86,3 +86,15 @@ def test_a_checkpoint_keeps_the_best_epochs_with_their_statistics(tmp_path):
     best = nn.load_model(tmp_path / "2.npz")
     assert best.evaluate(x, y) == pytest.approx(min(history["val_loss"]))
     np.testing.assert_allclose(best.get_weights()[2], 0.75 * x.mean(0), rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("mask", "is_causal"), [([[0, 0], [1, 1]], False), ([[0, 1], [1, 1]], True)]
+)
+def test_a_query_that_may_see_nothing_takes_nothing_from_the_values(mask, is_causal):
+    layer, x = nn.MultiHeadAttention(2, 3), np.random.default_rng(0).normal(size=(1, 2, 4))
+    output = layer(x, x, attention_mask=np.array([mask], bool), use_causal_mask=is_causal)
+    assert output.dtype == "float32" and not output.data[0, 0].any()
+    np.testing.assert_allclose(output.data[0, 1], layer(x, x).data[0, 1], rtol=1e-5)
+    output[0, 0].sum().backward()
+    assert not layer.value_kernel.grad.any() and not layer.query_kernel.grad.any()

@@ -1,8 +1,11 @@
+import copy
+import inspect
 import sys
 
 import numpy as np
 import pytest
 
+import autograd_lite as ag
 import nn
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -26,18 +29,12 @@ def test_a_frozen_module_freezes_what_it_builds_later(start, backend):
     model = nn.Sequential([*start, block, nn.Dense(1)])
     model.compile("sgd", "mse", backend=backend)
     model.fit(X, X, verbose=0)
-    assert [x.tolist() for x in block.get_weights()] == [[[1, 1]], [0, 0], [1]]
+    assert [x.tolist() for x in block.get_weights()] == [[1], [[1, 1]], [0, 0]]
     block.trainable = True
     assert len(model.trainable_weights) == 5
 
 
-def test_sequential_takes_trainable_in_second_place():
-    model = nn.Sequential([nn.Input(1), nn.Dense(1)], False)
-    assert model.trainable_weights == [] and model.name.startswith("sequential")
-    assert nn.Sequential([], "mine").name == "mine"
-
-
-def test_non_trainable_weights_come_after_the_others_and_may_be_left_out():
+def test_non_trainable_weights_come_after_the_others():
     class Shifted(nn.Module):
         def build(self, input_shape):
             self.shift = self.add_weight((1,), "zeros", trainable=False)
@@ -49,13 +46,108 @@ def test_non_trainable_weights_come_after_the_others_and_may_be_left_out():
     model = nn.Sequential([nn.Input(1), Shifted()])
     assert np.ravel(model.get_weights()).tolist() == [1, 0]
     model.set_weights([[2], [3]])
-    model.set_weights([[5]])
-    assert model.predict([[1]]) == 8
+    with pytest.raises(ValueError, match="those that do not train"):
+        model.set_weights([[5]])
+    assert model.predict([[1]]) == 5
 
 
-def test_add_weight_takes_a_dtype_in_third_place():
-    assert nn.Module().add_weight((1,), "ones", "float64").dtype == "float64"
-    assert nn.Module().add_weight((1,), "ones", "mine").label == "mine"
+def test_a_modules_own_weights_come_before_its_layers():
+    class Mine(nn.Module):
+        def __init__(self):
+            self.dense = nn.Dense(2, input_dim=3)
+            self.fixed = self.add_weight((5,), trainable=False)
+            self.scale = self.add_weight((4,))
+
+    assert [w.shape for w in Mine().get_weights()] == [(4,), (5,), (3, 2), (2,)]
+
+
+class Plain(nn.Model):
+    def __init__(self):
+        self.w, self.more = ag.Tensor([1.0]), [ag.Tensor([2.0])]
+        self.constant = ag.Tensor([9.0], requires_grad=False)
+        self.dense = nn.Dense(1, None, True, "ones", input_dim=1)
+
+
+@pytest.mark.parametrize("pick", [lambda m: m.w, lambda m: m.more[0], lambda m: m.dense.kernel])
+def test_a_weight_that_stops_requiring_a_gradient_keeps_its_place(pick, tmp_path):
+    model = Plain()
+    pick(model).requires_grad = False
+    model.trainable = False
+    model.save(tmp_path / "model.npz")
+    loaded = nn.load_model(tmp_path / "model.npz", {"Plain": Plain})
+    for twin in model, copy.deepcopy(model), loaded:
+        assert [w.item() for w in twin.get_weights()] == [1, 2, 1, 0] and twin.dtype == "float64"
+        twin.trainable = True
+        assert len(twin.trainable_weights) == 3 and not pick(twin).requires_grad
+
+
+def test_a_constant_in_the_place_of_a_kernel_is_a_weight_that_does_not_train():
+    layer = nn.Dense(1, input_dim=1)
+    layer.kernel = ag.Tensor([[3.0]], requires_grad=False)
+    assert layer.get_weights()[0] == 3 and len(layer.trainable_weights) == 1
+
+
+def test_a_head_that_is_added_to_a_frozen_model_trains():
+    model = nn.Sequential([nn.Input(3), nn.Dense(4)])
+    model.trainable = False
+    model.add(head := nn.Dense(1))
+    assert set(model.trainable_weights) == set(head.weights)
+
+
+def test_a_layer_is_built_for_what_an_inner_model_gives_now():
+    inner = nn.Sequential([nn.Dense(4)])
+    model = nn.Sequential([nn.Input(3), inner])
+    inner.add(nn.Dense(7))
+    model.add(nn.Dense(1))
+    assert model.layers[-1].kernel.shape == (7, 1)
+
+
+@pytest.mark.parametrize(
+    ("kind", "arguments"),
+    [(nn.Dropout, [0.5]), (nn.BatchNormalization, []), (nn.Sequential, [[nn.Dropout(0.5)]])],
+)
+def test_a_subclass_may_hand_training_on(kind, arguments):
+    class Always(kind):
+        def call(self, x):
+            return super().call(x, training=True)
+
+    class Never(kind):
+        def call(self, x, training=None):
+            return super().call(x, training=False)
+
+    x = np.arange(1.0, 21.0)[:, None]
+    assert not np.allclose(Always(*arguments)(x).data, x, rtol=0.01)
+    np.testing.assert_allclose(Never(*arguments)(x, training=True).data, x, rtol=0.01)
+
+
+@pytest.mark.parametrize(
+    "initializer",
+    [
+        lambda shape: np.full(shape, 2),
+        lambda shape, dtype: np.full(shape, 2, dtype),
+        lambda shape, kind: np.full(shape, 2, kind),
+        lambda shape, *, dtype: np.full(shape, 2, dtype),
+    ],
+)
+def test_an_initializer_may_take_the_dtype(initializer):
+    options = {"kernel_initializer": initializer, "bias_initializer": initializer}
+    for layer in nn.Dense(2, **options), nn.LSTM(2, **options), nn.Conv1D(2, 1, **options):
+        layer(np.ones((1, 2, 2)))
+        assert layer.kernel.data.min() == layer.bias.data.max() == 2
+
+
+def test_keras_s_arguments_are_accepted_at_their_defaults():
+    keras = pytest.importorskip("keras")
+    needed = {"activation": "relu", "target_shape": (2,), "shape": (2,), "rate": 0.1}
+    for name in "layers", "losses", "optimizers", "initializers", "regularizers":
+        ours, theirs = getattr(nn, name), getattr(keras, name)
+        for kind in [x for x in ours.__all__ if x[0].isupper() and hasattr(theirs, x)]:
+            given = {}
+            for key, x in inspect.signature(getattr(theirs, kind)).parameters.items():
+                if key not in ("args", "kwargs"):
+                    is_needed = x.default is x.empty or (kind, key) == ("Input", "shape")
+                    given[key] = needed.get(key, 2) if is_needed else x.default
+            assert isinstance(getattr(ours, kind)(**given), getattr(ours, kind))
 
 
 @pytest.mark.parametrize(
@@ -72,8 +164,11 @@ def test_initializers_have_keras_s_fans_for_any_rank(name, shape, variance):
 
 
 def test_keras_s_usual_arguments_work():
-    layers = [nn.Input((2,), dtype="float32"), nn.Dense(3, None, True, "random_uniform")]
-    layers += [nn.layers.ReLU(), nn.Dropout(0.1, None, 7), nn.Dense(1, trainable=False)]
+    layers = [
+        nn.Input((2,), dtype="float32", sparse=None),
+        nn.Dense(3, None, True, "random_uniform"),
+    ]
+    layers += [nn.layers.ReLU(), nn.Dropout(0.1, seed=7), nn.Dense(1, trainable=False)]
     model = nn.Sequential(layers)
     model.compile(nn.optimizers.RMSprop(name="r"), nn.losses.Huber(name="h"))
     model.fit(np.ones((2, 2)), np.ones(2), verbose=0, sample_weight=None, validation_freq=1)
@@ -84,17 +179,17 @@ def test_keras_s_usual_arguments_work():
     "use",
     [
         lambda model: nn.Dense(1, kernel_constraint="non_neg"),
-        lambda model: nn.Input((2,), 32),
+        lambda model: nn.Input((2,), batch_size=32),
         lambda model: nn.layers.GRU,
         lambda model: nn.optimizers.AdamW,
         lambda model: nn.optimizers.Adam(amsgrad=True),
         lambda model: nn.optimizers.schedules.CosineDecay(0.1, 10, warmup_steps=5),
-        lambda model: nn.losses.BinaryCrossentropy(False, 0.1),
+        lambda model: nn.losses.BinaryCrossentropy(label_smoothing=0.1),
         lambda model: nn.losses.categorical_crossentropy(X, X, label_smoothing=0.1),
         lambda model: nn.callbacks.ReduceLROnPlateau,
         lambda model: model.fit(X, X, class_weight={0: 2}),
         lambda model: model.evaluate(X, X, sample_weight=X),
-        lambda model: model.summary(80),
+        lambda model: model.summary(line_length=80),
         lambda model: model.save_weights,
         lambda model: model.layers[0].add_loss,
         lambda model: model.optimizer.lr,

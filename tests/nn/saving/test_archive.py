@@ -1,5 +1,6 @@
 """Files that were changed after they were saved, and where files go."""
 
+import json
 import shutil
 import stat
 import sys
@@ -74,6 +75,73 @@ def test_an_array_of_the_wrong_size_is_never_read(path, key):
         assert tracemalloc.get_traced_memory()[1] < 4_000_000
     finally:
         tracemalloc.stop()
+
+
+def rewrite(path, arrays, change=lambda description: None, save=np.savez):
+    """Replace some arrays, and make the table of shapes agree with them."""
+    old = arrays_in(path)
+    description = json.loads(str(old["description"]))
+    description["shapes"] |= {key: array.shape for key, array in arrays.items()}
+    change(description)
+    save(path, **old | arrays | {"description": json.dumps(description)})
+
+
+def refused_in_little_memory(path, message):
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match=message):
+            load(path)
+        return tracemalloc.get_traced_memory()[1] < 4_000_000
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    "layer", [nn.Dense(1), nn.Embedding(2, 1), nn.Conv1D(1, 1), nn.LSTM(1), nn.LayerNormalization()]
+)
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_a_weight_is_checked_against_its_layer_before_it_is_unpacked(layer, save, tmp_path):
+    nn.Sequential([nn.Input((2, 2)), layer]).save(path := tmp_path / "model.npz")
+    load(path)
+    rewrite(path, {"array_0": np.zeros((2000, 1000), "float32")}, save=save)
+    assert refused_in_little_memory(path, f"the layer {layer.name} needs")
+
+
+def test_a_file_of_format_1_is_checked_against_its_layers_too(tmp_path):
+    path = shutil.copy(RELEASED.parent / "fa91343" / "adam.npz", tmp_path)
+    load(path)
+    rewrite(path, {"array_0": np.zeros((2000, 1000), "float32")}, save=np.savez_compressed)
+    assert refused_in_little_memory(path, "the layer")
+
+
+def test_any_other_array_may_not_unpack_to_far_more_than_the_file(model, tmp_path):
+    model.save(path := tmp_path / "model.npz")
+    load(path)
+    rewrite(path, {"array_2": np.zeros(2_000_000)}, save=np.savez_compressed)
+    assert refused_in_little_memory(path, "would unpack to 16,")
+
+
+def as_format_1(description):
+    description.update(version=1, resized=None)
+
+
+def as_the_first_release(description):
+    del description["shapes"]
+    as_format_1(description)
+
+
+@pytest.mark.parametrize("width", [2, 6])
+@pytest.mark.parametrize("change", [len, as_format_1, as_the_first_release])
+def test_a_model_that_was_pruned_or_grown_opens_whole(width, change, tmp_path):
+    model = nn.Sequential([nn.Input(3), first := nn.Dense(4), last := nn.Dense(1)])
+    model.compile("adam", "mse")
+    model.fit(np.eye(3), np.ones(3), verbose=0)
+    kept = np.arange(width) % 4
+    first.kernel.data, first.bias.data = first.kernel.data[:, kept], first.bias.data[kept]
+    last.kernel.data = last.kernel.data[kept]
+    model.save(path := tmp_path / "model.npz")
+    rewrite(path, {}, change)
+    np.testing.assert_equal(load(path).get_weights(), model.get_weights())
 
 
 def test_a_damaged_byte_is_noticed_or_does_no_harm(path):

@@ -21,13 +21,30 @@ def unpickled(path):
     return pickle.loads(path.read_bytes())
 
 
-@pytest.mark.parametrize(("suffix", "load"), [("npz", nn.load_model), ("pickle", unpickled)])
-@pytest.mark.parametrize(
-    ("release", "name"), [(x, name) for x in RELEASES for name in expected_of(x)["models"]]
-)
-def test_a_model_predicts_evaluates_and_trains_on(release, name, suffix, load):
-    x, recorded = expected_of(release)["x"], expected_of(release)["models"][name]
-    model = load(release / f"{name}.{suffix}")
+class SelfAttention(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.attention = nn.MultiHeadAttention(2, 2)
+
+    def call(self, x):
+        return self.attention(x, x)
+
+
+MODELS = [
+    path for x in RELEASES for name in expected_of(x)["models"] for path in x.glob(f"{name}.*")
+]
+
+
+@pytest.mark.parametrize("path", sorted(MODELS), ids=lambda x: f"{x.parent.name}/{x.name}")
+def test_a_model_predicts_evaluates_and_trains_on(path):
+    expected = expected_of(path.parent)
+    recorded = expected["models"][path.stem]
+    x = recorded.get("x", expected["x"])
+    if path.suffix == ".npz":
+        model = nn.load_model(path, {"SelfAttention": SelfAttention})
+    else:
+        model = unpickled(path)
+    assert model.backend == "auto"
     assert_allclose(model.predict(x), recorded["predictions"], rtol=1e-5, atol=1e-7)
     scores = model.evaluate(x, recorded["y"], return_dict=True)
     assert scores == pytest.approx(recorded["evaluation"], rel=1e-5)

@@ -45,8 +45,8 @@ def test_the_perceptron_matches_columns_by_name():
     assert perceptron.predict(X[["b", "a"]]).tolist() == Y["u"].tolist()
 
 
-def test_columns_that_partly_match_are_warned_of():
-    with pytest.warns(UserWarning, match=r"\['b', 'c'\].*\['a', 'b'\]"):
+def test_columns_that_partly_match_are_refused():
+    with pytest.raises(ValueError, match=r"\['b', 'c'\].*\['a', 'b'\]"):
         trained().predict(X.set_axis(["b", "c"], axis=1))
 
 

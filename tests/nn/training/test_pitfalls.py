@@ -90,15 +90,50 @@ def test_a_frozen_weight_has_no_penalty():
     assert model.evaluate(X, X) == 0
 
 
-def test_a_metric_that_broadcasts_to_every_pair_is_warned_of():
-    with pytest.warns(UserWarning, match="metric gave n × n"):
-        compiled(unit(), metrics=[lambda t, p: (t - p[:, 0]) ** 2]).evaluate(X, X)
-    compiled(nn.Dense(3), metrics=[lambda t, p: t - p]).evaluate(X, np.eye(3))
+@pytest.mark.parametrize(
+    "metric",
+    [
+        lambda t, p: (t - p[:, 0]) ** 2,
+        lambda t, p: np.mean(np.abs(t.ravel() - p)),
+        lambda t, p: (t == np.argmax(p, -1)).mean(),
+        lambda t, p: float(np.sqrt(((t - p.sum(axis=1)) ** 2).mean())),
+    ],
+)
+def test_a_metric_that_broadcasts_to_every_pair_is_refused(metric):
+    model = compiled(unit(), metrics=[metric])
+    for use in fit, lambda model: model.evaluate(X, X):
+        with pytest.raises(ValueError, match=r"metric.*n × n"):
+            use(model)
+    assert model.get_weights()[0] == 1 and model.optimizer.iterations == 0
 
 
-def test_a_class_to_ignore_is_not_taken_for_no_smoothing():
-    with pytest.raises(TypeError, match="ignore_class"):
-        nn.losses.SparseCategoricalCrossentropy(True, 0)
+@pytest.mark.parametrize(
+    "metric",
+    [
+        lambda t, p: t - p,
+        lambda t, p: t - p.mean(0),
+        lambda t, p: t[:, 0] == p.argmax(-1),
+        lambda t, p: t[:, 0][:, None] > p[:, 0],
+        lambda t, p: (t > t[:, 0]) & (p[:, :1] > p[:, 0]),
+        lambda t, p: np.corrcoef(t[:, 0], p[:, 0] + t[:, 0])[0, 1],
+        lambda t, p: ag.mean(ag.abs(t - p)),
+        lambda t, p: np.add(t, p, out=p.copy(), where=t > 0),
+    ],
+)
+def test_a_metric_that_means_its_shapes_gives_what_it_gives_on_arrays(metric):
+    model = compiled(nn.Dense(3), loss=lambda t, p: (t - p) ** 2, metrics=[metric])
+    assert model.evaluate(X, X)[1] == pytest.approx(np.mean(metric(X, model.predict(X))), 1e-5)
+
+
+@pytest.mark.parametrize("loss", ["bce", "categorical_crossentropy"])
+def test_a_cross_entropy_of_what_is_no_probability_is_refused(loss):
+    model = compiled(nn.Dense(2, kernel_initializer=nn.initializers.Constant(-1)), loss=loss)
+    with pytest.raises(ValueError, match="from_logits=True"):
+        model.fit(X, np.eye(2)[[0, 1, 1]], verbose=0)
+
+
+def test_none_in_first_place_is_the_reduction():
+    assert nn.losses.MeanSquaredError(None)([[0.0], [0.0]], [[1.0], [3.0]]).tolist() == [1, 9]
 
 
 @pytest.mark.parametrize("method", ["fit", "evaluate", "gradients", "train_on_batch"])
@@ -111,8 +146,8 @@ def test_a_class_to_ignore_is_not_taken_for_no_smoothing():
         lambda t, p: t[:, 0] * (t - p) ** 2,
     ],
 )
-def test_a_loss_that_broadcasts_to_every_pair_is_warned_of(loss, method):
-    with pytest.warns(UserWarning, match=r"n × n.*y_true\[:, 0\]"):
+def test_a_loss_that_broadcasts_to_every_pair_is_refused(loss, method):
+    with pytest.raises(ValueError, match=r"n × n.*y_true\[:, 0\]"):
         getattr(compiled(unit(), loss=loss), method)(X, X)
 
 
@@ -197,6 +232,51 @@ def test_a_tensor_held_out_of_sight_is_refused():
         fit(model)
 
 
+SCALE = ag.Tensor([2.0], "scale", dtype="float32")
+SHIFT = ag.Value(0.5)
+
+
+@pytest.mark.parametrize("backend", ["auto", "numpy"])
+@pytest.mark.parametrize(
+    ("activation", "loss", "weight"),
+    [(lambda a: SCALE * a, "mse", SCALE), (None, lambda y, p: (y - p - SHIFT) ** 2, SHIFT)],
+)
+def test_a_weight_outside_the_model_is_refused_until_it_is_frozen_or_held(
+    activation, loss, weight, backend, monkeypatch
+):
+    model = compiled(unit(activation=activation), loss=loss, backend=backend)
+    with pytest.raises(ValueError, match=r"Hold it.*freeze it"):
+        fit(model)
+    assert model.get_weights()[0] == 1
+    monkeypatch.setattr(weight, "requires_grad", False)
+    fit(model)
+    monkeypatch.setattr(weight, "requires_grad", True)
+    monkeypatch.setattr(weight, "data", before := np.copy(weight.data))
+    model.extra = weight
+    fit(model)
+    assert weight.data != before
+
+
+def test_a_weight_that_only_a_later_step_uses_is_refused_and_the_epoch_is_undone():
+    model = Calling(lambda self, x: x * SCALE if x.data[0] == 3 else x)
+    model.compile("sgd", "mse")
+    with pytest.raises(ValueError, match="scale"):
+        fit(model, batch_size=1, shuffle=False)
+    assert model.get_weights()[0] == 1
+
+
+def test_a_tensor_that_was_computed_before_the_pass_is_refused():
+    model = compiled(layer := unit(), other := unit())
+    other.kernel = layer.kernel.T
+    with pytest.raises(ValueError, match="computed earlier, by transpose"):
+        fit(model)
+
+
+def assigns_a_tensor_anew(self, x):
+    self.w = ag.Tensor([2.0], "kernel")
+    return x * self.w
+
+
 def assigns_anew(self, x):
     self.inner = nn.Dense(2)
     return self.inner(x)
@@ -209,8 +289,10 @@ def assigns_anew(self, x):
         lambda self, x: nn.Sequential([nn.Input(1), nn.Dense(2)])(x),
         lambda self, x: unit()(x),
         assigns_anew,
+        assigns_a_tensor_anew,
     ],
 )
+@pytest.mark.parametrize("backend", ["auto", "numpy"])
 def test_a_layer_made_within_call_is_refused(function, backend):
     model = Calling(function)
     model.compile("sgd", "mse", backend=backend)
@@ -268,8 +350,8 @@ def test_a_layer_that_only_training_uses_is_silent():
 
 
 @pytest.mark.parametrize("name", ["lr", "learningrate", "momentum", "beta1", "weight_decay"])
-def test_a_setting_that_the_optimizer_lacks_is_warned_of(name):
-    with pytest.warns(UserWarning, match=f"{name}.*learning_rate"):
+def test_a_setting_that_the_optimizer_lacks_is_refused(name):
+    with pytest.raises(AttributeError, match=f"{name}.*learning_rate"):
         setattr(nn.optimizers.Adam(), name, 0.0)
 
 
@@ -292,10 +374,10 @@ def test_real_settings_and_users_own_attributes_are_silent():
         ("test_step", "evaluate"),
     ],
 )
-def test_a_models_hook_that_is_never_called_is_warned_of(hook, method):
+def test_a_models_hook_that_is_never_called_is_refused(hook, method):
     model = type("Mine", (nn.Sequential,), {hook: lambda self, *data: 0})([unit()])
     model.compile("sgd", "mse")
-    with pytest.warns(UserWarning, match=f"Mine.{hook} .*never calls"):
+    with pytest.raises(TypeError, match=f"Mine.{hook} .*never calls"):
         getattr(model, method)(X, ZEROS)
     model.predict(X)
 
@@ -325,6 +407,24 @@ def test_a_callback_is_given_its_model_and_params():
     model, callback = compiled(unit()), Mine()
     fit(model, 2, callbacks=[callback])
     assert given == [model, 2] and callback.model is model
+
+
+@pytest.mark.parametrize(
+    "callback",
+    [nn.callbacks.EarlyStopping(), nn.callbacks.ModelCheckpoint("never.npz", save_best_only=True)],
+)
+def test_watching_what_is_not_logged_is_refused_before_training(callback):
+    model = compiled(unit())
+    with pytest.raises(ValueError, match=r"'val_loss'.*validation data"):
+        fit(model, callbacks=[callback])
+    assert model.optimizer.iterations == 0
+
+
+def test_a_callback_may_log_what_a_later_one_watches():
+    logger = nn.callbacks.Callback()
+    logger.on_epoch_end = lambda epoch, logs: logs.update(own_loss=epoch)
+    callbacks = [logger, nn.callbacks.EarlyStopping("own_loss")]
+    assert fit(compiled(unit()), 5, callbacks=callbacks).epoch == [0, 1]
 
 
 def test_early_stopping_reads_whole_words_of_a_name():

@@ -1,4 +1,6 @@
+import functools
 import pickle
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -339,8 +341,73 @@ def test_a_total_loss_counts_its_penalty_once():
     assert model.evaluate(X, Y, 3) == pytest.approx(nn.explain(model, X, Y).values["L"], rel=1e-5)
 
 
-def test_a_hook_that_is_never_called_is_warned_of():
+def test_a_hook_that_is_never_called_is_refused():
     callback = nn.callbacks.Callback()
     callback.on_test_end = print
-    with pytest.warns(UserWarning, match="on_test_end"):
+    with pytest.raises(TypeError, match="on_test_end"):
         trained(callbacks=[callback])
+
+
+@pytest.mark.parametrize("is_built", [True, False])
+def test_a_list_that_holds_the_whole_data_set_is_refused(is_built):
+    model = nn.Sequential([nn.Input(2), nn.Dense(1)] if is_built else [nn.Dense(1)])
+    model.compile("sgd", "mse")
+    for use in model.fit, model.evaluate, lambda x, y: model.predict(x):
+        with pytest.raises(ValueError, match=r"write x, not \[x\]"):
+            use([X], [Y])
+
+
+def test_a_list_of_examples_is_not_taken_for_a_list_of_inputs():
+    model = nn.Sequential([nn.Input((None, 2)), nn.SimpleRNN(1)])
+    assert model.predict([X]).shape == (1, 1) and model.predict([X, X]).shape == (2, 1)
+
+
+@pytest.mark.parametrize("limit", ["clipnorm", "global_clipnorm"])
+@pytest.mark.parametrize(("size", "step"), [(1e20, 0.2), (1e37, 0.2), (0.1, 0.1), (0.0, 0.0)])
+def test_a_gradient_of_any_size_is_clipped_to_its_norm(limit, size, step):
+    weight = ag.Tensor(np.zeros(2, "float32"))
+    nn.optimizers.SGD(1.0, **{limit: 1.0}).apply_gradients([([3 * size, 4 * size], weight)])
+    np.testing.assert_allclose(weight.data, [-3 * step, -4 * step], rtol=1e-5)
+
+
+def test_a_compiled_step_clips_a_huge_gradient(backend):
+    model = nn.Sequential([nn.Dense(1, None, False, "zeros")])
+    model.compile(nn.optimizers.SGD(1.0, clipnorm=1.0), "mae", backend=backend)
+    assert_close(trained([[3e20, 4e20]], [-1], model, epochs=1), [[[-0.6], [-0.8]]])
+
+
+def test_the_learning_rate_under_a_schedule_is_that_of_the_next_step():
+    model = net(optimizer=nn.optimizers.SGD(lambda step: 1 / (step + 10)))
+    trained(model=model)
+    assert float(model.optimizer.learning_rate) == 1 / 16
+
+
+@pytest.mark.parametrize(
+    "schedule",
+    [
+        functools.partial(lambda epoch, decay: 0.01 * decay ** (epoch + 1), decay=0.5),
+        functools.partial(lambda epoch, rate, decay: rate * decay, decay=0.5),
+        functools.partial(lambda decay, epoch, rate: rate * decay, 0.5),
+        [0.005, 0.0025].__getitem__,
+    ],
+)
+def test_a_scheduler_takes_any_callable(schedule):
+    callback = nn.callbacks.LearningRateScheduler(schedule)
+    history = net().fit(X, Y, epochs=2, verbose=0, callbacks=[callback]).history
+    assert history["learning_rate"] == [0.005, 0.0025]
+
+
+def test_the_memory_of_predict_does_not_grow_with_the_rows():
+    model = nn.Sequential([nn.Conv2D(32, 1), nn.Conv2D(32, 1), nn.GlobalMaxPooling2D()])
+    images = np.random.default_rng(0).integers(0, 2, (200, 64, 64, 1), "uint8")
+
+    def peak(**options):
+        tracemalloc.start()
+        try:
+            return model.predict(images, **options), tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    (expected, in_small_batches), (found, by_default) = peak(batch_size=32), peak()
+    assert by_default < 1.5 * in_small_batches
+    np.testing.assert_allclose(found, expected, rtol=1e-5)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import autograd_lite as ag
 from autograd_lite.core.floats import Array, as_floats
@@ -22,11 +22,15 @@ class Perceptron:
 
     `.w` holds the weights, bias first; they start at zero. After `fit`, `.converged` says whether
     every example is on the right side of the boundary.
+
+    >>> x = [[0, 0], [0, 1], [1, 0], [1, 1]]
+    >>> nn.Perceptron().fit(x, [0, 0, 0, 1]).predict(x).tolist()
+    [0.0, 0.0, 0.0, 1.0]
     """
 
     _column_names: Mapping[str, list[str]] = {}  # if it was trained on a DataFrame
 
-    def __init__(self, activation: Any = "step", learning_rate: float = 1.0) -> None:
+    def __init__(self, activation: activations.Choice = "step", learning_rate: float = 1.0) -> None:
         self.activation = activations.get(activation)
         self.learning_rate = number("learning_rate", learning_rate, positive=True)
         self.converged = False
@@ -37,13 +41,13 @@ class Perceptron:
         return self._w
 
     @w.setter
-    def w(self, weights: Any) -> None:
+    def w(self, weights: ArrayLike) -> None:
         w = as_floats(weights, float, "w").copy()
         if w.ndim != 1 or len(w) < 2:
             raise ValueError(f"w is a bias and then a weight for each input, not shape {w.shape}.")
         self._w = w
 
-    def fit(self, x: Any, y: Any, epochs: int = 100) -> Perceptron:
+    def fit(self, x: ArrayLike, y: ArrayLike, epochs: int = 100) -> Perceptron:
         """Train from the present weights. The step unit stops once it makes no mistake."""
         inputs, targets = self._augmented(x), as_examples(y, "y", float)
         if targets.shape not in ((len(inputs),), (len(inputs), 1)):
@@ -96,12 +100,12 @@ class Perceptron:
                 )
         return w
 
-    def predict(self, x: Any) -> Array:
-        """One output for each row of `x`."""
+    def predict(self, x: ArrayLike) -> Array:
+        """Return one output for each row of `x`."""
         return np.asarray(self.activation(self._augmented(x) @ self._weights()))
 
     def boundary(self) -> tuple[float, float]:
-        """`(m, b)` of the separating line x₂ = m x₁ + b, where wᵀx̃ = 0."""
+        """Return `(m, b)` of the separating line x₂ = m x₁ + b, where wᵀx̃ = 0."""
         w = self._weights()
         if len(w) != 3:
             raise ValueError(f"A separating line needs 2 inputs; this perceptron has {len(w) - 1}.")
@@ -115,7 +119,7 @@ class Perceptron:
             raise ValueError("The perceptron has no weights yet. Call fit, or assign to .w.")
         return self._w
 
-    def _augmented(self, x: Any) -> Array:
+    def _augmented(self, x: ArrayLike) -> Array:
         """Rows of x̃ = [1; x]."""
         rows = as_examples(in_known_order(x, self, "x"), "x", float)
         inputs = np.column_stack([np.ones(len(rows)), rows.reshape(len(rows), -1)])

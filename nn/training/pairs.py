@@ -1,0 +1,88 @@
+"""Refuse a loss or a metric that sets each example's target against every prediction.
+
+That happens when a column, of shape (n, 1), meets a flat array, of shape (n,): they broadcast to
+n × n. Whoever wants every pair says so by making the column with `x[:, None]`.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from autograd_lite.core.floats import Array, nodes_among, shape_of
+from autograd_lite.core.order import order_since
+from autograd_lite.engine import Node
+from autograd_lite.ops.facts import Meaning
+
+_EVERY_PAIR = (
+    "combines shapes (n, 1) and (n,), which broadcast to n × n, so each example meets every other. "
+    "Its targets come as a column, like the prediction: write y_true[:, 0] and y_pred[:, 0], or "
+    "neither. If you mean every pair, make the column with [:, None]."
+)
+
+
+def refuse_in_loss(y: Node, prediction: Node, error: Node, start: int) -> None:
+    """Look through the loss's graph, whose nodes have serials from `start` on."""
+    rows = y.shape[0]
+    if rows == 1:
+        return
+    # For each node that still has an entry for each example, which of the two it comes from.
+    sources = {y: {y}, prediction: {prediction}}
+    for node in order_since([error], start):
+        if node.serial < start or not node.op or not node.shape:
+            continue
+        if Meaning.of(node.op).reduces and 0 in node.settings["axis"]:
+            continue
+        operands = [x for x in nodes_among(node.operands) if sources.get(x)]
+        sources[node] = {source for x in operands for source in sources[x]}
+        by_shape = {shape_of(x): x for x in operands}
+        if node.op.elementwise and len(sources[node]) == 2 and {(rows, 1), (rows,)} <= {*by_shape}:
+            column = by_shape[rows, 1]
+            if not (Meaning.of(column.op).moves and shape_of(column.operands[0]) == (rows,)):
+                raise ValueError(f"The loss {_EVERY_PAIR}")
+
+
+class Watched(np.ndarray[Any, Any]):
+    """An argument of a metric. A metric builds no graph, so its arrays make the same check."""
+
+    sources: frozenset[str] = frozenset()  # Which of the metric's arguments it comes from.
+    rows = 0
+
+    @classmethod
+    def of(cls, array: Array, rows: int, *sources: str) -> Watched:
+        watched = array.view(cls)
+        watched.rows, watched.sources = rows, frozenset(sources)
+        return watched
+
+    def __array_finalize__(self, parent: object) -> None:
+        if isinstance(parent, Watched) and self.shape[:1] == parent.shape[:1]:
+            self.rows, self.sources = parent.rows, parent.sources
+
+    def __getitem__(self, key: Any) -> Any:
+        result = super().__getitem__(key)
+        return np.asarray(result) if np.ndim(result) > self.ndim else result
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object, **options: Any) -> Any:
+        watched = [x for x in inputs if isinstance(x, Watched) and x.sources]
+        sources = {source for x in watched for source in x.sources}
+        rows = max((x.rows for x in watched), default=0)
+        is_entrywise = method == "__call__" and ufunc.signature is None
+        if (
+            is_entrywise
+            and len(sources) == 2
+            and {(rows, 1), (rows,)} <= {x.shape for x in watched}
+        ):
+            raise ValueError(f"A metric {_EVERY_PAIR}")
+        plain = {name: _unwatched(value) for name, value in options.items()}
+        result = getattr(ufunc, method)(*map(_unwatched, inputs), **plain)
+        has_lost_rows = method == "reduce" and options.get("axis", 0) == 0
+        if isinstance(result, np.ndarray) and result.ndim and not has_lost_rows:
+            return Watched.of(result, rows, *sources)
+        return result
+
+
+def _unwatched(value: object) -> object:
+    if isinstance(value, tuple):
+        return tuple(map(_unwatched, value))
+    return np.asarray(value) if isinstance(value, Watched) else value

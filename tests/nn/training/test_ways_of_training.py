@@ -1,0 +1,193 @@
+"""`fit`, `train_on_batch` and the hand-written loops must agree, whatever is frozen."""
+
+import copy
+import pickle
+import shutil
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+
+import autograd_lite as ag
+import nn
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+RANDOM = np.random.default_rng(0)
+X, Y = RANDOM.normal(1, size=(6, 2)), RANDOM.normal(size=(6, 1))
+
+
+def by_fit(model):
+    model.fit(X, Y, batch_size=len(X), shuffle=False, verbose=0)
+
+
+def by_batch(model):
+    model.train_on_batch(X, Y)
+
+
+def by_backward(model):
+    model.zero_grad()
+    ag.mean((model(X, training=True) - Y) ** 2).backward()
+    model.optimizer.apply_gradients((w.grad, w) for w in model.parameters())
+
+
+def by_gradients(model):
+    model.optimizer.apply_gradients(zip(model.gradients(X, Y), model.parameters()))
+
+
+WAYS = [by_fit, by_batch, by_backward, by_gradients]
+BACKENDS = ["auto", "eager", "numpy"] + ["c"] * bool(shutil.which("cc"))
+
+
+def net(backend="auto"):
+    nn.utils.set_random_seed(0)
+    inner = nn.Sequential([nn.Dense(2, "tanh"), nn.BatchNormalization(momentum=0.5)])
+    model = nn.Sequential([nn.Input(2), inner, nn.Dense(1)], dtype="float64")
+    model.compile(nn.optimizers.SGD(0.05, momentum=0.5), "mse", backend=backend)
+    return model
+
+
+def leaves(model):
+    return [*model.layers[0].layers, model.layers[1]]
+
+
+def assert_alike(first, second):
+    for a, b in zip(first.get_weights(), second.get_weights(), strict=True):
+        np.testing.assert_allclose(a, b, rtol=1e-3, atol=1e-5)
+
+
+class Training(RuleBasedStateMachine):
+    """One model trains in any way and is stored. Its twin only ever trains by an eager `fit`."""
+
+    def __init__(self):
+        super().__init__()
+        self.model, self.twin = net(), net("eager")
+        self.frozen = [False] * 3  # What we expect of each of `leaves`.
+
+    @rule(places=st.sampled_from([[0], [1], [2], [0, 1], [0, 1, 2]]), frozen=st.booleans())
+    def freeze_or_thaw(self, places, frozen):
+        for model in self.model, self.twin:
+            part = {1: leaves(model)[places[0]], 2: model.layers[0], 3: model}[len(places)]
+            part.trainable = not frozen
+        for place in places:
+            self.frozen[place] = frozen
+
+    @precondition(lambda self: not all(self.frozen))
+    @rule(way=st.sampled_from(WAYS), backend=st.sampled_from(BACKENDS))
+    def train(self, way, backend):
+        before = [layer.get_weights() for layer in leaves(self.model)]
+        self.model.compile(self.model.optimizer, "mse", backend=backend)
+        way(self.model)
+        by_fit(self.twin)
+        for layer, weights, frozen in zip(leaves(self.model), before, self.frozen):
+            assert all(map(np.array_equal, layer.get_weights(), weights)) == frozen
+
+    @rule()
+    def save_and_load(self):
+        with tempfile.TemporaryDirectory() as folder:
+            self.model.save(path := Path(folder, "model.npz"))
+            self.model = nn.load_model(path)
+
+    @rule()
+    def pickle_and_unpickle(self):
+        self.model = pickle.loads(pickle.dumps(self.model))
+
+    @invariant()
+    def the_two_agree(self):
+        assert_alike(self.model, self.twin)
+        assert self.model.optimizer.iterations == self.twin.optimizer.iterations
+
+
+TestTraining = Training.TestCase
+TestTraining.settings = settings(stateful_step_count=12)
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("place", range(3))
+def test_a_frozen_layer_stays_in_every_way_of_training(way, place):
+    model, twin = net(), net("eager")
+    for each, train in (model, way), (twin, by_fit):
+        train(each)
+        leaves(each)[place].trainable = False
+    before = leaves(model)[place].get_weights()
+    way(model), by_fit(twin)
+    np.testing.assert_equal(leaves(model)[place].get_weights(), before)
+    assert_alike(model, twin)
+
+
+def test_a_frozen_layer_stays_in_a_loop_with_no_optimizer():
+    model = net()
+    model(X).sum().backward()  # This leaves gradients from before the freezing.
+    (layer := leaves(model)[0]).trainable = False
+    before = layer.get_weights()
+    model(X).sum().backward()
+    for weight in model.parameters():
+        weight.data -= 0.1 * weight.grad
+    np.testing.assert_equal(layer.get_weights(), before)
+
+
+def test_apply_gradients_skips_what_is_frozen_whatever_gradient_it_is_given():
+    layer = nn.Dense(1, input_dim=1, kernel_initializer="ones")
+    layer.kernel.requires_grad = False
+    optimizer = nn.optimizers.SGD(1.0, global_clipnorm=2.0)
+    optimizer.apply_gradients(zip([[[100.0]], [2.0]], layer.parameters()))
+    assert [weight.item() for weight in layer.weights] == [1, -2]
+
+
+def test_a_weight_that_a_frozen_layer_shares_is_frozen():
+    model = nn.Sequential([nn.Input(2), first := nn.Dense(2), second := nn.Dense(2), nn.Dense(1)])
+    second.kernel = first.kernel
+    first.trainable = second.trainable = False
+    first.trainable = True
+    model.compile("sgd", "mse")
+    before = first.kernel.data.copy()
+    for way in WAYS:
+        way(model)
+    np.testing.assert_equal(first.kernel.data, before)
+    second.trainable = True
+    assert len(model.trainable_weights) == 5
+
+
+class Centre(nn.Module):
+    def build(self, input_shape):
+        self.mean = self.add_weight(input_shape[1:], "zeros", trainable=False)
+
+    def call(self, x, training=False):
+        if training:
+            self.update_weight(self.mean, lambda old: 0.5 * old + 0.5 * x.mean(0))
+        return x - self.mean
+
+
+@pytest.mark.parametrize("make", [Centre, lambda: nn.BatchNormalization(momentum=0.5)])
+def test_statistics_change_with_the_step_and_not_with_the_gradients(make):
+    model = nn.Sequential([nn.Input(2), layer := make(), nn.Dropout(0.5, seed=0), nn.Dense(1)])
+    model.compile(nn.optimizers.SGD(0), "mse")
+    before = pickle.dumps(model)
+    gradients = model.gradients(X + 100, Y)
+    assert pickle.dumps(model) == before
+    model.optimizer.apply_gradients(zip(gradients, model.parameters()))
+    mean = layer.non_trainable_weights[0].data
+    np.testing.assert_allclose(mean, 0.5 * (X.mean(0) + 100), rtol=1e-5)
+
+
+def test_statistics_that_were_left_waiting_do_not_undo_later_training():
+    model, twin = net(), net()
+    model.gradients(X + 100, Y)
+    for each in model, twin:
+        by_backward(each)
+    assert_alike(model, twin)
+
+
+def test_gradients_from_a_copy_are_refused_until_the_statistics_are_updated():
+    model, twin = net(), net()
+    pairs = list(zip(copy.deepcopy(model).gradients(X, Y), model.parameters()))
+    with pytest.raises(ValueError, match=r"model\(x, training=True\)"):
+        model.optimizer.apply_gradients(pairs)
+    model(X, training=True)
+    model.optimizer.apply_gradients(pairs)
+    by_fit(twin)
+    assert_alike(model, twin)
