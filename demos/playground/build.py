@@ -154,9 +154,7 @@ def main() -> None:
         try:
             server = server_of(options.out, options.port)
         except OSError as error:
-            sys.exit(
-                f"Cannot serve on port {options.port}: {error.strerror}. Choose another with --port."
-            )
+            sys.exit(f"Port {options.port}: {error.strerror}. Choose another with --port.")
         print(f"Open http://127.0.0.1:{server.server_port}/ in a browser.", flush=True)
         with server, contextlib.suppress(KeyboardInterrupt):
             server.serve_forever()

@@ -13,7 +13,7 @@ from typing import TypedDict
 from .limits import MOST_UNITS, Refusal
 
 FILE_NAME = "<model>"  # A traceback shows by this name which lines are the visitor's.
-_OPTIMIZERS = ("SGD", "RMSprop", "Adam")
+_OPTIMIZERS = {"SGD": 0.01, "RMSprop": 0.001, "Adam": 0.001}  # with their default rates
 _LAYERS_WITH_UNITS = ("Dense", "SimpleRNN", "LSTM", "Conv1D", "Conv2D")
 # What the page adds to code that does not say how to train.
 DEFAULT_RATE, DEFAULT_LOSS, DEFAULT_BATCH_SIZE = 0.1, "half_squared_error", 8
@@ -72,6 +72,8 @@ class Source:
             loss=_literal(self._place("loss")),
             batch_size=_literal(self._place("batch_size")),
         )
+        if short := self._short_optimizer():
+            controls.update({"optimizer": short[1], "rate": _OPTIMIZERS[short[1]]})
         if self.needs_compile:
             controls.update({"optimizer": "SGD", "rate": DEFAULT_RATE, "loss": DEFAULT_LOSS})
         if not self.perceptron and not self._assigned("batch_size"):
@@ -85,6 +87,10 @@ class Source:
             return Source(self._with_line(COMPILE_LINE)).changed(change)
         if control == "batch_size" and not self._assigned("batch_size"):
             return self._with_line(f"batch_size = {value}")
+        if control in ("optimizer", "rate") and (short := self._short_optimizer()):
+            place, name = short
+            written = f"nn.optimizers.{name}({_OPTIMIZERS[name]})"
+            return Source(self._spliced(*self._span(place), written)).changed(change)
         if control == "optimizer" and self.optimizer:
             _, end = self._span(self.optimizer.func)
             return self._spliced(end - len(_name(self.optimizer)), end, str(value))
@@ -95,8 +101,8 @@ class Source:
         if control == "remove":
             return self._without_layer(at)
         text = f'"{value}"' if isinstance(value, str) else str(value)
-        if place := self._place(control, at):
-            return self._spliced(*self._span(place), text)
+        if isinstance(literal := self._place(control, at), ast.Constant):
+            return self._spliced(*self._span(literal), text)
         layer = self.layers[at] if control == "activation" else None
         if isinstance(layer, ast.Call) and self._layer(at)["activation"]:
             return self._with_argument(layer, f"activation={text}")
@@ -131,6 +137,19 @@ class Source:
             return _argument(self.perceptron, 0, "activation")
         if control in ("units", "activation") and _calls(self.layers[at], ["Dense"]):
             return _argument(self.layers[at], ("units", "activation").index(control), control)
+        return None
+
+    def _short_optimizer(self) -> tuple[ast.expr, str] | None:
+        """The place and the class of an optimizer that is given with no rate, such as "adam"."""
+        given = _argument(self.compile, 0, "optimizer")
+        if given is None:
+            return None
+        for name in _OPTIMIZERS:
+            if ast.unparse(given).lower() in (
+                f"'{name.lower()}'",
+                f"nn.optimizers.{name.lower()}()",
+            ):
+                return given, name
         return None
 
     def _with_a_layer(self) -> str:

@@ -33,7 +33,7 @@ _XOR = _net(['4, "tanh"', '1, "sigmoid"'], "SGD(0.5)", 4)
 _BENDS = '10, "relu", bias_initializer="glorot_uniform"'
 _APPROXIMATION = _net([_BENDS, '1, "linear"'], "Adam(0.01)", 8, "mean_squared_error")
 _SMALLEST = _net(['1, "sigmoid"'] * 2, "SGD(0.5)", 1)
-_DEEP = _net(['4, "sigmoid"'] * 7 + ['1, "sigmoid"'], "SGD(0.03)", 8)
+_DEEP = _net(['4, "sigmoid"'] * 6 + ['1, "sigmoid"'], "SGD(0.03)", 8)
 
 PARTS = {
     "perceptron": Part(code=_PERCEPTRON, data="clouds", notation="lecture", general=False),

@@ -14,7 +14,7 @@ from .data import Array, Examples, own_examples
 from .learners import Learner, NetLearner, PerceptronLearner
 from .limits import Refusal
 
-_SCRIPT = '''"""From the autograd-lite playground. It trains as the page did, and prints the same loss."""
+_SCRIPT = '''"""From the autograd-lite playground. It trains as the page did."""
 
 import numpy as np
 
@@ -33,7 +33,7 @@ print("loss", loss)
 
 
 class Program:
-    """The code finds `np`, `ag`, `nn`, `x` and `y`. It must make `model`, and may replace the data."""
+    """The code finds `np`, `ag`, `nn`, `x` and `y`. It makes `model`, and may replace the data."""
 
     def __init__(self, code: str, examples: Examples, seed: int) -> None:
         self._code, self._given, self._seed = code, examples, seed

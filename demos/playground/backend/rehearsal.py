@@ -1,4 +1,4 @@
-"""The build runs this in Pyodide. It tries each part, and saves what makes the site start quickly."""
+"""The build runs this in Pyodide. It tries each part, and saves what speeds up the start."""
 
 from __future__ import annotations
 

@@ -142,7 +142,10 @@ class Session:
 
     def _derived(self, reading: Reading) -> Derivation:
         return nn.derive(
-            self._model, steps=reading["steps"], general=reading["general"], **_style(reading)
+            self._model,
+            steps=reading["steps"],
+            general=reading["general"],
+            **_style(reading),
         )
 
     def _worked(self, reading: Reading, point: int) -> Explanation:

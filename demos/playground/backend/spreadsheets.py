@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import csv
 import io
+import itertools
 import math
 import re
+import unicodedata
 from collections import Counter
 from typing import NamedTuple
 
@@ -13,6 +15,7 @@ from .data import Column, Table, refuse_a_large_table
 from .limits import MOST_CLASSES, Refusal
 
 _DELIMITERS = "\t;|,"  # The comma is last, since it may also stand inside a number.
+_MOST_TITLES = 10  # rows
 _MISSING = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null"}
 _THOUSANDS = {".": r"[,'’\s]", ",": r"[.'’\s]"}  # by decimal mark
 _NUMBERS = {
@@ -83,37 +86,51 @@ def _split(text: str) -> tuple[str, list[Row]]:
 
 def _header_and_body(rows: list[Row]) -> tuple[list[str], list[Row]]:
     """Leaves out titles above the table, and columns that are empty."""
-    filled = [sum(map(bool, row.cells)) for row in rows]
-    usual = Counter(reversed(filled)).most_common(1)[0][0]
-    # A title has one cell, or else it stands above a fuller row with no number.
-    start = next(at for at, count in enumerate(filled) if count > 1 or count == usual)
-    for at, row in enumerate(rows[start:], start):
-        if filled[at] >= usual and any(map(_is_number, row.cells)):
-            break
-        if filled[at] >= max(2, usual - 1) and not any(map(_is_number, row.cells)):
-            start = at
-    rows = rows[start:]
-
-    width = Counter(len(row.cells) for row in rows).most_common(1)[0][0]
+    rows = _without_titles(rows)
+    refuse_a_large_table(len(rows) - 1, 0)
+    width = _commonest([len(row.cells) for row in rows])
+    filled = _commonest([sum(map(bool, row.cells)) for row in rows])
     for line, cells in rows:
-        if len(cells) < usual or any(cells[min(width, len(rows[0].cells)) :]):
-            raise Refusal("uneven row", line=line, count=len(cells), usual=len(rows[0].cells))
+        if len(cells) < filled or any(cells[width:]):
+            raise Refusal("uneven row", line=line, count=len(cells), usual=width)
     used = sorted({at for row in rows for at, cell in enumerate(row.cells) if cell})
     refuse_a_large_table(0, len(used))
     rows = [Row(x.line, [x.cells[at] if at < len(x.cells) else "" for at in used]) for x in rows]
-
-    first, *others = rows
-    if not others:
+    if len(rows) < 2:
         raise Refusal("no numbers")
-    is_header = any(
-        cell.lower() not in _MISSING
-        and not _is_number(cell)
-        and _holds_numbers([row.cells[at] for row in others])
-        for at, cell in enumerate(first.cells)
-    )
-    if is_header:
-        return first.cells, others
+    if _is_header(rows[0], rows[1:]):
+        return rows[0].cells, rows[1:]
     return [""] * len(used), rows
+
+
+def _without_titles(rows: list[Row]) -> list[Row]:
+    """A title has one cell, or else it stands above a full row that has no number."""
+    filled = [sum(map(bool, row.cells)) for row in rows]
+    usual = _commonest(filled)
+    start = next(at for at, count in enumerate(filled) if count > 1 or count == usual)
+    for at in range(start, min(len(rows), start + _MOST_TITLES)):
+        has_a_number = any(map(_is_number, rows[at].cells))
+        if has_a_number and filled[at] >= usual:
+            break
+        if not has_a_number and filled[at] >= max(2, usual - 1):
+            start = at
+    return rows[start:]
+
+
+def _is_header(first: Row, others: list[Row]) -> bool:
+    """A header has words above the numbers. It may also count the columns, as in 2020, 2021."""
+    columns = zip(*(row.cells for row in others))
+    above = [cell for cell, below in zip(first.cells, columns) if _holds_numbers(list(below))]
+    numbers = [cell for cell in above if _is_number(cell)]
+    words = [cell for cell in above if not _is_number(cell) and cell.lower() not in _MISSING]
+    if len(numbers) > 1 and len(numbers) < len(above) and all(map(str.isdecimal, numbers)):
+        return all(int(b) == int(a) + 1 for a, b in itertools.pairwise(numbers))
+    return len(words) > len(numbers)
+
+
+def _commonest(counts: list[int]) -> int:
+    """In a tie the later rows win, since titles come first."""
+    return Counter(reversed(counts)).most_common(1)[0][0]
 
 
 def _number(cell: str, mark: str) -> float | None:
@@ -161,9 +178,7 @@ def _decimal_mark(rows: list[Row], numeric: list[int], delimiter: str) -> str:
 def _column(name: str, rows: list[Row], at: int, mark: str | None) -> Column:
     """With no decimal `mark`, the column is text."""
     if mark is None:
-        labels = sorted({row.cells[at] for row in rows})
-        places = {label: place for place, label in enumerate(labels)}
-        return Column(name=name, values=[places[row.cells[at]] for row in rows], labels=labels)
+        return _text_column(name, [row.cells[at] for row in rows])
     values = []
     for line, cells in rows:
         if not cells[at]:
@@ -172,6 +187,15 @@ def _column(name: str, rows: list[Row], at: int, mark: str | None) -> Column:
             raise Refusal("not a number", line=line, name=name, cell=cells[at][:40])
         values.append(value)
     return Column(name=name, values=values, labels=[])
+
+
+def _text_column(name: str, cells: list[str]) -> Column:
+    """Cat, cat and "cat." are one class. Codes as short as A and a, or Aa and AA, are not."""
+    keys = [unicodedata.normalize("NFKC", cell).rstrip(".") for cell in cells]
+    keys = [key.casefold() if len(key) > 2 or key.lower() in ("no", "sí") else key for key in keys]
+    spellings = dict(sorted(dict(zip(keys[::-1], cells[::-1])).items()))  # the first of each
+    places = {key: place for place, key in enumerate(spellings)}
+    return Column(name=name, values=[places[key] for key in keys], labels=[*spellings.values()])
 
 
 def _looks_like_classes(values: list[float]) -> bool:

@@ -21,6 +21,14 @@ export function formula(latex, element = make("span")) {
   return element;
 }
 
+/** @param {Section["rows"][number]} row */
+function cellsOf([left, right, remark]) {
+  const large = (/** @type {string} */ latex) => formula(latex.replaceAll("\\frac", "\\dfrac"));
+  const rest = make("span", {}, large(`{}${right}`));
+  if (remark) rest.append(formula(remark, make("span", { className: "remark" })));
+  return [large(left), rest];
+}
+
 /**
  * Each row is set apart, so that a long one can break at its signs.
  * @param {HTMLElement} parent
@@ -29,12 +37,7 @@ export function formula(latex, element = make("span")) {
 export function showSections(parent, sections) {
   parent.replaceChildren(
     ...sections.map(({ heading, rows }) =>
-      make(
-        "section",
-        {},
-        formula(heading, make("h3")),
-        ...rows.flatMap(([left, right]) => [formula(left), formula(`{}${right}`)]),
-      ),
+      make("section", {}, formula(heading, make("h3")), ...rows.flatMap(cellsOf)),
     ),
   );
 }

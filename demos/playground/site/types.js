@@ -15,7 +15,7 @@
  *   gradients: [string, number | null][]}} Frame
  * @typedef {{language: string, notation: string, steps: boolean, general: boolean,
  *   shapes: boolean}} Reading
- * @typedef {{heading: string, rows: [string, string][]}} Section
+ * @typedef {{heading: string, rows: [string, string, string][]}} Section
  * @typedef {{key: string, latex: string, shape: number[]}} Blank
  * @typedef {{sections: Section[], blanks: Blank[]}} Exercise
  * @typedef {{verdicts: Record<string, string>, text: string}} Marks

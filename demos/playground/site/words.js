@@ -79,9 +79,6 @@ export const WORDS = {
   "activation of": ["Activation of layer {number}", "Activación de la capa {number}"],
   "remove layer": ["Remove layer {number}", "Quitar la capa {number}"],
   "add layer": ["Add layer", "Añadir capa"],
-  sigmoid: ["sigmoid", "sigmoide"],
-  step: ["step", "escalón"],
-  linear: ["linear", "lineal"],
   picture: ["The network, with its present weights", "La red, con sus pesos actuales"],
   weights: ["Weights", "Pesos"],
   close: ["Close", "Cerrar"],
@@ -258,8 +255,8 @@ export const WORDS = {
     "Unas comillas antes de la línea {line} del archivo no se cierran.",
   ],
   "uneven row": [
-    "Line {line} of the file has {count} cells, but the first row has {usual}. Correct it or delete it.",
-    "La línea {line} del archivo tiene {count} celdas, pero la primera fila tiene {usual}. Corrígela o bórrala.",
+    "Line {line} of the file has {count} cells, but most have {usual}. Correct it or delete it.",
+    "La línea {line} del archivo tiene {count} celdas, pero la mayoría tiene {usual}. Corrígela o bórrala.",
   ],
   "empty cell": [
     "Line {line} of the file has nothing in the column “{name}”. Fill it in, or delete the row.",
