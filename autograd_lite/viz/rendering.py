@@ -37,11 +37,20 @@ def set_renderer(render: Renderer | None) -> None:
 
 def rendered(dot: str, kind: str) -> bytes:
     """The image that the source describes. The source's `layout` attribute chooses the engine."""
-    image = (_chosen_renderer or _installed_renderer())(dot, kind)
-    return image.encode() if isinstance(image, str) else bytes(image)
+    if _chosen_renderer:
+        image = _chosen_renderer(dot, kind)
+        return image.encode() if isinstance(image, str) else bytes(image)
+    render = _installed_renderer()
+    with _graphviz_lock:
+        if not _has_fonts(render) and kind != "svg":
+            raise RuntimeError(
+                f"No font is installed, so every letter of a {kind.upper()} would be an empty box. "
+                "Save an .svg, or install a font such as DejaVu and start Python again."
+            )
+        return render(dot, kind)
 
 
-def _installed_renderer() -> Renderer:
+def _installed_renderer() -> Callable[[str, str], bytes]:
     if find_spec("pygraphviz"):
         return _with_pygraphviz
     if shutil.which("dot"):
@@ -61,32 +70,25 @@ def _with_dot(dot: str, kind: str) -> bytes:
 def _with_pygraphviz(dot: str, kind: str) -> bytes:
     import pygraphviz
 
-    with _graphviz_lock:
-        if not _has_fonts() and kind != "svg":
-            raise RuntimeError(
-                f"No font is installed, so every letter of a {kind.upper()} would be an empty box. "
-                "Install a font, such as DejaVu (fonts-dejavu-core), or save an .svg."
-            )
-        graph = pygraphviz.AGraph(string=dot)
-        return bytes(graph.draw(format=kind, prog=graph.graph_attr.get("layout") or "dot"))
+    graph = pygraphviz.AGraph(string=dot)
+    return bytes(graph.draw(format=kind, prog=graph.graph_attr.get("layout") or "dot"))
 
 
 @functools.cache
-def _has_fonts() -> bool:
+def _has_fonts(render: Callable[[str, str], bytes]) -> bool:
     """Without a font, narrow letters measure as much as wide ones.
 
     This first layout starts the wheel's own Fontconfig, which is older than many systems' settings
     and complains of them from C. So what it writes to stderr is caught and dropped.
     """
-    import pygraphviz
-
-    probe = pygraphviz.AGraph(string="graph { node [shape=plain fontname=Helvetica] iiii WWWW }")
     with tempfile.TemporaryFile() as noise:
         stderr = os.dup(2)
         os.dup2(noise.fileno(), 2)
         try:
-            probe.layout("dot")
+            layout = render("graph { node [shape=plain fontname=Helvetica] iiii WWWW }", "plain")
         finally:
             os.dup2(stderr, 2)
             os.close(stderr)
-    return len({node.attr["width"] for node in probe.nodes()}) > 1
+    # Each line of this format that is about a node reads: node name x y width height …
+    nodes = [line.split() for line in layout.splitlines() if line.startswith(b"node")]
+    return len({fields[4] for fields in nodes}) > 1

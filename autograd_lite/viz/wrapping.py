@@ -63,7 +63,7 @@ def _rows_of_columns(figure: Figure, columns: Mapping[str, int]) -> dict[int, in
             heights[columns[name]] += height + _LINE
     widths = {x: boxes[x] + labels[x] + _GAP for x in sorted(boxes, reverse=True)}
     whole = sum(widths.values())
-    count = round(math.sqrt(whole / max(heights.values()) / _SLIDE_SHAPE))
+    count = math.ceil(math.sqrt(whole / max(heights.values()) / _SLIDE_SHAPE))
     count = max(1, min(count, math.ceil(whole / _SLIDE_WIDTH)))
 
     rows, start = {}, 0.0

@@ -3,33 +3,48 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import autograd_lite as ag
 from autograd_lite.core.floats import Array, as_floats
-from autograd_lite.engine import raw
+from autograd_lite.engine import Operand, raw
 from autograd_lite.testing.checker import Vector, joined
 from autograd_lite.transforms.gradients import pull_back
 from autograd_lite.viz import palette
 from nn.layers import activations as known
 from nn.layers.module import Module
 from nn.teaching.subjects import as_model
+from nn.training.callbacks import History
 from nn.training.data import as_examples
 from nn.training.forward import chosen_loss, prepare, prepare_exercise, run_forward
 from nn.teaching.perceptron import Perceptron
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 __all__ = ["history", "decision_boundary", "loss_landscape", "activations", "gradient_flow"]
 
+Activation = str | Callable[[Operand], Operand]
 _MARKERS = "os^vDP*X<>"
 
 
-def history(history: Any, metrics: Iterable[str] | None = None, *, ax: Any = None) -> Any:
-    """What `fit` logged at each epoch, or only the named `metrics`. Validation is dashed."""
-    history = getattr(history, "history", None) if isinstance(history, Module) else history
-    logs = getattr(history, "history", history)
+def history(
+    history: History | Module | Mapping[str, Sequence[float]],
+    metrics: Iterable[str] | None = None,
+    *,
+    ax: Axes | None = None,
+) -> Axes:
+    """What `fit` logged at each epoch, or only the named `metrics`. Validation is dashed.
+
+    >>> nn.plot.history({"loss": [0.9, 0.4, 0.2]}).get_ylabel()
+    'loss'
+    """
+    record = getattr(history, "history", None) if isinstance(history, Module) else history
+    logs: Mapping[str, Sequence[float]] | None = getattr(record, "history", record)
     if not logs:
         raise ValueError("There is no history to plot. Pass what model.fit returned.")
     wanted = [metrics] if isinstance(metrics, str) else list(metrics or logs)
@@ -38,8 +53,10 @@ def history(history: Any, metrics: Iterable[str] | None = None, *, ax: Any = Non
     ax, stems = _axes(ax), list(dict.fromkeys(name.removeprefix("val_") for name in wanted))
     for name in wanted:
         colour = palette.SERIES[stems.index(name.removeprefix("val_")) % len(palette.SERIES)]
-        style = ("--" if name.startswith("val_") else "-") + ("o" if len(logs[name]) == 1 else "")
-        epochs = np.add(getattr(history, "epoch", range(len(logs[name]))), 1)
+        style = "--" if name.startswith("val_") else "-"
+        if len(logs[name]) == 1:  # A line through one point cannot be seen.
+            style += "o"
+        epochs = np.add(getattr(record, "epoch", range(len(logs[name]))), 1)
         ax.plot(epochs, logs[name], style, color=colour, label=name)
     ax.set(xlabel="epoch", ylabel=stems[0] if len(stems) == 1 else None)
     ax.xaxis.get_major_locator().set_params(integer=True)
@@ -47,7 +64,9 @@ def history(history: Any, metrics: Iterable[str] | None = None, *, ax: Any = Non
     return ax
 
 
-def decision_boundary(model: Any, x: Any, y: Any, *, ax: Any = None) -> Any:
+def decision_boundary(
+    model: Module | Perceptron, x: ArrayLike, y: ArrayLike, *, ax: Axes | None = None
+) -> Axes:
     """The class that a model of two inputs gives each point of the plane, with the examples."""
     points, targets = as_examples(x, "x", float).astype(float), as_examples(y, "y", float)
     if points.shape != (len(targets), 2):
@@ -88,8 +107,13 @@ def decision_boundary(model: Any, x: Any, y: Any, *, ax: Any = None) -> Any:
 
 
 def loss_landscape(
-    model: Any, x: Any = None, y: Any = None, path: Sequence[Any] | None = None, *, ax: Any = None
-) -> Any:
+    model: Module | Callable[[Array], Operand],
+    x: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    path: Sequence[Sequence[ArrayLike]] | None = None,
+    *,
+    ax: Axes | None = None,
+) -> Axes:
     """Contours of the loss on a plane of weights, with the `path` that descent took.
 
     Give a model with `x` and `y`, and a path as a list of `get_weights()`: the plane is the one
@@ -134,7 +158,11 @@ def loss_landscape(
     return ax
 
 
-def activations(names: Any = ("step", "sigmoid", "tanh", "relu"), *, ax: Any = None) -> Any:
+def activations(
+    names: Activation | Sequence[Activation] = ("step", "sigmoid", "tanh", "relu"),
+    *,
+    ax: Axes | None = None,
+) -> Axes:
     """Activations, by name or as functions, each with its derivative dashed."""
     chosen = [known.get(x) for x in (names if isinstance(names, list | tuple) else [names])]
     if known.softmax in chosen:
@@ -151,7 +179,9 @@ def activations(names: Any = ("step", "sigmoid", "tanh", "relu"), *, ax: Any = N
     return ax
 
 
-def gradient_flow(model: Any, x: Any, y: Any, ax: Any = None) -> Any:
+def gradient_flow(
+    model: Module | Perceptron, x: ArrayLike, y: ArrayLike, ax: Axes | None = None
+) -> Axes:
     """The norm of the loss's gradient for each layer's weights, on one logarithmic scale."""
     model = as_model(model, x)
     loss = chosen_loss(model)
@@ -181,7 +211,7 @@ def gradient_flow(model: Any, x: Any, y: Any, ax: Any = None) -> Any:
     return ax
 
 
-def _axes(ax: Any) -> Any:
+def _axes(ax: Axes | None) -> Axes:
     if ax is not None:
         return ax
     try:

@@ -15,7 +15,7 @@ import scipy.special
 import autograd_lite as ag
 import nn
 from autograd_lite.viz import set_renderer
-from autograd_lite.viz.palette import NEGATIVE, NOT_FINITE, POSITIVE
+from autograd_lite.viz.palette import LIT, NEGATIVE, NOT_FINITE, POSITIVE
 from nn.teaching.pictures.placing import clear_spots
 
 ROOT = Path(__file__).parents[2]
@@ -78,13 +78,33 @@ def test_each_format_is_saved_with_no_dot_on_the_path(tmp_path, monkeypatch, suf
     assert [x.name for x in tmp_path.iterdir()] == [path.name]
 
 
+@pytest.mark.skipif(not shutil.which("dot"), reason="dot is not on the PATH")
 def test_without_pygraphviz_dot_renders(monkeypatch):
     monkeypatch.setitem(sys.modules, "pygraphviz", None)
-    if shutil.which("dot"):
-        assert "value 2" in texts(ag.draw(ag.Value(2)))
-    else:
-        with pytest.raises(RuntimeError, match="Graphviz"):
-            texts(ag.draw(ag.Value(2)))
+    assert "value 2" in texts(ag.draw(ag.Value(2))) and "ŷ" in texts(nn.draw(dense(2, 1)))
+
+
+def test_without_any_graphviz_the_error_says_how_to_get_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pygraphviz", None)
+    monkeypatch.setenv("PATH", "")
+    for show in lambda: texts(ag.draw(ag.Value(2))), lambda: ag.animate(ag.Value(2)):
+        with pytest.raises(RuntimeError, match=r"pip install pygraphviz.*apk add graphviz"):
+            show()
+    assert "value 2" in ag.draw(ag.Value(2)).graph.source
+
+
+@pytest.mark.parametrize(("make", "name"), [(ag.draw, "a.svg"), (ag.animate, "a.html")])
+def test_a_failed_save_leaves_the_older_file_whole(make, name, tmp_path):
+    resource, picture = pytest.importorskip("resource"), make(ag.Value(1) * 2)
+    (path := tmp_path / name).write_text("older")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(OSError, match="too large"):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (500, limits[1]))  # as on a full disk
+        try:
+            picture.save(path)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert path.read_text() == "older" and list(tmp_path.iterdir()) == [path]
 
 
 def test_a_caller_may_supply_the_function_that_lays_out_dot(monkeypatch):
@@ -271,13 +291,54 @@ def test_labels_keep_off_crossings_and_off_each_other():
     ("name", "expected"),
     [
         ("convolutional", {"n×10×10×1", "n×8×8×2", "n×3×3×3", "n×27"}),
-        ("lstm", {"n×6×2", "n×3", "t = 1, …, 6"}),
+        ("convolutional", {"Conv2D 1", "3×3, relu", "Conv2D 2", "3×3, tanh", "2×2", "Dense 1"}),
+        ("transformer", {*"QKVSA", "softmax", "gelu", "MultiHeadAttention 1"}),
+        ("lstm", {"n×6×2", "n×3", "t = 1, …, 6", "LSTM 1", "sigmoid, tanh"}),
         ("gru", {"n×6×2", "n×3", "t = 1, …, 6"}),
         ("transformer", {"n×6", "n×6×4", "n×6×5", "+"}),
     ],
 )
-def test_blocks_have_shapes_on_their_arrows_and_a_loop_for_recurrence(name, expected):
+def test_blocks_show_their_shapes_windows_activations_and_loops(name, expected):
     assert expected <= set(texts(nn.draw(NETS[name](6))))
+
+
+@pytest.mark.parametrize("make", [lambda: dense(2, 2, 1), lambda: NETS["transformer"](3)])
+def test_a_model_that_is_made_twice_is_drawn_with_the_same_names(make):
+    first, second = (texts(nn.draw(make(), weights=None)) for _ in range(2))
+    assert first == second and not any(re.search(r"[a-z]_\d", text) for text in first)
+
+
+def tensor_graph():
+    x, w = ag.Tensor(np.arange(12.0).reshape(4, 3), "x"), ag.Tensor(np.eye(3) / 7, "W")
+    return ag.mean((ag.softmax(ag.tanh(x @ w + 1) @ w) - 1) ** 2)
+
+
+def short_chain():
+    x = ag.Value(0.5, "x")
+    for _ in range(60):
+        x = ag.sin(x)
+    return x
+
+
+@pytest.mark.parametrize("make", [tensor_graph, short_chain])
+def test_a_long_graph_is_cut_into_rows_that_fit_a_slide_and_read_downwards(make):
+    root = ET.fromstring(ag.draw(make())._repr_svg_())
+    _, _, width, height = map(float, root.get("viewBox").split())
+    assert 1 < width / height < 3
+    headings = {
+        int(found[1]): float(x.get("y"))
+        for x in root.iter("{http://www.w3.org/2000/svg}text")
+        if (found := re.match(r"t(\d+) =", x.text))
+    }
+    downs = np.diff([headings[at] for at in sorted(headings)])
+    assert downs.min() > -40 and downs.max() > 40  # A box may stand a little higher in its row.
+
+
+def test_a_slide_has_the_grids_with_the_window_lit():
+    model = NETS["convolutional"](2)
+    slide = nn.animate(model, np.arange(36.0).reshape(6, 6, 1), [0, 1]).frames[1]
+    assert {str(number) for number in range(36)} <= set(texts(slide))
+    assert slide.graph.source.count(LIT) == 9 + 9 + 1 + 1
 
 
 def test_there_is_a_frame_for_each_step_with_what_is_known_by_then():

@@ -22,24 +22,30 @@ from nn.teaching.pictures.placing import clear_spots
 from nn.teaching.pictures.view import PLACED_BY_US, Readings, View
 from nn.teaching.roles import Layer
 
-_MOST_ON_LINES = 9  # weights of one layer
+_MOST_ON_LINES = 9  # At most this many of a layer's weights are written on their lines.
 
 
 class Sizes(NamedTuple):
-    units: int  # the most in a column
-    half_width: float  # of a unit that is a box; lines run to the centre of a circle
-    height: float  # of all the units in a column, at most
+    """The sizes of a picture, in points."""
+
+    units: int  # A column has at most this many.
+    half_width: float  # This is of a unit that is a box. Lines run to the centre of a circle.
+    height: float  # All the units of a column fit into this.
     width: float
+    pitch: float  # Two units are at most this far apart.
+    gap: float  # So are two columns.
 
 
-_ALONE, _ON_A_PAGE = Sizes(10, 0, 560, 2400), Sizes(6, 58, 258, 960)
+_ALONE = Sizes(units=10, half_width=0, height=560, width=2400, pitch=104, gap=250)
+_WITH_BARE_LINES = _ALONE._replace(pitch=54, gap=150)
+_ON_A_PAGE = Sizes(units=6, half_width=58, height=258, width=960, pitch=104, gap=360)
 
 
 class Unit(NamedTuple):
     id: str
     x: float
     y: float
-    reach: float = 0  # from its centre to where lines end
+    reach: float = 0  # Lines end this far from its centre.
 
 
 class Units(View):
@@ -54,18 +60,18 @@ class Units(View):
         left_out: Sequence[list[Block]],
         weights: str | None = "numbers",
     ) -> None:
-        self.sizes = sizes = _ON_A_PAGE if readings.values else _ALONE
+        sizes = _ALONE if weights else _WITH_BARE_LINES
+        self.sizes = sizes = _ON_A_PAGE if readings.values else sizes
         super().__init__(net, readings, left_out, PLACED_BY_US)
         self.weights, self.notes = weights, {"signs": weights != "symbols", "signals back": True}
         self.colours = self.scale([self.value_of(block.signal) for block in net.blocks])
         columns = self._columns()
         self.slots = {block: self._slots(block) for block in columns}
         tallest = max(map(len, self.slots.values()))
-        self.pitch = min(104, sizes.height / tallest)
+        self.pitch = min(sizes.pitch, sizes.height / tallest)
         self.bottom = -(tallest - 1) / 2 * self.pitch - 42
         room = sizes.width - 100 * len(self.stands_for)  # Each has a box, which needs a wider gap.
-        widest = 360 if readings.values else 250
-        self.gap = min(max(room / max(len(columns) - 1, 1), 150), widest)
+        self.gap = min(max(room / max(len(columns) - 1, 1), 150), sizes.gap)
 
         self.x: dict[Block, float] = {}
         self.units: dict[Block, dict[int, Unit]] = {}
