@@ -166,8 +166,14 @@ class Entry:
             for at, mask in reads.items()
             for place in _places(mask)
         ]
+        if len(entries) == 1 and self._only_passes_on(call, index, reads):
+            return entries[0]
         symbol = Printing.of(call.op).symbol or call.op.name
         return e.term(Apply(_of_entries, tuple(entries), symbol=symbol))
+
+    def _only_passes_on(self, call: Apply, index: Shape, reads: Mapping[int, Mask]) -> bool:
+        read = [self._value(call.arguments[at])[mask] for at, mask in reads.items()]
+        return bool(np.concatenate(read) == self._value(e.term(call))[index])
 
     # Finding what the entry reads
 

@@ -27,7 +27,7 @@ from nn.teaching.pictures.unrolled import Columns, Unrolled
 from nn.teaching.pictures.view import Readings, View, window
 
 _MOST_TIMES, _TIMES_IN_A_WINDOW = 5, 4  # A picture of a loop has this many columns.
-_ROWS_UNDER_BLOCKS = 12  # Blocks need less height than units, which leaves more for the lines.
+_ROWS_UNDER_BLOCKS = 14  # Blocks need less height than units, which leaves more for the lines.
 
 
 class Lesson:
