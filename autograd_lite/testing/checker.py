@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -20,15 +19,16 @@ from autograd_lite.core.floats import (
 from autograd_lite.core.mode import switch
 from autograd_lite.core.order import order_since
 from autograd_lite.core.trees import flatten, parameter_names, parts_like, paths, unflatten
-from autograd_lite.engine import Backward, Function, Node, Tensor, Value, raw, serials
+from autograd_lite.engine import Backward, Function, Node, Operand, Tensor, Value, raw, serials
+from autograd_lite.ops.facts import Meaning
 from autograd_lite.ops.record import is_built_in
 from autograd_lite.testing.comparison import Comparison, GradientError, Report, length
 
-_MOST_SUSPECTS = 300  # nodes whose rule is checked once a gradient is known to be wrong
-_REPEATS = 20  # calls at one point, to see whether a function that failed is repeatable
+_MOST_SUSPECTS = 300  # Once a gradient is known to be wrong, so many nodes' rules are checked.
+_REPEATS = 20  # A function that failed is called so many times, to see if it is repeatable.
 
 
-def gradcheck(f: Function, *args: Any, gradient: Function | None = None) -> Report:
+def gradcheck(f: Function, *args: object, gradient: Function | None = None) -> Report:
     """Check the engine's gradient of `f` at `args`, or your `gradient(*args)`, in float64.
 
     A wrong gradient raises `GradientError`. Otherwise the report's `status` is "ok", "kink" (there
@@ -37,13 +37,18 @@ def gradcheck(f: Function, *args: Any, gradient: Function | None = None) -> Repo
 
     If `f` returns an array, the engine is checked on a randomly weighted sum of its entries, and
     `gradient` on their plain sum.
+
+    >>> ag.gradcheck(ag.tanh, 0.5).status, ag.gradcheck(ag.relu, 0.0).status
+    ('ok', 'kink')
     """
     with switch(recording=True, nested=True, origins=None), np.errstate(all="ignore"):
         problem = _Problem(f, args, gradient)
-        if problem.has_integers and not problem.runs():  # they are labels, indices or counts
+        if problem.has_integers and not problem.runs():  # They are labels, indices or counts.
             problem = _Problem(f, args, gradient, fix_integers=True)
         try:
             found = problem.check()
+            if found.status == "inconclusive" and problem.is_narrow:
+                found = problem.check_past_float32(found)
         except GradientError as error:
             problem.insist_on_repeatable()
             if gradient is not None:
@@ -57,7 +62,7 @@ def gradcheck(f: Function, *args: Any, gradient: Function | None = None) -> Repo
 class Vector:
     """Several arrays, laid end to end."""
 
-    def __init__(self, arrays: Sequence[Any]) -> None:
+    def __init__(self, arrays: Sequence[Array | float]) -> None:
         self.shapes = [np.shape(array) for array in arrays]
         self.starts = np.cumsum([0, *map(np.size, arrays)])
         self.values = joined(arrays)
@@ -78,11 +83,11 @@ class Vector:
         return names[which] + (f", entry {[int(at) for at in entry]}" if entry else "")
 
 
-def joined(arrays: Sequence[Any]) -> Array:
+def joined(arrays: Sequence[Array | float]) -> Array:
     return np.concatenate([np.ravel(array) for array in arrays], dtype=float)
 
 
-def rounding_noise(gradients: dict[Node, Any]) -> float:
+def rounding_noise(gradients: dict[Node, Array]) -> float:
     """How far rounding moves the root: each node's last digit, times the root's slope by it."""
     digits = [
         np.multiply(x.raw, g, dtype=float) * np.finfo(x.dtype).eps for x, g in gradients.items()
@@ -97,17 +102,14 @@ class _Problem:
     def __init__(
         self,
         f: Function,
-        args: tuple[Any, ...],
+        args: tuple[object, ...],
         gradient: Function | None,
         fix_integers: bool = False,
     ) -> None:
         self.f, self.gradient = f, gradient
         leaves, self.layout = flatten(args)
         self.leaves = [as_operand(x) if holds_nodes(x) else x for x in leaves]
-        is_setting = [x is None or isinstance(x, str) or callable(x) for x in self.leaves]
-        kinds = [
-            "b" if s else np.asarray(raw(x)).dtype.kind for x, s in zip(self.leaves, is_setting)
-        ]
+        kinds = [_kind(x) for x in self.leaves]
         self.has_integers = "f" in kinds and bool({"i", "u"} & set(kinds))
         self.free = [at for at, x in enumerate(kinds) if x not in ("biu" if fix_integers else "b")]
         if not self.free:
@@ -121,6 +123,8 @@ class _Problem:
         self.x = Vector([as_floats(raw(self.leaves[at]), what=names[at]) for at in self.free])
         self.graph: list[Node] = []
         self.on_nodes = True
+        self.is_narrow = False  # Part of `f` computes in float32.
+        self.widens = False  # That part is computed again in float64.
 
     def runs(self) -> bool:
         try:
@@ -137,35 +141,33 @@ class _Problem:
         except Exception:
             if self.gradient is None:
                 raise
-            self.on_nodes = False  # with a gradient of its own, f may be any NumPy code
+            self.on_nodes = False  # With a gradient of its own, f may be any NumPy code.
             outputs = self._outputs(inputs := self._inputs(self.x.values))
         values = Vector([raw(output) for output in outputs])
         is_mixed = self.gradient is None and len(values.values) > 1
         weights = np.random.default_rng(0).uniform(0.5, 1.5, len(values.values)) ** is_mixed
 
-        seeds: dict[Node, Any] = {}
+        seeds: dict[Node, Array] = {}
         for output, weight in zip(outputs, values.split(weights)):
             if isinstance(output, Node):
                 seeds[output] = seeds.get(output, 0.0) + filled(output, weight)
         order = [x for x in order_since(seeds, first_serial) if x.serial > first_serial]
         gradients = Backward([x for x in order if x.requires_grad]).run(seeds)
         self.graph = [x for x in reversed(order) if x.op is not None and x in gradients]
-        claims = (
-            self._users_claims()
-            if self.gradient
-            else [gradients.get(x, filled(x, 0.0)) for x in inputs]
-        )
+        if self.gradient:
+            claims = self._users_claims()
+        else:
+            claims = [gradients.get(x, filled(x, 0.0)) for x in inputs]
 
         claimed = joined(claims)
-        is_narrow = any(_is_float32(raw(x)) for x in [*outputs, *self.graph])
-        digit = float(np.finfo(np.float32 if is_narrow else float).eps)
+        self.is_narrow = any(_is_float32(raw(x)) for x in [*outputs, *self.graph])
+        digit = float(np.finfo(np.float32 if self.is_narrow else float).eps)
         effects = joined([weights * values.values, self.x.values * claimed])
         noise = max(rounding_noise(gradients), digit * length(effects[np.isfinite(effects)]))
-        slack = joined([_slack(x, is_narrow or _is_float32(x)) for x in claims])
-        if self.gradient is None:  # a slope that should cancel to zero may leave a last digit
-            slack += 1e-15 * min(
-                1.0, max(np.abs(x).max(initial=0) for x in [*gradients.values(), 0])
-            )
+        slack = joined([_slack(x, self.is_narrow or _is_float32(x)) for x in claims])
+        if self.gradient is None:  # A slope that should cancel to zero may leave a last digit.
+            largest = max(np.abs(x).max(initial=0) for x in [*gradients.values(), 0])
+            slack += 1e-15 * min(1.0, largest)
 
         def f(x: Array) -> float:
             return float(weights @ joined([raw(y) for y in self._outputs(self._inputs(x))]))
@@ -173,6 +175,14 @@ class _Problem:
         comparison = Comparison(f, self.x.values, claimed, noise, slack)
         mixed = ", in a randomly weighted sum of the results" if is_mixed else ""
         return comparison.report(self.x.groups(), lambda at: self.x.place(self.names, at) + mixed)
+
+    def check_past_float32(self, found: Report) -> Report:
+        """Float32 is too coarse for finite differences, but the engine's rules hold in float64."""
+        if self.gradient is None:
+            self.widens = True
+            return self.check()
+        advice = 'Or f rounds too much in float32: give its layers and arrays dtype="float64".'
+        return Report(found.status, found.max_error, f"{found.message} {advice}")
 
     def insist_on_repeatable(self) -> None:
         """Differences mean nothing if `f` changes from call to call, however rarely."""
@@ -188,7 +198,7 @@ class _Problem:
                 "training=False, or draw the numbers once, outside the function."
             ) from None
 
-    def _inputs(self, x: Array, plain: bool = False) -> list[Any]:
+    def _inputs(self, x: Array, plain: bool = False) -> list[Operand]:
         inputs = [
             part.copy() if part.shape or hasattr(raw(self.leaves[at]), "shape") else float(part)
             for at, part in zip(self.free, self.x.split(x))
@@ -197,16 +207,18 @@ class _Problem:
             return inputs
         return [Value(part) if type(part) is float else Tensor(part) for part in inputs]
 
-    def _arguments(self, inputs: list[Any]) -> Any:
+    def _arguments(self, inputs: list[Operand]) -> Sequence[object]:
         given = dict(zip(self.free, inputs))
         return unflatten(self.layout, [given.get(at, x) for at, x in enumerate(self.leaves)])
 
-    def _outputs(self, inputs: list[Any]) -> list[Any]:
+    def _outputs(self, inputs: list[Operand]) -> list[Operand]:
+        first_serial = next(serials)
         with switch(nested=self.on_nodes):
             results = flatten(self.f(*self._arguments(inputs)))[0]
-        return [
+        outputs = [
             as_operand(x) if holds_nodes(x) else as_floats(x, what="f's result") for x in results
         ]
+        return _in_float64(outputs, first_serial) if self.widens else outputs
 
     def _users_claims(self) -> list[Array]:
         assert self.gradient is not None
@@ -215,9 +227,10 @@ class _Problem:
         # For one argument, its gradient may come bare or in a tuple of one.
         arguments = self.layout[2]
         is_wrapped = arguments == (None,) and type(result) is tuple and len(result) == 1
-        result = result if is_wrapped or len(arguments) > 1 else [result]
+        if len(arguments) == 1 and not is_wrapped:
+            result = [result]
         if len(self.free) == 1 and not isinstance(result, list | tuple):
-            result = unflatten(self.layout, [result] * len(self.leaves))  # the others are settings
+            result = unflatten(self.layout, [result] * len(self.leaves))  # The rest are settings.
         parts = parts_like(result, self.layout, "The gradient must be laid out like the arguments")
         claims = [as_floats(raw(parts[at]), what="The gradient") for at in self.free]
         for claim, shape, name in zip(claims, self.x.shapes, self.names):
@@ -229,11 +242,37 @@ class _Problem:
         return claims
 
 
-def _is_float32(value: Any) -> bool:
+def _kind(argument: object) -> str:
+    """NumPy's letter for the argument's type. A setting counts as a bool, which is held fixed."""
+    if argument is None or isinstance(argument, str) or callable(argument):
+        return "b"
+    return np.asarray(raw(argument)).dtype.kind
+
+
+def _in_float64(outputs: list[Operand], first_serial: int) -> list[Operand]:
+    """Run the ops behind these outputs again, with nothing rounded to float32."""
+    again: dict[Node, Operand] = {}
+
+    def widened(x: Operand) -> Operand:
+        if isinstance(x, Node) and x in again:
+            return again[x]
+        return raw(x).astype(float) if _is_float32(raw(x)) else x
+
+    for node in order_since(outputs, first_serial):
+        if node.op is not None and node.serial > first_serial:
+            operands = tuple(map(widened, node.operands))
+            if Meaning.of(node.op).converts:
+                again[node] = operands[0]
+            else:
+                again[node] = node.op.apply(operands, node.settings)
+    return [widened(x) for x in outputs]
+
+
+def _is_float32(value: object) -> bool:
     return bool(getattr(value, "dtype", None) == FLOAT32)
 
 
-def _slack(claim: Any, is_narrow: bool) -> Array:
+def _slack(claim: Array, is_narrow: bool) -> Array:
     """What float32 may have cost each entry of a gradient."""
     sizes = np.nan_to_num(np.abs(claim, dtype=float), posinf=0)
     return np.asarray((4e-5 * sizes + 2e-6 * sizes.max(initial=0)) * is_narrow)
@@ -251,12 +290,9 @@ def _culprit(graph: list[Node]) -> str:
             if isinstance(x, Node) and x.requires_grad and op.has_rule(at)
         ]
         alone = functools.partial(_op_alone, node, free)
+        point = tuple(node.seen[at + 1] for at in free)
         try:
-            if (
-                free
-                and _Problem(alone, tuple(node.seen[at + 1] for at in free), None).check().status
-                == "kink"
-            ):
+            if free and _Problem(alone, point, None).check().status == "kink":
                 kinked = kinked or op.name
         except GradientError:
             operands = " and ".join(abridged(x) for x in node.seen[1:5])
@@ -269,7 +305,7 @@ def _culprit(graph: list[Node]) -> str:
     )
 
 
-def _op_alone(node: Node, free: list[int], *operands: Any) -> Any:
+def _op_alone(node: Node, free: list[int], *operands: Operand) -> Operand:
     given = dict(zip(free, operands))
     return node.op.apply(
         tuple(given.get(at, x) for at, x in enumerate(node.seen[1:])), node.settings

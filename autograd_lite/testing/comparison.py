@@ -11,9 +11,9 @@ import numpy as np
 from autograd_lite.core.floats import Array
 from autograd_lite.testing.differences import UNKNOWN, Ladder, Slopes
 
-RESOLUTION = 3e-4  # a pass means that the differences were at least this exact
-ONE_BY_ONE = 200  # entries, above which we first look along random directions
-AFFORDABLE = 2000  # entries, above which we look only along those
+RESOLUTION = 3e-4  # A pass means that the differences were at least this exact.
+ONE_BY_ONE = 200  # With more entries than this, we first look along random directions.
+AFFORDABLE = 2000  # With more entries than this, we look only along random directions.
 _MOST_SPLITS = 60
 _SEVERITY = ["ok", "inconclusive", "kink", "wrong"]
 
@@ -79,7 +79,7 @@ class Comparison:
     def report(
         self, groups: Sequence[Array], place_of: Callable[[int], str], is_costly: bool = False
     ) -> Report:
-        """On these groups of entries. Raises `GradientError` if one of them is wrong."""
+        """Check these groups of entries. Raises `GradientError` if one of them is wrong."""
         return _summed_up(self._search(groups, is_costly), place_of)
 
     def _search(self, groups: Sequence[Array], is_costly: bool) -> list[Finding]:
@@ -90,8 +90,9 @@ class Comparison:
         # In a mix, a kink or a large slope can hide a wrong entry.
         if count <= AFFORDABLE and not is_costly and not any(x.status == "wrong" for x in findings):
             alone = [self.probe(entry) for group in groups for entry in group[:, None]]
-            is_unsettled = max(alone, key=_urgency).status == "inconclusive" if alone else False
-            findings = findings if findings and is_unsettled else alone
+            is_unsettled = alone and max(alone, key=_urgency).status == "inconclusive"
+            if not (findings and is_unsettled):
+                findings = alone
         return sorted(findings, key=_urgency, reverse=True)
 
     def _narrowed(self, findings: list[Finding]) -> list[Finding]:
@@ -143,24 +144,25 @@ class Comparison:
         self, entries: Array, claim: float, slopes: Slopes, scale: float, slack: float
     ) -> Finding:
         central, left, right = slopes
-        gap, scale = (
-            abs(claim - central.value),
-            max(abs(central.value), np.nan_to_num(scale, posinf=0)),
-        )
+        gap = abs(claim - central.value)
+        scale = max(abs(central.value), np.nan_to_num(scale, posinf=0))
         allowed = central.error + slack
         is_resolved = central.error <= RESOLUTION * scale
         # A slope that is zero, or nothing beside the others, can only be confirmed as small.
         small = 1e-7 * (min(self.largest, 1) if abs(claim) > slack else 1)
         is_negligible = central.error <= max(small, 200 * slack)
+        status = "inconclusive"
         if slopes.is_kink:
             reach = 1.5 * abs(left.value - right.value) + allowed
             is_near = abs(claim - (left.value + right.value) / 2) <= reach
             status = "kink" if is_near or len(entries) > 1 else "wrong"
         elif math.isfinite(central.error) and not gap <= allowed + self.tolerance * scale:
-            is_sure = is_resolved or not gap <= 3 * allowed
-            status = "wrong" if is_sure else "ok" if is_negligible else "inconclusive"
-        else:
-            status = "ok" if is_resolved or is_negligible else "inconclusive"
+            if is_resolved or not gap <= 3 * allowed:
+                status = "wrong"
+            elif is_negligible:
+                status = "ok"
+        elif is_resolved or is_negligible:
+            status = "ok"
         error = gap / scale if status == "ok" and is_resolved and scale > slack else 0.0
         excess = 0.0 if status == "kink" or gap <= allowed + 1e-9 * scale else gap - allowed
         return Finding(entries, claim, slopes, status, error, np.nan_to_num(excess, nan=math.inf))

@@ -59,7 +59,7 @@ class Ladder:
         self.first_try = int(np.sum(self.steps > 1e-3 * (size or 1.0)))
 
     def quick(self) -> Slopes | None:
-        """From four steps in a row, if some four agree closely."""
+        """The slopes from four steps in a row, if some four agree closely."""
         for start in range(self.first_try, len(self.steps) - 3):
             steps = self.steps[start : start + 4]
             slopes = self._slopes(steps, self.noise)
@@ -71,7 +71,7 @@ class Ladder:
         return None
 
     def thorough(self, claim: float) -> Slopes:
-        """From all the steps. `claim` only helps to tell roughness from rounding."""
+        """The slopes from all the steps. `claim` only helps to tell roughness from rounding."""
         ahead, behind = self._changes(self.steps)
         last_digits = 1e-10 * abs(self.value)
         if 0 < (most := np.abs([ahead, behind]).max()) <= min(10 * self.noise, last_digits):

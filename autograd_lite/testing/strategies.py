@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -25,7 +26,8 @@ if TYPE_CHECKING:
 _GRID = 60  # values that an entry can take on each side of zero
 
 
-def load_hypothesis() -> Any:
+def load_hypothesis() -> ModuleType:
+    """Import Hypothesis, or say how to install it."""
     try:
         import hypothesis.extra.numpy
     except ImportError as error:
@@ -141,6 +143,8 @@ def check_gradients(
 
     A failure is shrunk to a small case, and raised as `GradientError`. Hypothesis's settings
     profile decides how many cases there are, and whether they are seeded.
+
+    >>> ag.testing.check_gradients(lambda w, b: ag.tanh(w * b).sum(), (2, 3), ())
     """
     hypothesis = load_hypothesis()
     if not shapes:
@@ -151,7 +155,7 @@ def check_gradients(
     ]
     statuses = set()
 
-    def holds(arguments: tuple[Any, ...]) -> None:
+    def holds(arguments: tuple[Array | float, ...]) -> None:
         try:
             statuses.add(gradcheck(f, *arguments, gradient=gradient).status)
         except GradientError as error:

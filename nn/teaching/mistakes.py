@@ -21,7 +21,7 @@ _MOST_PATHS = 40  # that are tried alone
 
 
 class Mistakes:
-    """Those that would first show in these `weights`, which are one layer's."""
+    """The mistakes that would first show in these `weights`, which are one layer's."""
 
     def __init__(self, roles: Roles, weights: Sequence[Node]) -> None:
         self.roles, self.loss, self.weights = roles, roles.run.loss, set(weights)

@@ -64,6 +64,33 @@ def test_float32_passes():
 
 
 @pytest.mark.parametrize(
+    ("layer", "shape"),
+    [
+        (lambda: nn.Dense(3, "tanh"), (2, 4)),
+        (nn.LayerNormalization, (2, 4)),
+        (lambda: nn.LSTM(2), (1, 2, 2)),
+        (lambda: nn.Conv2D(2, 2, activation="sigmoid"), (1, 3, 3, 1)),
+    ],
+)
+def test_a_float32_layer_passes(layer, shape):
+    model, x = layer(), np.random.default_rng(0).normal(size=shape)
+    assert ag.gradcheck(lambda x: (model(x) ** 2).sum(), x).status == "ok"
+
+
+def test_a_float32_layer_hides_no_fault_and_is_named_where_it_blurs_your_gradient():
+    model, x = nn.Dense(3, "tanh"), np.random.default_rng(0).normal(size=(2, 4))
+    almost = ag.define_op("almost_square", lambda x: x * x, lambda y, x: 2.001 * x)
+    for f in lambda x: almost(model(x)).sum(), lambda x: (model(x) * model(x).detach()).sum():
+        with pytest.raises(ag.GradientError):
+            ag.gradcheck(f, x)
+
+    def loss(x):
+        return (model(x) ** 2).sum()
+
+    assert "float32" in ag.gradcheck(loss, x, gradient=ag.grad(loss)).message
+
+
+@pytest.mark.parametrize(
     "f, x",
     [
         (lambda x: 1e20 + x, 1.0),

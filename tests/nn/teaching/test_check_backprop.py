@@ -164,3 +164,19 @@ def test_answers_come_as_students_write_them(model):
     with pytest.raises(nn.GradientError) as error:
         nn.check_backprop(model, X, Y, rounded, decimals=3)
     assert (error.value.layer, error.value.entry, error.value.cause) == (2, (0, 0), None)
+
+
+def test_zero_biases_cannot_show_that_the_forward_pass_forgets_them(model):
+    weights = model.get_weights()
+    forgetful = by_hand(weights)
+    assert "Zero biases" in str(nn.check_backprop(model, X, Y, forgetful))
+    for at in 5, 1, 3:
+        weights[at] = weights[at] + 0.5
+        model.set_weights(weights)
+        assert "bias is left out going forward" in complaint(model, forgetful)
+    assert "cannot show" not in str(nn.check_backprop(model, X, Y, by_hand(weights)))
+
+
+def test_nor_can_scales_of_one():
+    model = nn.Sequential([nn.Input(3), nn.LayerNormalization(), nn.Dense(2)])
+    assert "Scales of 1 cannot show" in str(nn.check_backprop(model, X, Y, model.gradients(X, Y)))

@@ -133,12 +133,16 @@ def relu(x):
 
 @right
 def functions_beside_the_class():
-    return engine("slopes", more=FUNCTIONS), False, "exp relu abs"
+    return engine("slopes", "__abs__", "unused", more=FUNCTIONS), False, "exp relu abs"
 
 
 @faulty
 def a_wrong_function_beside_the_class():
-    return engine("slopes", more=FUNCTIONS.replace("x.data > 0", "1")), False, ["in relu"]
+    return (
+        engine("slopes", "__abs__", "unused", more=FUNCTIONS.replace("x.data > 0", "1")),
+        False,
+        ["in relu"],
+    )
 
 
 @right
