@@ -1,4 +1,5 @@
 import csv
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -104,3 +105,10 @@ def test_without_hypothesis_and_pytest_only_grading_is_refused():
     done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
     assert (done.stdout, done.returncode) == ("ok\n", 2)
     assert "autograd-lite[grade]" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_each_stage_of_the_demo_passes_and_the_last_is_not_fragile(capsys):
+    runpy.run_path(str(ROOT / "demos" / "your_own_engine.py"), run_name="__main__")
+    printed = capsys.readouterr().out
+    assert printed.count("  ok: add") == 4 and printed.count("-0.7864 0.3932") == 2
+    assert "fragile" in printed and "fragile" not in printed.partition("Visit each")[2]
