@@ -27,7 +27,7 @@ from autograd_lite.viz.grids import Mask
 from autograd_lite.viz.words import phrase
 
 _ROOM = 27  # This many terms are written out, which is enough for a 3 × 3 kernel on 3 channels.
-_LARGEST_TERMS = 5  # Of a longer sum, these are written out.
+_FIRST_TERMS = 9  # Of a longer sum, this many are written out.
 _of_entries = unlisted("of_entries", np.array)  # This prints a function of a list of numbers.
 
 
@@ -119,7 +119,7 @@ class Entry:
             shown = np.flatnonzero(sizes)
             self.remarks.append(phrase("zero terms", f"{len(terms) - len(shown):,}"))
         elif len(terms) > room:
-            shown = np.sort(np.argsort(-np.abs(sizes))[: min(room, _LARGEST_TERMS)])
+            shown = np.flatnonzero(sizes)[: min(room, _FIRST_TERMS)]
             rest = [e.term(Numbers(float(np.delete(sizes, shown).sum())))]
             self.remarks.append(phrase("other terms", rest[0], f"{len(terms) - len(shown):,}"))
         written = []
@@ -294,7 +294,8 @@ def _only(index: Shape, shape: Shape) -> Mask:
 
 
 def _places(array: Array | Mask) -> list[Shape]:
-    return [tuple(place) for place in np.argwhere(array).tolist()]
+    """Where the array is not zero. An image's entries come channel by channel, as its grids do."""
+    return sorted((tuple(place) for place in np.argwhere(array).tolist()), key=lambda x: x[-1:])
 
 
 def _aligned(index: Shape, shape: Shape) -> Shape:

@@ -78,7 +78,7 @@ class _Story:
             if len(terms) > 1:
                 title += figure.words("paths meet")
             arrows = [x for edge, x in picture.returns.items() if edge.source is node]
-            lines = [line, *_where([line, *slopes])]
+            lines: list[Line | Words] = [line, *_where([line, *slopes])]
             yield Step(figure, title, lines, [picture.boxes[node], *arrows], [(node, "backward")])
 
     def _paths(self, node: Node) -> tuple[list[Term], list[Line]]:

@@ -28,8 +28,8 @@ class Edge:
     source: Operand  # a shown node, or a constant
     target: Node
     is_direct: bool  # or else it stands for folded paths
-    partial: Array | None = None  # This is the local derivative, if it is a number for each entry.
-    contribution: Array | None = None  # This flows back along it.
+    partial: Operand = None  # This is the local derivative, if it is a number for each entry.
+    contribution: Operand = None  # This flows back along it.
 
 
 class Scene(Backward):
@@ -70,9 +70,9 @@ class Scene(Backward):
         found = list(super().shares(node, gradient))
         if node in self.folding.direct:
             for edge in (x for x in self.edges if x.target is node):
-                if not (shares := [share for x, share in found if x is edge.source]):
+                if not (parts := [part for x, part in found if x is edge.source]):
                     continue
-                edge.contribution = sum(shares)
+                edge.contribution = sum(parts)
                 if node.op.elementwise:
                     uses = [at for at, x in enumerate(node.operands) if x is edge.source]
                     uses = list(filter(node.op.has_rule, uses))
@@ -119,12 +119,12 @@ class Scene(Backward):
         return "" if rule is None else Text()(rule)
 
 
-def value_of(x: Operand) -> Array:
+def value_of(x: Operand) -> Operand:
     """An inner node's value as forward computed it."""
     return x.seen[0] if isinstance(x, Node) and x.op is not None else raw(x)
 
 
-def _is_finite(value: Array) -> bool:
+def _is_finite(value: Array | float) -> bool:
     return math.isfinite(value if type(value) is float else peak(value))
 
 

@@ -46,10 +46,13 @@ _TABLE = {
         "each time step adds its term to the gradient",
         "cada paso de tiempo suma su término al gradiente",
     ),
-    "zero terms": ("the other {0} terms are 0", "los otros {0} términos valen 0"),
+    "zero terms": (
+        "terms that are 0 and not written: {0}",
+        "términos nulos que no se escriben: {0}",
+    ),
     "other terms": (
-        "{0} is the sum of {1} smaller terms",
-        "{0} es la suma de {1} términos menores",
+        "{0} is the sum of {1} more terms",
+        "{0} es la suma de {1} términos más",
     ),
     "winners": (
         "The winner of each window is underlined.",

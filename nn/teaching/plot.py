@@ -11,17 +11,18 @@ from numpy.typing import ArrayLike
 
 import autograd_lite as ag
 from autograd_lite.core.floats import Array, as_floats
-from autograd_lite.engine import Operand, raw
+from autograd_lite.engine import Node, Operand, raw
 from autograd_lite.testing.checker import Vector, joined
 from autograd_lite.transforms.gradients import pull_back
 from autograd_lite.viz import palette
 from nn.layers import activations as known
 from nn.layers.module import Module
+from nn.teaching.perceptron import Perceptron
 from nn.teaching.subjects import as_model
 from nn.training.callbacks import History
 from nn.training.data import as_examples
 from nn.training.forward import chosen_loss, prepare, prepare_exercise, run_forward
-from nn.teaching.perceptron import Perceptron
+from nn.training.models import Model
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -43,9 +44,9 @@ def history(
     >>> nn.plot.history({"loss": [0.9, 0.4, 0.2]}).get_ylabel()
     'loss'
     """
-    record = getattr(history, "history", None) if isinstance(history, Module) else history
-    logs: Mapping[str, Sequence[float]] | None = getattr(record, "history", record)
-    if not logs:
+    record: object = getattr(history, "history", None) if isinstance(history, Module) else history
+    logs = getattr(record, "history", record)
+    if not isinstance(logs, Mapping) or not logs:
         raise ValueError("There is no history to plot. Pass what model.fit returned.")
     wanted = [metrics] if isinstance(metrics, str) else list(metrics or logs)
     if missing := [name for name in wanted if name not in logs]:
@@ -59,13 +60,13 @@ def history(
         epochs = np.add(getattr(record, "epoch", range(len(logs[name]))), 1)
         ax.plot(epochs, logs[name], style, color=colour, label=name)
     ax.set(xlabel="epoch", ylabel=stems[0] if len(stems) == 1 else None)
-    ax.xaxis.get_major_locator().set_params(integer=True)
+    ax.locator_params(axis="x", integer=True)
     ax.legend()
     return ax
 
 
 def decision_boundary(
-    model: Module | Perceptron, x: ArrayLike, y: ArrayLike, *, ax: Axes | None = None
+    model: Model | Perceptron, x: ArrayLike, y: ArrayLike, *, ax: Axes | None = None
 ) -> Axes:
     """The class that a model of two inputs gives each point of the plane, with the examples."""
     points, targets = as_examples(x, "x", float).astype(float), as_examples(y, "y", float)
@@ -95,8 +96,11 @@ def decision_boundary(
     levels = np.arange(len(classes) + 1) - 0.5
     ax.contourf(first, second, regions.reshape(first.shape), levels, colors=colours, alpha=0.25)
     for at, (name, colour) in enumerate(zip(classes, colours)):
-        style = {"color": colour, "edgecolor": palette.INK, "marker": _MARKERS[at % len(_MARKERS)]}
-        ax.scatter(*points[labels == name].T, label=f"class {float(name):g}", zorder=3, **style)
+        across, up = points[labels == name].T
+        marker, label = _MARKERS[at % len(_MARKERS)], f"class {float(name):g}"
+        ax.scatter(
+            across, up, c=colour, marker=marker, edgecolors=palette.INK, label=label, zorder=3
+        )
     if isinstance(model, Perceptron) and model.w is not None and model.w[1:].any():
         bias, normal = model.w[0], model.w[1:]
         foot = -bias * normal / (normal @ normal)  # this way a vertical line needs no slope
@@ -164,7 +168,9 @@ def activations(
     ax: Axes | None = None,
 ) -> Axes:
     """Activations, by name or as functions, each with its derivative dashed."""
-    chosen = [known.get(x) for x in (names if isinstance(names, list | tuple) else [names])]
+    if isinstance(names, str) or not isinstance(names, Sequence):
+        names = [names]
+    chosen = [known.get(name) for name in names]
     if known.softmax in chosen:
         raise ValueError("softmax mixes several values, so it has no one curve. Plot sigmoid.")
     ax, a = _axes(ax), np.linspace(-3, 3, 601)
@@ -187,7 +193,9 @@ def gradient_flow(
     loss = chosen_loss(model)
     root = run_forward(model, *prepare_exercise(model, x, y, loss), loss).loss
     weights = [w for w in model.parameters() if w.requires_grad]
-    gradients = dict(zip(weights, pull_back(weights, [root], [1.0], symbolic=False)))
+    gradients: dict[Node, Array] = dict(
+        zip(weights, pull_back(weights, [root], [1.0], symbolic=False))
+    )
     names, sizes = [], []
     for layer in model.modules():
         if own := [gradients[w] for w in layer._weights_held() if w in gradients]:

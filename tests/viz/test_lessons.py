@@ -147,6 +147,14 @@ def test_each_time_step_adds_its_own_term_to_a_weights_gradient():
     np.testing.assert_allclose(list(found.values()), np.cumsum(terms, axis=0), atol=1e-6)
 
 
+def test_a_loop_starts_only_after_what_it_reads_is_known():
+    model = NETS["stacked"](2)
+    titles = [step.title for step in nn.animate(model, *example_for(model)).frames._steps]
+    starts = [at for at, title in enumerate(titles) if "₀" in title]
+    assert len(starts) == 2 and starts[0] > 1
+    assert all(titles[at + 1].startswith("Forward, t = 1") for at in starts)
+
+
 def test_a_long_loop_tells_its_two_ends_and_says_what_it_skips():
     model = MODELS["long"]()
     titles = [

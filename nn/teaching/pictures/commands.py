@@ -19,6 +19,7 @@ from nn.layers.module import Module
 from nn.lookup import by_name, choice, whole_number
 from nn.teaching.explanation import explain
 from nn.teaching.naming import Named
+from nn.teaching.perceptron import Perceptron
 from nn.teaching.pictures.blocks import Blocks
 from nn.teaching.pictures.lesson import Lesson
 from nn.teaching.pictures.net import Block, Net
@@ -34,7 +35,6 @@ from nn.training.forward import (
     prepare_exercise,
 )
 from nn.training.losses import FunctionLoss
-from nn.training.perceptron import Perceptron
 
 
 def draw(

@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from autograd_lite.core.floats import Array
+from autograd_lite.engine import Node
 from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.lines import Line
 from autograd_lite.formulas.words import Words, listed, say
@@ -216,7 +217,7 @@ class Lesson:
         """The new weights appear all at once, and with the values that they give."""
         example, net = self.example, self.net
         values = example._after_the_update()
-        weights = dict(zip(example._rules.weights, example.updated_weights))
+        weights: dict[Node, Array] = dict(zip(example._rules.weights, example.updated_weights))
         readings = replace(self.readings, values=values, gradients={}, weights=weights)
         view = self._new_view(self._depths_around(net.loss), readings)
 

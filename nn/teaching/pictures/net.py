@@ -128,8 +128,8 @@ class Net:
         for loop in named.loops:
             recurrence = Recurrence(self._title_of_loop(loop), loop.steps)
             for node in [*loop.moments(), *loop.moments_before()]:
-                names = [*named.names.get(node, []), named.signals.get(node)]
-                self.loops |= {name.code: recurrence for name in names if name}
+                timed = [*named.names.get(node, []), named.signals.get(node)]
+                self.loops |= {name.code: recurrence for name in timed if name}
             inside = {owners[x] for nodes in loop.rounds for x in nodes if x in owners}
             for block in inside:
                 block.steps = block.steps or len(loop.rounds)

@@ -70,7 +70,8 @@ class Story:
     def __init__(self, example: Explanation, net: Net) -> None:
         self.example, self.net, plain = example, net, example._plain
         self.values = dict(example._known)
-        forward, backward = self._placed(plain["forward"]), self._placed(plain["backward"])
+        forward = _with_first_states_in_place(self._placed(plain["forward"]))
+        backward = self._placed(plain["backward"])
         updates = plain["update"]
         if not net.is_a_dense_chain:
             backward = self._with_gradients(backward, plain["gradients"].lines)
@@ -180,6 +181,18 @@ class Story:
             return told.plain
         line = worked(told.plain, told.values, self.example._decimals)
         return replace(line, after=line.after[-1:]) if told.is_a_copy else line
+
+
+def _with_first_states_in_place(forward: list[Told]) -> list[Told]:
+    """A constant such as h₀ = 0 is told just before the loop that starts from it."""
+    states = [x for x in forward if x.plain.name.time == 0 and not x.uses]
+    lines = [x for x in forward if x not in states]
+    for state in states:
+        user = next((x for x in lines if state.plain.name in x.uses), lines[0])
+        state.loop, state.time = user.loop, 0
+        start = next(x for x in lines if x.loop is user.loop and x.time != 0)
+        lines.insert(lines.index(start), state)
+    return lines
 
 
 def _terms(whole: e.Term) -> list[e.Term]:
