@@ -15,6 +15,7 @@ from typing import NoReturn, TypeVar
 import numpy as np
 
 from autograd_lite.core.floats import Array, abridged
+from autograd_lite.core.hints import hint
 
 T = TypeVar("T")
 
@@ -46,26 +47,6 @@ _IDLE_AT: dict[object, str] = {
     "channels_last": "data_format",
     "epoch": "save_freq",
 }
-_MENDS = {
-    "add_loss": "Return the term from the module's `penalty` method",
-    "data_format": "Put the channels last, as x.transpose(0, 2, 3, 1) does",
-    "dropout": "Put a Dropout layer before it",
-    "go_backwards": "Give it x[:, ::-1]",
-    "input_length": "Start the model with nn.Input((length,))",
-    "load_weights": "Use nn.load_model, or set_weights",
-    "lr": "Write learning_rate",
-    "mask_zero": "Train on sequences of one length at a time",
-    "return_state": "Write the loop in a subclass of nn.Module",
-    "run_eagerly": 'Write backend="eager"',
-    "weight_decay": "Give the layers a kernel_regularizer",
-    "regularizer": "Return the term from the module's `penalty` method",
-    "save_weights": "Use save, or get_weights",
-    "weights": "Call set_weights once the model is built",
-}
-_LACKING_ATTRIBUTES = """add_loss add_metric add_variable build_from_config compute_loss
-    compute_output_shape export from_config get_config input input_shape inputs load_weights losses
-    lr metrics_names non_trainable_variables output output_shape outputs pop predict_on_batch
-    predict_step reset_metrics save_weights test_on_batch test_step to_json train_step variables"""
 
 
 def takes(function: Callable[..., object], *arguments: object, **options: object) -> bool:
@@ -115,24 +96,22 @@ def refuse_others(owner: object, others: Mapping[str, object]) -> None:
         is_plain = isinstance(value, str | int | float | None)
         if not (is_plain and name in _IDLE_AT.get(value, "").split()):
             who = owner if isinstance(owner, str) else type(owner).__name__
-            mend = _MENDS.get(name, "Leave it out, or write what you need in a subclass")
-            raise TypeError(f"{who} takes no argument {name!r}. {mend}. {PART_OF_KERAS}")
+            fix = hint(name) or " Leave it out, or write what you need in a subclass."
+            raise TypeError(f"{who} takes no argument {name!r}.{fix} {PART_OF_KERAS}")
 
 
 def no_attribute(owner: object, name: str) -> object:
     """A `__getattr__` for a class that has Keras's name but not all of its attributes."""
-    if name in _LACKING_ATTRIBUTES.split():
-        mend = f" {_MENDS[name]}." if name in _MENDS else ""
-        who = type(owner).__name__
-        raise AttributeError(f"{who!r} object has no attribute {name!r}.{mend} {PART_OF_KERAS}")
-    return object.__getattribute__(owner, name)  # Python's own error, or that of a property
+    if name.startswith("_") or hasattr(type(owner), name):
+        return object.__getattribute__(owner, name)  # This raises Python's error, or a property's.
+    return lacking(f"{type(owner).__name__!r} object")(name)
 
 
-def lacking(module: str) -> Callable[[str], NoReturn]:
+def lacking(owner: str) -> Callable[[str], NoReturn]:
     """A `__getattr__` for a module that has Keras's name but not all of its contents."""
 
     def refuse(name: str) -> NoReturn:
-        raise AttributeError(f"{module} has no attribute {name!r}. {PART_OF_KERAS}")
+        raise AttributeError(f"{owner} has no attribute {name!r}.{hint(name)} {PART_OF_KERAS}")
 
     return refuse
 
@@ -174,7 +153,8 @@ def refuse_entries(array: Array, is_bad: Callable[[Array], Array], name: str, wh
 
 def is_no_index(entries: Array, length: int) -> Array:
     """Mark each entry that is not a whole number from 0 to `length` − 1."""
-    return ~((entries >= 0) & (entries < length) & (entries == np.floor(entries * 1.0)))
+    is_whole = entries == np.floor(entries * 1.0)
+    return np.asarray(~(is_whole & (entries >= 0) & (entries < length)))
 
 
 def checked_path(path: str | os.PathLike[str]) -> Path:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import os
-import uuid
 import zipfile
 import zlib
 from pathlib import Path
 
 import numpy as np
 
+from autograd_lite.core.files import replacing
 from autograd_lite.core.floats import Array
 
 __all__ = ["load_data"]
@@ -62,6 +62,6 @@ def _cached() -> Path:
     if hashlib.sha256(content).hexdigest() != SHA256:
         raise OSError(f"The download from {URL} has the wrong checksum, and was not kept. {advice}")
     cache.mkdir(parents=True, exist_ok=True)
-    draft = cache / f".{uuid.uuid4().hex}.tmp"
-    draft.write_bytes(content)
-    return draft.replace(target)
+    with replacing(target) as file:
+        file.write(content)
+    return target

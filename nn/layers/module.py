@@ -92,13 +92,13 @@ class Module:
             build(self, *shapes, **named)
             if not self.trainable:
                 _freeze_unless_set(set(self.modules()) - earlier)
-                self._keep_frozen()
+                self._follow_trainable()
             self.built = True
             input_shape = next(iter([*shapes, *named.values()]), None)
             if self.example_shape is None and input_shape and None not in input_shape[1:]:
                 self.example_shape = tuple(input_shape[1:])
 
-        cls.build = build_and_note  # type: ignore[method-assign, assignment]
+        cls.build = build_and_note  # type: ignore[method-assign]
 
     # Computing
 
@@ -130,7 +130,7 @@ class Module:
             if not self.built:
                 self._build_for(x, by_place | options)
                 self.built = True
-            self._keep_frozen()
+            self._follow_trainable()
             if "training" in names[len(more) + 1 :]:
                 options["training"] = context.training
             call = Call(self, x, next(serials), left_out=self.only_in_training)
@@ -257,7 +257,7 @@ class Module:
         """All the weights, frozen or not, in Keras's order: a module's own before its layers'."""
         weights: dict[Any, None] = {}
         for module in self.modules():
-            module._keep_frozen()
+            module._follow_trainable()
             weights.update(dict.fromkeys(module._own_weights()))
         return list(weights)
 
@@ -319,14 +319,13 @@ class Module:
         for module in self.modules():
             vars(module)["trainable"] = bool(trainable)
             vars(module).pop("_is_born_frozen", None)
-            if trainable:
-                for weight in vars(module).pop("_switched_off", ()):
-                    weight.requires_grad = True
-            module._keep_frozen()
+            module._follow_trainable()
 
-    def _keep_frozen(self) -> None:
-        """If this module is frozen, freeze the weights that it has been given since."""
+    def _follow_trainable(self) -> None:
+        """Freeze or thaw this module's own weights, including any that it was given since."""
         if self.trainable:
+            for weight in vars(self).pop("_switched_off", ()):
+                weight.requires_grad = True
             return
         if self._is_born_frozen:
             _freeze_unless_set(self.modules())
@@ -347,7 +346,7 @@ class Module:
 
     def __getstate__(self) -> dict[str, object]:
         """The attributes that are saved, pickled and copied."""
-        self._keep_frozen()
+        self._follow_trainable()
         state = {name: x for name, x in vars(self).items() if name != "_is_born_frozen"}
         held = self._weights_held()
         frozen = [x for x in held if not x.requires_grad and x.serial in _known_weights]
@@ -406,7 +405,7 @@ def _freeze_unless_set(modules: Iterable[Module]) -> None:
     for module in modules:
         if "trainable" not in vars(module):
             vars(module)["trainable"] = False
-            module._keep_frozen()
+            module._follow_trainable()
 
 
 def _new_name(kind: type) -> str:

@@ -106,7 +106,9 @@ class LSTM(_Recurrent):
             return super()._first_bias(shape)
         # A forget gate that starts open lets the layer learn from early steps.
         n = self.units
-        return np.r_[super()._first_bias((n,)), np.ones(n), super()._first_bias((2 * n,))]
+        return np.concatenate(
+            [super()._first_bias((n,)), np.ones(n), super()._first_bias((2 * n,))]
+        )
 
     def states(self, x: Tensor) -> Iterator[Operand]:
         n, gate = self.units, self.recurrent_activation

@@ -5,13 +5,12 @@ from __future__ import annotations
 import inspect
 import json
 import os
-import shutil
 import types
-import uuid
 from typing import Any
 
 import numpy as np
 
+from autograd_lite.core.files import replacing
 from autograd_lite.engine import Node, Op
 from nn.layers.module import Module
 from nn.lookup import checked_path
@@ -24,26 +23,14 @@ _PLAIN_NEW = vars(object)["__new__"]  # other classes hold state that is not in 
 
 def save(model: Module, path: str | os.PathLike[str]) -> None:
     """Write the file, or leave any older one at `path` as it was."""
-    target = checked_path(path).resolve()
+    target = checked_path(path)
     writer = _Writer()
     description = {"format": FORMAT, "version": VERSION, "model": writer.encode(model, "model")}
     description["shapes"] = {key: array.shape for key, array in writer.arrays.items()}
     if any(resized_layers(model)):
         description["resized"] = True  # The user has pruned or grown a layer through `.data`.
-    # Write beside the target and then rename, so that a failure leaves the old file whole.
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"Cannot save to {path}: there is no folder {target.parent}.")
-    try:
-        with draft.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
-            np.savez(file, description=np.array(json.dumps(description)), **writer.arrays)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, target)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(target) as file:
+        np.savez(file, description=np.array(json.dumps(description)), **writer.arrays)
 
 
 class _Writer:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from autograd_lite import Tensor, no_grad
 from autograd_lite.core.floats import Array, as_floats
@@ -128,7 +129,7 @@ def _holds_batches(model: Module, items: Sequence[object], stacked: Array) -> bo
     return stacked.ndim > len(known) + 1
 
 
-Trial = Callable[[Module, Array], tuple[Array, list[Module]]]
+Trial = Callable[..., tuple[Array, list[Module]]]
 
 
 def trial(model: Module, rows: Array) -> tuple[Array, list[Module]]:
@@ -166,7 +167,7 @@ def prepare(
     return x, y
 
 
-def prepare_exercise(model: Module, x: object, y: object, loss: Loss) -> tuple[Array, Array]:
+def prepare_exercise(model: Module, x: ArrayLike, y: ArrayLike, loss: Loss) -> tuple[Array, Array]:
     """Do as `prepare` does, but also take one bare example, as an exercise gives it."""
     shape = np.shape(x)
     could_be_rows = (shape == (1,) or len(shape) > 1) and np.shape(y)[:1] == shape[:1]

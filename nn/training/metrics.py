@@ -13,7 +13,7 @@ from autograd_lite.core.floats import Array
 from autograd_lite.engine import raw
 from nn.lookup import by_name
 from nn.training import losses
-from nn.training.pairs import Watched
+from nn.training.pairs import checked_metric
 
 __all__ = ["accuracy", "error_rate"]
 
@@ -100,15 +100,13 @@ class Scorer:
         if reads_targets and self._is_multi_label:
             right = float(np.mean(binary_accuracy(ys, predictions)))
             return right if metric is accuracy else 1 - right
-        rows = len(ys[0])
-        batches = list(zip(ys, predictions))
-        if rows > 1 and metric not in (*BY_NAME.values(), *self._checked):
-            self._checked.append(metric)
-            batches[0] = (
-                Watched.of(ys[0], rows, "y"),
-                Watched.of(predictions[0], rows, "prediction"),
-            )
-        scores = [np.asarray(raw(metric(*batch))) for batch in batches]
+        scores = []
+        for y, prediction in zip(ys, predictions):
+            if len(y) > 1 and metric not in (*BY_NAME.values(), *self._checked):
+                self._checked.append(metric)
+                scores.append(checked_metric(metric, y, prediction))
+            else:
+                scores.append(raw(metric(y, prediction)))
         return float(np.mean([np.mean(score, dtype=float) for score in scores]))
 
 

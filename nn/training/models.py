@@ -20,7 +20,7 @@ from autograd_lite.transforms.gradients import pull_back
 from nn import migration
 from nn.layers import statistics
 from nn.layers.basic import checked_layer
-from nn.layers.context import Call, within
+from nn.layers.context import Call, context, within
 from nn.layers.inputs import Input, InputShape
 from nn.layers.module import Module
 from nn.lookup import choice, no_attribute, number, refuse_others, whole_number
@@ -66,9 +66,8 @@ class Model(Module):
     _stepper: Stepper
     _column_names: Mapping[str, list[str]] = {}  # of "x" and "y", if it was trained on DataFrames
 
-    def __call__(self, *arguments: object, **options: Any) -> Tensor:
-        first = [in_known_order(x, self, "x") for x in arguments[:1]]
-        return super().__call__(*first, *arguments[1:], **options)
+    def _as_input(self, x: object) -> Tensor:
+        return super()._as_input(in_known_order(x, self, "x"))
 
     def compile(
         self,
@@ -85,11 +84,12 @@ class Model(Module):
         eagerly. Ask for "numpy" or "c" to compile your own code too, if it keeps no state.
         """
         refuse_others("compile", others)
-        self.optimizer, self.loss, self.metrics, self.backend = (
-            optimizers.get(optimizer),
-            None if loss is None else losses.get(loss),
-            metrics_module.get_all(metrics),
-            choice("backend", backend, "auto", "numpy", "c", "eager"),
+        # All four are checked before any is set, so a mistake leaves the model as it was.
+        vars(self).update(
+            optimizer=optimizers.get(optimizer),
+            loss=None if loss is None else losses.get(loss),
+            metrics=metrics_module.get_all(metrics),
+            backend=choice("backend", backend, "auto", "numpy", "c", "eager"),
         )
 
     def fit(
@@ -200,7 +200,7 @@ class Model(Module):
         if len(rows) <= _BATCH_SIZE:
             return _BATCH_SIZE
         start = next(serials)
-        with switch(recording=True), within(updates={}):
+        with switch(recording=True), within(calls=[], updates={}):
             output = self(rows[:2], training=False)
         entries = sum(node.size for node in order_since([output], start) if node.op)
         return int(np.clip(2 * _PREDICT_ENTRIES // max(entries, 1), _BATCH_SIZE, _PREDICT_ROWS))
@@ -293,6 +293,8 @@ class Model(Module):
 
     def _refuse_hooks(self, kind: str) -> None:
         pitfalls.refuse_unused_hooks([self, self.optimizer], self.loss, kind)
+        if kind == "train" and self.optimizer is not None:
+            pitfalls.refuse_own_step(self.optimizer)
 
     def _prepare(self, x: object, y: object, training: bool = False) -> tuple[Array, Array]:
         if self.loss is None:
@@ -378,8 +380,9 @@ class Sequential(Model):
     def call(self, x: Tensor, training: int | None = None) -> Operand:
         if not self.layers:
             raise ValueError(f"{self.name} has no layers. Add some with model.add(layer).")
-        for layer in self.layers:
-            x = layer(x, training=training)
+        with within(training=context.training if training is None else training):
+            for layer in self.layers:
+                x = layer(x)
         return x
 
 

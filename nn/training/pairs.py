@@ -6,13 +6,14 @@ n × n. Whoever wants every pair says so by making the column with `x[:, None]`.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from autograd_lite.core.floats import Array, nodes_among, shape_of
 from autograd_lite.core.order import order_since
-from autograd_lite.engine import Node
+from autograd_lite.engine import Node, raw
 from autograd_lite.ops.facts import Meaning
 
 _EVERY_PAIR = (
@@ -43,20 +44,31 @@ def refuse_in_loss(y: Node, prediction: Node, error: Node, start: int) -> None:
                 raise ValueError(f"The loss {_EVERY_PAIR}")
 
 
-class Watched(np.ndarray[Any, Any]):
+def checked_metric(metric: Callable[[Array, Array], object], y: Array, prediction: Array) -> Array:
+    """Run a user's metric on one batch of several rows, and return its result."""
+    rows = len(y)
+    result = raw(metric(_Watched.of(y, rows, "y"), _Watched.of(prediction, rows, "prediction")))
+    # If the metric left our arrays behind, as np.asarray does, only its result can tell.
+    is_square = np.shape(result) == (rows, rows) and prediction.size == rows
+    if is_square and not isinstance(result, _Watched):
+        raise ValueError(f"A metric {_EVERY_PAIR}")
+    return np.asarray(result)
+
+
+class _Watched(np.ndarray[Any, Any]):
     """An argument of a metric. A metric builds no graph, so its arrays make the same check."""
 
     sources: frozenset[str] = frozenset()  # Which of the metric's arguments it comes from.
     rows = 0
 
     @classmethod
-    def of(cls, array: Array, rows: int, *sources: str) -> Watched:
+    def of(cls, array: Array, rows: int, *sources: str) -> _Watched:
         watched = array.view(cls)
         watched.rows, watched.sources = rows, frozenset(sources)
         return watched
 
     def __array_finalize__(self, parent: object) -> None:
-        if isinstance(parent, Watched) and self.shape[:1] == parent.shape[:1]:
+        if isinstance(parent, _Watched) and self.shape[:1] == parent.shape[:1]:
             self.rows, self.sources = parent.rows, parent.sources
 
     def __getitem__(self, key: Any) -> Any:
@@ -64,7 +76,7 @@ class Watched(np.ndarray[Any, Any]):
         return np.asarray(result) if np.ndim(result) > self.ndim else result
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object, **options: Any) -> Any:
-        watched = [x for x in inputs if isinstance(x, Watched) and x.sources]
+        watched = [x for x in inputs if isinstance(x, _Watched) and x.sources]
         sources = {source for x in watched for source in x.sources}
         rows = max((x.rows for x in watched), default=0)
         is_entrywise = method == "__call__" and ufunc.signature is None
@@ -78,11 +90,11 @@ class Watched(np.ndarray[Any, Any]):
         result = getattr(ufunc, method)(*map(_unwatched, inputs), **plain)
         has_lost_rows = method == "reduce" and options.get("axis", 0) == 0
         if isinstance(result, np.ndarray) and result.ndim and not has_lost_rows:
-            return Watched.of(result, rows, *sources)
+            return _Watched.of(result, rows, *sources)
         return result
 
 
 def _unwatched(value: object) -> object:
     if isinstance(value, tuple):
         return tuple(map(_unwatched, value))
-    return np.asarray(value) if isinstance(value, Watched) else value
+    return np.asarray(value) if isinstance(value, _Watched) else value

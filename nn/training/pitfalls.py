@@ -8,6 +8,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from autograd_lite.core.floats import Array
+from nn.training.optimizers import Optimizer
 
 # The methods that Keras would call in each kind of work, on a model, an optimizer or a callback.
 _SCORING = "compute_loss compute_metrics"
@@ -34,6 +35,15 @@ def refuse_unused_hooks(owners: Iterable[object], loss: object, *kinds: str) -> 
                     "Give compile a loss function, use on_epoch_end, or write the loop with "
                     "model.gradients and an optimizer. If you call it yourself, rename it."
                 )
+
+
+def refuse_own_step(optimizer: Optimizer) -> None:
+    """Raise if the optimizer overrides `apply_gradients`, which only a hand-written loop calls."""
+    if getattr(optimizer.apply_gradients, "__func__", None) is not Optimizer.apply_gradients:
+        raise TypeError(
+            f"{type(optimizer).__name__} has its own apply_gradients, which fit never calls. "
+            "Override update(w, g, rate, *state) instead, or write the loop with model.gradients."
+        )
 
 
 def warn_of_unseen_classes(trained: Array, held_out: Array) -> None:

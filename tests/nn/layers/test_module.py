@@ -202,6 +202,25 @@ def test_what_we_lack_of_keras_gets_a_word(use):
         use(model)
 
 
+@pytest.mark.parametrize(
+    ("use", "ours"),
+    [
+        (lambda model: nn.Linear, "nn.Dense"),
+        (lambda model: model.eval(), "training=True"),
+        (lambda model: model.state_dict(), "get_weights"),
+        (lambda model: model.trainable_variables, "trainable_weights"),
+        (lambda model: model.optimizer.step(), "apply_gradients"),
+        (lambda model: nn.optimizers.SGD(lr=0.1), "learning_rate"),
+        (lambda model: nn.Sequential(nn.Dense(1), nn.Dense(1)), "one list"),
+    ],
+)
+def test_another_librarys_spelling_is_answered_with_ours(use, ours):
+    model = nn.Sequential([nn.Dense(1)])
+    model.compile("sgd", "mse")
+    with pytest.raises((TypeError, AttributeError), match=ours):
+        use(model)
+
+
 def test_a_slip_within_a_property_is_reported_as_it_is():
     class Mine(nn.Model):
         @property

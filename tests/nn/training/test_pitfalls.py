@@ -94,6 +94,7 @@ def test_a_frozen_weight_has_no_penalty():
     "metric",
     [
         lambda t, p: (t - p[:, 0]) ** 2,
+        lambda t, p: np.asarray(t) - np.asarray(p)[:, 0],
         lambda t, p: np.mean(np.abs(t.ravel() - p)),
         lambda t, p: (t == np.argmax(p, -1)).mean(),
         lambda t, p: float(np.sqrt(((t - p.sum(axis=1)) ** 2).mean())),
@@ -380,6 +381,18 @@ def test_a_models_hook_that_is_never_called_is_refused(hook, method):
     with pytest.raises(TypeError, match=f"Mine.{hook} .*never calls"):
         getattr(model, method)(X, ZEROS)
     model.predict(X)
+
+
+def test_an_optimizers_own_apply_gradients_is_refused_by_fit():
+    class Mine(nn.optimizers.SGD):
+        def apply_gradients(self, pairs):
+            super().apply_gradients((2 * g, w) for g, w in pairs)
+
+    model = nn.Sequential([unit()])
+    model.compile(Mine(), "mse")
+    with pytest.raises(TypeError, match="Override update"):
+        fit(model)
+    assert model.evaluate(X, X) == 0
 
 
 def test_what_only_resembles_a_hook_is_silent():
