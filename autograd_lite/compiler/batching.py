@@ -1,31 +1,47 @@
 """Turn a large scalar graph into a small graph of vectors.
 
 Scalar steps with the same op at the same depth cannot depend on each other, so they run as one
-vector op whose operands are gathered from earlier vectors. A running total counts as one step.
+vector op whose operands are gathered from earlier vectors. A running total counts as one step. Totals
+of products often have their factors in common, as a layer's units do, and then are a matrix product.
 """
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Container, Sequence
-from typing import Any
+from collections.abc import Container, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from autograd_lite.core.floats import FLOAT64
+from autograd_lite.core.floats import FLOAT64, Array
 from autograd_lite.engine import Node, Op, Operand, raw
 from autograd_lite.graph.tracing import record
-from autograd_lite.ops.arithmetic import identity
+from autograd_lite.ops.arithmetic import add, identity
 from autograd_lite.ops.facts import Coding, Meaning, Rewriting
 from autograd_lite.ops.indexing import ARRAY, Span, index, scatter
+from autograd_lite.ops.linalg import chain_matmul, matmul_op
 from autograd_lite.ops.reductions import sum_op
 from autograd_lite.ops.shapes import cast, concatenate_op, reshape_op, stack_op
 
 # A NumPy call costs as much as some dozens of float operations, so narrower graphs stay scalar.
 MIN_WIDTH = 40
 
+_MOST_WASTE = 4  # A matrix product may compute so many entries for each one that is wanted.
+_MATRIX_PRODUCTS = {Meaning.of(op).product: op for op in (matmul_op, chain_matmul)}
+
 _Key = tuple[int, Op | None, int]
+_Table = list[Sequence[Operand]]
+
+
+class _Product(NamedTuple):
+    """Some totals are the entries at these flat `places` of `left` times the transpose of `right`."""
+
+    op: Op
+    left: _Table
+    right: _Table
+    places: Array
 
 
 def batch_scalars(
@@ -38,8 +54,8 @@ def batch_scalars(
     if len(steps) < MIN_WIDTH * len(plan.groups):
         return None
     builder = _Builder(inputs)
-    for (_, op, _), nodes in sorted(plan.groups.items(), key=lambda group: group[0][0]):
-        builder.add_group(op, nodes, plan)
+    for key in sorted(plan.groups, key=lambda key: key[0]):
+        builder.add_group(key, plan)
     return [builder.single(output) for output in outputs]
 
 
@@ -48,7 +64,7 @@ def _is_scalar(x: Operand) -> bool:
     return type(value) is float or (not value.ndim and value.dtype == FLOAT64)
 
 
-def _entry(array: Operand, key: tuple[Any, ...]) -> int | None:
+def _entry(array: Operand, key: tuple[int, ...]) -> int | None:
     """The flat position that `key` picks, if it picks one entry of a float64 array."""
     if len(key) != array.ndim or array.dtype != FLOAT64 or any(type(k) is not int for k in key):
         return None
@@ -91,9 +107,41 @@ class _Plan:
                 key = (depth, op, len(operands)) if op.elementwise else (depth, identity, 1)
             self.keys[node], depths[node.serial] = key, depth
 
-        self.groups: dict[_Key, list[Node]] = defaultdict(list)
+        self.products: dict[_Key, _Product] = {}
+        for key, nodes in self._grouped().items():
+            if Meaning.of(key[1]).accumulates:
+                self._find_product(key, nodes)
+        self.groups = self._grouped()
+
+    def _grouped(self) -> dict[_Key, list[Node]]:
+        groups = defaultdict(list)
         for node, key in self.keys.items():
-            self.groups[key].append(node)
+            groups[key].append(node)
+        return groups
+
+    def _find_product(self, key: _Key, totals: list[Node]) -> None:
+        """If a matrix product can add up these totals' products, take those out of their terms."""
+        columns: _Table = list(zip(*[self.terms[total] for total in totals]))
+        makers = [self._multiplier(column) for column in columns]
+        maker = max(_MATRIX_PRODUCTS, key=makers.count)
+        if makers.count(maker) < 2:
+            return
+        products = list(zip(*[x for x, op in zip(columns, makers) if op is maker]))
+        left, rows = _distinct([[x.operands[0] for x in row] for row in products])
+        right, places = _distinct([[x.operands[1] for x in row] for row in products])
+        if len(left) * len(right) > _MOST_WASTE * len(totals):
+            return
+        places += rows * len(right)
+        self.products[key] = _Product(_MATRIX_PRODUCTS[maker], left, right, places)
+        for total, row in zip(totals, products):
+            self.terms[total] = [x for x, op in zip(self.terms[total], makers) if op is not maker]
+            for product in row:
+                del self.keys[product]
+
+    def _multiplier(self, column: Sequence[Operand]) -> Op | None:
+        """The op that made all these terms, if there is one and nothing else reads them."""
+        makers = {self.keys[x][1] if self._is_spent(x, self.keys) else None for x in column}
+        return makers.pop() if len(makers) == 1 else None
 
     def _array_key(self, node: Node, depth: int) -> _Key:
         op, operands = node.op, node.operands
@@ -119,6 +167,16 @@ class _Plan:
         return isinstance(x, Node) and x in sums and self.uses[x.serial] == 1
 
 
+def _distinct(rows: _Table) -> tuple[_Table, Array]:
+    """The different rows, and for each given row its place among those."""
+    names = [
+        tuple([x.serial if isinstance(x, Node) else float(x).hex() for x in row]) for row in rows
+    ]
+    different = dict(zip(names, rows))
+    places = {name: at for at, name in enumerate(different)}
+    return list(different.values()), np.array([places[name] for name in names])
+
+
 class _Builder:
     """Builds the new graph. All its vectors get stretches of one numbering, called slots."""
 
@@ -130,31 +188,39 @@ class _Builder:
         self.flattened: dict[Node, int] = {}
         self.rebuilt: dict[Node, Node] = {}
 
-    def add_group(self, op: Op | None, nodes: list[Node], plan: _Plan) -> None:
+    def add_group(self, key: _Key, plan: _Plan) -> None:
+        op, nodes = key[1], plan.groups[key]
         if op is None:
             self.rebuilt[nodes[0]] = self._array_step(nodes[0], plan)
-        elif Meaning.of(op).picks:  # an entry of an array already has a place: no step is needed
+        elif Meaning.of(op).picks:  # An entry of an array already has a place, and needs no step.
             for node in nodes:
                 array = node.operands[0]
                 if array not in self.flattened:
                     self.flattened[array] = self._number(_reshaped(self.single(array), array.size))
-                self.slots[node] = self.flattened[array] + (
-                    _entry(array, node.settings["key"]) or 0
-                )
+                place = _entry(array, node.settings["key"]) or 0
+                self.slots[node] = self.flattened[array] + place
+        elif Meaning.of(op).accumulates:
+            columns: _Table = list(zip(*[plan.terms[x] for x in nodes]))
+            self._place(nodes, self._totals(columns, plan.products.get(key)))
         else:
-            rows = (
-                [plan.terms[x] for x in nodes]
-                if Meaning.of(op).accumulates
-                else [x.operands for x in nodes]
-            )
-            columns = list(zip(*rows))[: 1 if Rewriting.of(op).idle else None]
-            if Meaning.of(op).accumulates and len(columns) > 2:
-                terms = self._gather([x for column in columns for x in column])
-                table = _reshaped(terms, len(columns), len(nodes))
-                vector = _node(sum_op, [table], axis=(0,), keepdims=False)
-            else:
-                vector = _node(op, [self._gather(column) for column in columns])
-            self._place(nodes, vector)
+            columns = list(zip(*[x.operands for x in nodes]))
+            if Rewriting.of(op).idle:
+                del columns[1:]
+            self._place(nodes, _node(op, map(self._gather, columns)))
+
+    def _totals(self, columns: _Table, product: _Product | None) -> Operand:
+        if len(columns) > 2:
+            parts = [_node(sum_op, [self._matrix(columns)], axis=(0,), keepdims=False)]
+        else:
+            parts = list(map(self._gather, columns))
+        if product is not None:
+            factors = self._matrix(product.left), self._matrix(list(zip(*product.right)))
+            matrix = _node(product.op, factors)
+            parts.append(_picked(_reshaped(matrix, matrix.size), product.places))
+        return functools.reduce(lambda total, part: _node(add, [total, part]), parts)
+
+    def _matrix(self, rows: _Table) -> Node:
+        return _reshaped(self._gather([x for row in rows for x in row]), len(rows), len(rows[0]))
 
     def single(self, x: Operand) -> Operand:
         """What stands in the new graph for one operand of the old."""
@@ -199,10 +265,7 @@ class _Builder:
         places = slots - starts[owners] + (np.cumsum(sizes) - sizes)[owner_ranks]
         sources = [self.vectors[at] for at in used]
         pool = sources[0] if len(sources) == 1 else _node(concatenate_op, sources, axis=0)
-        if (np.diff(places) != 1).any():
-            return _node(index, [pool, places], key=(ARRAY,))
-        span = Span(int(places[0]), int(places[-1]) + 1, None)
-        return pool if len(items) == pool.size else _node(index, [pool], key=(span,))
+        return _picked(pool, places)
 
     def _place(self, nodes: list[Node], vector: Operand) -> None:
         start = self._number(vector)
@@ -214,7 +277,15 @@ class _Builder:
         return self.starts[-2]
 
 
-def _node(op: Op, operands: Any, **settings: Any) -> Node:
+def _picked(vector: Operand, places: Array) -> Operand:
+    if (np.diff(places) != 1).any():
+        return _node(index, [vector, places], key=(ARRAY,))
+    if len(places) == vector.size:
+        return vector
+    return _node(index, [vector], key=(Span(int(places[0]), int(places[-1]) + 1, None),))
+
+
+def _node(op: Op, operands: Iterable[Operand], **settings: object) -> Node:
     operands = tuple(operands)
     return record(op, operands, settings, np.asarray(op.forward(*map(raw, operands), **settings)))
 

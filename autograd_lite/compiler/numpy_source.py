@@ -140,6 +140,8 @@ class NumpySource:
         picks_rows = Meaning.of(op).picks and node.settings["key"] == (ARRAY,)
         if picks_rows and not isinstance(rows := node.operands[1], Node) and np.all(rows >= 0):
             return f"{texts[0]}.take({texts[1]}, 0, mode='clip')"  # tracing checked the bounds
+        if op.variadic and all(type(raw(x)) is float for x in node.operands):
+            return f"np.array([{', '.join(map(self._text, node.operands))}])"
         # The kernel knows the dtype of a join and checks a traced index, and it is NumPy's quickest
         # way to reduce.
         needs_kernel = (

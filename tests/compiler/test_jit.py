@@ -1,4 +1,5 @@
 import math
+import operator
 import pickle
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -123,6 +124,25 @@ def test_a_large_scalar_graph_runs_as_a_few_vector_steps(jit, kind):
         [value, *np.append(*gradients)], [expected[0], *np.append(*expected[1])]
     )
     assert len(set(re.findall(r"\bt\d+", compiled.source))) < 500
+
+
+@pytest.mark.parametrize("first", [0.3, np.inf])
+def test_a_layer_written_in_scalars_runs_as_matrix_products(jit, first):
+    points = np.random.default_rng(0).normal(size=(60, 5))
+    points[0, 0] = first  # There tanh is flat, and the chain rule's 0 × ∞ must stay 0.
+
+    def loss(weights):
+        units = [weights[at : at + 6] for at in range(0, 42, 6)]
+        sums = [sum(map(operator.mul, w, row), w[5]) for row in points.tolist() for w in units]
+        return sum(ag.tanh(a) * ag.tanh(a + 1) for a in sums)
+
+    f, weights = ag.grad(loss), np.linspace(-1, 2, 42).tolist()
+    compiled = jit(f)
+    compiled([1.0] * 42)
+    assert np.isfinite(f(weights)).all()
+    np.testing.assert_allclose(compiled(weights), f(weights))
+    (code,) = compiled._memory.cache.values()
+    assert max(step.size for step in code.runner.program.steps) < 60 * 7 * 5
 
 
 def test_an_opaque_op_runs_in_numpy_and_is_refused_by_name_in_c():
