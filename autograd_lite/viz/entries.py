@@ -157,7 +157,7 @@ class Entry:
             yield float(weights[first][place]), {first: place, second: other}
 
     def _call(self, call: Apply, index: Shape, room: int) -> Term:
-        """Any other op is written as a function of the entries that it reads."""
+        """An op that is not linear is written as a function of the entries that it reads."""
         reads = self._reads(call, _only(index, self._value(e.term(call)).shape))
         if not 0 < sum(int(mask.sum()) for mask in reads.values()) <= room:
             return self._number(e.term(call), index)

@@ -22,7 +22,9 @@ _LETTERS = 22  # A line of a box has at most this many.
 class Blocks(View):
     """On a page, the arrow that brings the error back waits for (its source, its block)."""
 
-    most, most_on_a_page, window = 24, 10, 7  # These count blocks, columns and columns.
+    most = 24  # A drawing has at most this many blocks.
+    most_on_a_page, window = 10, 7  # Beyond the first number of columns, a page shows the second.
+    rows_of_lines = 14  # This many fit under the picture.
 
     def __init__(self, net: Net, readings: Readings, left_out: Sequence[list[Block]]) -> None:
         super().__init__(net, readings, left_out, _LAYOUT)

@@ -28,7 +28,6 @@ from nn.teaching.pictures.unrolled import Columns, Unrolled
 from nn.teaching.pictures.view import Readings, View, window
 
 _MOST_TIMES, _TIMES_IN_A_WINDOW = 5, 4  # A picture of a loop has this many columns.
-_ROWS_UNDER_BLOCKS = 14  # Blocks need less height than units, which leaves more for the lines.
 
 
 class Lesson:
@@ -95,17 +94,13 @@ class Lesson:
 
     def _pages(self, lines: list[Told]) -> Iterator[list[Told]]:
         """A line with grids has a step to itself. Others share one, if they are about one place."""
-        for (_, has_grids), run in itertools.groupby(
-            lines, lambda x: (x.place, self._needs_grids(x))
-        ):
+        runs = itertools.groupby(lines, lambda x: (x.place, self._needs_grids(x)))
+        for (_, has_grids), run in runs:
             group = list(run)
             if has_grids:
                 yield from ([told] for told in group)
                 continue
-            printed = [x.printed for x in group if x.printed]
-            pages = (
-                pages_of(printed) if self.kind is Units else pages_of(printed, _ROWS_UNDER_BLOCKS)
-            )
+            pages = pages_of([x.printed for x in group if x.printed], self.kind.rows_of_lines)
             remaining = iter(group)
             yield from ([next(remaining) for _ in page] for page in pages)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from autograd_lite.core.floats import nodes_among, shape_of
@@ -53,15 +53,15 @@ class Block:
     @property
     def window(self) -> str:
         """The size of the window that it slides, such as 3×3, or else nothing."""
-        for node in self.nodes:
-            facts = Meaning.of(node.op)
-            if facts.axes and not (facts.moves or facts.reverses):
-                # An axis that a window slides along does not line up with one of the result.
+        for node in (x for x in self.nodes if Meaning.of(x.op).axes):
+            size = node.settings.get("size", ())
+            if Printing.of(node.op).layout == "sliding":
+                # The kernel slides along those of its axes that the result does not have.
                 shapes = [shape_of(x) for x in node.operands]
-                found = fates(node.op, node.shape, shapes, node.settings)
-                if None in found[0]:
-                    kernel = [length for length, at in zip(shapes[-1], found[-1]) if at is None]
-                    return "×".join(map(str, node.settings.get("size", kernel)))
+                found = fates(node.op, node.shape, shapes, node.settings)[1]
+                size = [length for length, at in zip(shapes[1], found) if at is None]
+            if size:
+                return "×".join(map(str, size))
         return ""
 
     @property
@@ -98,44 +98,62 @@ class Net:
         self.order = order_since([run.x, run.prediction], run.x.serial)
         block_of = self._find_blocks()
         self.blocks = sorted(dict.fromkeys(block_of.values()), key=lambda x: x.node.serial)
+        self.loss = Block(run.loss, sources=self.blocks[-1:], name=named.loss)
+        self.reached = {run.prediction}  # The gradient reaches these nodes.
+        self.homes: dict[str, Block] = {}
+        self.loops: dict[str, Recurrence] = {}
+        self._link(block_of)
+        owners = self._assign_nodes(block_of)
+        self._assign_names(block_of, owners)
+        for loop in named.loops:
+            self._add_loop(loop, owners)
+        self.spelled = self.in_notation(notation)
+
+    def _link(self, block_of: Mapping[Node, Block]) -> None:
         for node, sources in nearest(self.order, set(block_of)).items():
             block = block_of[node]
             found = [*block.sources, *(block_of[x] for x in sources)]
             block.sources = list(dict.fromkeys(found))
-
-        owners = dict(block_of)
-        self.reached = {run.prediction}  # by the gradient
-        for node in reversed(self.order):
-            for x in nodes_among(node.operands) if node.op else ():
-                owners[x] = block_of.get(x) or owners[node]
-                if node in self.reached and node.requires_grad and x.requires_grad:
-                    self.reached.add(x)
-        self.loss = Block(run.loss, sources=self.blocks[-1:], name=named.loss)
-        self.homes: dict[str, Block] = {}
-        for node in sorted(owners, key=lambda x: x.serial):
-            owners[node].nodes.append(node)
-        for node, names in sorted(named.names.items(), key=lambda pair: pair[0].serial):
-            block, signal = owners.get(node, self.loss), named.signals.get(node)
-            self.homes |= {name.code: block for name in [*names, *filter(None, [signal])]}
-            if node in block_of or node is run.loss:  # in a loop, the last step's
-                block.name = names[-1]
-            if block.layer and node is block.layer.a:
-                block.signal = signal
         for block in [*self.blocks[1:], self.loss]:
             earlier = [x.depth for x in block.sources if x.node.serial < block.node.serial]
             block.depth = 1 + max(earlier, default=0)
-        self.loops: dict[str, Recurrence] = {}
-        for loop in named.loops:
-            recurrence = Recurrence(self._title_of_loop(loop), loop.steps)
-            for node in [*loop.moments(), *loop.moments_before()]:
-                timed = [*named.names.get(node, []), named.signals.get(node)]
-                self.loops |= {name.code: recurrence for name in timed if name}
-            inside = {owners[x] for nodes in loop.rounds for x in nodes if x in owners}
-            for block in inside:
-                block.steps = block.steps or len(loop.rounds)
-                if len(inside) == 1 and block not in block.sources:
-                    block.sources.append(block)
-        self.spelled = self.in_notation(notation)
+
+    def _assign_nodes(self, block_of: Mapping[Node, Block]) -> dict[Node, Block]:
+        """A node that is no block's output belongs to the first block that it leads to."""
+        owners = dict(block_of)
+        for node in reversed(self.order):
+            for x in nodes_among(node.operands):
+                owners[x] = block_of.get(x) or owners[node]
+                if node in self.reached and node.requires_grad and x.requires_grad:
+                    self.reached.add(x)
+        for node in sorted(owners, key=lambda x: x.serial):
+            owners[node].nodes.append(node)
+        return owners
+
+    def _assign_names(self, block_of: Mapping[Node, Block], owners: Mapping[Node, Block]) -> None:
+        named = self.named
+        for node, names in sorted(named.names.items(), key=lambda pair: pair[0].serial):
+            block = owners.get(node, self.loss)
+            self.homes |= dict.fromkeys(self._codes(node), block)
+            if node in block_of or node is named.run.loss:
+                block.name = names[-1]  # In a loop, the last step's name stays.
+            if block.layer and node is block.layer.a:
+                block.signal = named.signals.get(node)
+
+    def _add_loop(self, loop: Loop, owners: Mapping[Node, Block]) -> None:
+        recurrence = Recurrence(self._title_of_loop(loop), loop.steps)
+        for node in [*loop.moments(), *loop.moments_before()]:
+            self.loops |= dict.fromkeys(self._codes(node), recurrence)
+        inside = {owners[x] for nodes in loop.rounds for x in nodes if x in owners}
+        for block in inside:
+            block.steps = block.steps or len(loop.rounds)
+            if len(inside) == 1 and block not in block.sources:
+                block.sources.append(block)
+
+    def _codes(self, node: Node) -> list[str]:
+        """The codes of the node's names, and of its signal's."""
+        names = [*self.named.names.get(node, []), self.named.signals.get(node)]
+        return [name.code for name in names if name]
 
     @property
     def is_a_dense_chain(self) -> bool:

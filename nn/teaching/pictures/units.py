@@ -51,7 +51,9 @@ class Unit(NamedTuple):
 class Units(View):
     """`weights` says what is written by each: "numbers", "symbols" or None."""
 
-    most, most_on_a_page, window = 10, 7, 3  # These count columns.
+    most = 10  # A drawing has at most this many columns.
+    most_on_a_page, window = 7, 3  # Beyond the first number of columns, a page shows the second.
+    rows_of_lines = 7  # This many fit under the picture.
 
     def __init__(
         self,

@@ -89,7 +89,7 @@ class Unrolled:
         return self.figure.text.name(self.spelled[name.code])
 
     def _readings(self, names: Sequence[Name], kind: str = "") -> list[Cell]:
-        """An input is known before the loop starts. Any other value waits for its step."""
+        """An input is known before the loop starts. Other values wait for their step."""
         cells = []
         for name in names:
             value = self.readings.values[name.code]
