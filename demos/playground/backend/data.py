@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypedDict
 
 import numpy as np
@@ -25,6 +25,7 @@ class Table(TypedDict):
     target: int
     classify: bool
     standardize: bool
+    bounds: list[list[float]]  # Once points are clicked, they keep the plot still. Else empty.
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class Examples:
     classes: list[str]
     x_scale: Scale = Scale()
     y_scale: Scale = Scale()
+    bounds: list[list[float]] = field(default_factory=list)
     from_code: bool = False
 
 
@@ -78,7 +80,7 @@ def examples_of(table: Table) -> Examples:
             y_scale = Scale.of(y)
     names = [column["name"] for column in inputs]
     x, y = x_scale.applied(x), y_scale.applied(y)
-    return Examples(x, y, names, target["name"], classes, x_scale, y_scale)
+    return Examples(x, y, names, target["name"], classes, x_scale, y_scale, table["bounds"])
 
 
 def _as_classes(target: Column) -> tuple[Array, list[str]]:

@@ -84,4 +84,5 @@ def _table(x: ArrayLike, y: ArrayLike, classes: int) -> Table:
         target=len(inputs),
         classify=classes > 0,
         standardize=False,
+        bounds=[],
     )

@@ -37,7 +37,7 @@ def view_of(examples: Examples) -> View:
     else:
         kind, axes = "scatter", [examples.target_name, "ŷ"]
         places = np.column_stack([targets, targets])
-    bounds = [_around(column) for column in places.T]
+    bounds = examples.bounds or [_around(column) for column in places.T]
     points = np.column_stack([places, targets]).tolist()
     return View(
         kind=kind,
@@ -93,7 +93,7 @@ def _targets(examples: Examples) -> Array:
 
 
 def _around(values: Array) -> list[float]:
-    """Round bounds, so that the plot seldom moves when a point is added."""
+    """Round bounds, with a margin."""
     if not len(values) or np.ptp(values) == 0:
         middle = float(values[0]) if len(values) else 0.0
         return [middle - 2, middle + 2]

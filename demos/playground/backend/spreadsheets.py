@@ -49,7 +49,14 @@ def read_table(text: str) -> Table:
     if len(inputs) > 1 and names[0] == "" and all(names[1:]):  # pandas numbers its rows there
         inputs = [at for at in inputs if at]
     classify = bool(columns[target]["labels"]) or _looks_like_classes(columns[target]["values"])
-    return Table(columns=columns, inputs=inputs, target=target, classify=classify, standardize=True)
+    return Table(
+        columns=columns,
+        inputs=inputs,
+        target=target,
+        classify=classify,
+        standardize=True,
+        bounds=[],
+    )
 
 
 def _target(columns: list[Column], rows: list[Row]) -> int:

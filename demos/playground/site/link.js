@@ -59,8 +59,9 @@ function isState({ seed, epoch, point, language, notation, table, answers }) {
 }
 
 /** @param {Table} table */
-function isTable({ columns, inputs, target }) {
+function isTable({ columns, inputs, target, bounds }) {
   return (
+    bounds.flat().every(Number.isFinite) &&
     [...inputs, target].every((at) => isCount(at) && at < columns.length) &&
     columns.every(
       ({ name, values, labels }) =>

@@ -61,7 +61,8 @@ function useTool(place, reach) {
   if (nearest < 0 || distances[nearest] > reach) return;
   if (tool === "pick") return pick(nearest);
   for (const column of state.table.columns) column.values.splice(nearest, 1);
-  rebuild({ dataSet: "" });
+  view.points.splice(nearest, 1); // The next click may come before Python's new view does.
+  rebuild({ dataSet: "", table: { ...state.table, bounds: view.bounds } });
 }
 
 /**
@@ -88,7 +89,7 @@ function add(place, view, kind) {
     values: [...columns[at].values, value],
   }));
   const order = { inputs: inputs.map((_, at) => at), target: inputs.length };
-  rebuild({ dataSet: "", table: { ...state.table, columns: kept, ...order } });
+  rebuild({ dataSet: "", table: { ...state.table, columns: kept, bounds: view.bounds, ...order } });
 }
 
 canvas.onclick = ({ offsetX, offsetY }) => {

@@ -8,7 +8,7 @@ export const state = {
   code: "",
   dataSet: "", // empty once the data is the visitor's own
   /** @type {Table} */
-  table: { columns: [], inputs: [], target: 0, classify: false, standardize: false },
+  table: { columns: [], inputs: [], target: 0, classify: false, standardize: false, bounds: [] },
   seed: 0,
   epoch: 0, // Training is repeatable, so this number stands for the weights.
   language: "en",

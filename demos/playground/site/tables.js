@@ -43,7 +43,7 @@ function countOfClasses({ columns, target, classify }) {
 function use(table, name = "") {
   const [before, classes] = [countOfClasses(state.table), countOfClasses(table)];
   tell(find("p", "data-problem"), "");
-  rebuild({ table, dataSet: name, point: 0 });
+  rebuild({ table: { ...table, bounds: [] }, dataSet: name, point: 0 });
   if (classes === before || !status.controls?.can_add) return;
   let [units, activation, loss] = [1, "linear", "mean_squared_error"];
   if (classes === 2) [activation, loss] = ["sigmoid", "binary_crossentropy"];

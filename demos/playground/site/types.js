@@ -3,7 +3,7 @@
 /**
  * @typedef {{name: string, values: number[], labels: string[]}} Column
  * @typedef {{columns: Column[], inputs: number[], target: number, classify: boolean,
- *   standardize: boolean}} Table
+ *   standardize: boolean, bounds: number[][]}} Table
  * @typedef {string | number | null} Setting
  * @typedef {{name: string, units: Setting, activation: Setting}} Layer
  * @typedef {{layers: Layer[], can_add: boolean, optimizer: Setting, rate: Setting, loss: Setting,
