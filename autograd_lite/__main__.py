@@ -30,6 +30,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     files = [file for pattern in options.files for file in _expanded(pattern)]
     rows = classroom.grade_files(files, options.name, options.arrays, options.timeout)
+    if options.csv:
+        options.csv.write_text(classroom.as_csv(files, rows), "utf-8", newline="")
     if isinstance(sys.stdout, io.TextIOWrapper):  # A student's name may not fit its encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
     if len(files) > 1:
@@ -37,8 +39,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     else:
         text = rows[0].report or f"{files[0]}: {rows[0].verdict}\n\n{rows[0].detail}"
         print(*map(classroom.printable, text.split("\n")), sep="\n")
-    if options.csv:
-        options.csv.write_text(classroom.as_csv(files, rows), "utf-8", newline="")
     return int(any(row.verdict != "ok" for row in rows))
 
 

@@ -207,9 +207,10 @@ class _Problem:
             return inputs
         return [Value(part) if type(part) is float else Tensor(part) for part in inputs]
 
-    def _arguments(self, inputs: list[Operand]) -> Sequence[object]:
+    def _arguments(self, inputs: list[Operand]) -> tuple[object, ...]:
         given = dict(zip(self.free, inputs))
-        return unflatten(self.layout, [given.get(at, x) for at, x in enumerate(self.leaves)])
+        leaves = [given.get(at, x) for at, x in enumerate(self.leaves)]
+        return tuple(unflatten(self.layout, leaves))
 
     def _outputs(self, inputs: list[Operand]) -> list[Operand]:
         first_serial = next(serials)

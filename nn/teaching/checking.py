@@ -104,12 +104,12 @@ class _Check:
         self.loss = chosen_loss(model)
         self.x, self.y = prepare_exercise(model, x, y, self.loss)
         self.model = copy.deepcopy(model)
-        self.weights = [weight for weight in self.model.parameters() if weight.requires_grad]
+        self.weights: list[Node] = [x for x in self.model.parameters() if x.requires_grad]
         if not self.weights:
-            raise ValueError(f"{model.name} has no weights, so it has no gradient to check.")
+            raise ValueError(f"{model.name} has no weights that train, so it has no gradient.")
 
         rounded = self._gradients(self._forward())
-        for weight in self.weights:
+        for weight in self.model.parameters():  # Frozen weights would round the loss too.
             if weight.dtype == "float32":
                 weight.raw = weight.raw.astype(float)
         self.forward = self._forward()

@@ -159,4 +159,4 @@ class Mistakes:
 
 
 def _one_column(column: int, weight: Node) -> Array:
-    return weight.raw * (np.arange(weight.shape[-1]) == column)
+    return np.where(np.arange(weight.shape[-1]) == column, weight.raw, 0.0)

@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,8 @@ from hypothesis import settings
 import autograd_lite as ag
 from autograd_lite import testing
 from autograd_lite.testing.grading import random_programs
+from autograd_lite.testing.grading.forms import catalogue
+from autograd_lite.testing.grading.programs import Program, leaf
 from tests.testing.engines import styles
 from tests.testing.engines.mutants import MUTANTS, engine
 
@@ -117,6 +120,12 @@ def test_a_faulty_engine_in_another_style_is_caught(style):
         ("slopes", "math.copysign(1, self.data)", "self.data / abs(self.data)", "abs(a) at 0"),
         ("slopes", "1 if self.data >= 0", "2 if self.data == 0 else 1 if self.data > 0", "at 0"),
         ("slopes", "if node.links:", "if False:", "a second backward"),
+        (
+            "closures",
+            "(self):\n        order, seen = [], set()",
+            "(self, order=[], seen=set()):",
+            "graph on",
+        ),
         ("arrays", " - self.data.max()", "", "a.softmax() at 800"),
     ],
 )
@@ -174,6 +183,21 @@ def test_a_program_carries_the_functions_that_were_given(quickly):
 def test_what_cannot_be_tested_is_not_ok(body, note):
     report = testing.grade(type("Empty", (), body))
     assert not report.ok and not report.findings and note in str(report)
+
+
+def test_a_backward_pass_that_is_still_to_be_written_is_not_ok(quickly):
+    stub = "raise NotImplementedError"
+    assert not testing.grade(engine("closures", "self.grad = 1.0", stub)).ok
+    report = testing.grade(engine("closures", "self.grad += (1 - t.data**2) * t.grad", stub))
+    assert report.ok and "tanh" in report.absent
+
+
+def test_every_form_can_be_derived_in_symbols():
+    for form in catalogue(arrays=False) + catalogue(arrays=True):
+        for meaning in form.meanings:
+            program, point = Program(), next(form.points(np.random.default_rng(0)))
+            program.apply(replace(form, meaning=meaning.format(k=0.1)), *map(leaf, point))
+            assert "/∂a" in program.derivation()
 
 
 def test_an_instance_is_refused():

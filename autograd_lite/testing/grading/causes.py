@@ -14,6 +14,7 @@ import numpy as np
 from autograd_lite.core.floats import Array, nodes_among
 from autograd_lite.engine import OPS, Node
 from autograd_lite.ops.facts import Meaning
+from autograd_lite.testing.checker import joined
 from autograd_lite.testing.grading.forms import Form
 from autograd_lite.testing.grading.subject import FAILURES
 from autograd_lite.testing.grading.trials import Trial
@@ -66,7 +67,7 @@ def _confirmed(
     for made in zip(*map(mistakes, trials)):
         with contextlib.suppress(ValueError):  # The mistake may not suit these shapes.
             if all(fits(trial, replay) for trial, (_, replay) in zip(trials, made)):
-                return made[0][0]
+                return str(made[0][0])
     return None
 
 
@@ -173,7 +174,8 @@ def _cannot_add(trial: Trial, form: Form) -> bool:
     node = _uses(trial, form)[0]
     for operand in node.seen[1:] if form.broadcasts else ():
         try:
-            operator.iadd(np.zeros(np.shape(operand)), node.raw)
+            total = np.zeros(np.shape(operand))
+            total += node.raw
         except ValueError as error:
             if str(error) == str(trial.error):
                 return True
@@ -202,10 +204,10 @@ def _swapped(trials: Sequence[Trial], form: Form) -> str | None:
 def _scaled(trials: Sequence[Trial], wrong: set[str]) -> str | None:
     """A constant factor, which must be the same on all the operands that were tried."""
     readings = [r for t in trials for x, r in t.gradients.items() if t.program.names[x] in wrong]
-    if len(readings) < 2 or any(np.size(x.got) != x.right.size or x.got is None for x in readings):
+    got = joined([0.0 if x.got is None else x.got for x in readings])
+    right = joined([x.right for x in readings])
+    if got.size != right.size or right.size < 2:
         return None
-    got = np.concatenate([np.ravel(x.got) for x in readings])
-    right = np.concatenate([x.right.ravel() for x in readings])
     factor = got @ right / (right @ right)
     if not factor or not all(x.agrees(factor * x.right) for x in readings):
         return None

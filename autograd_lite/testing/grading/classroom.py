@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import DEVNULL
 
 from tqdm import tqdm
 
@@ -71,10 +72,15 @@ def _grade_file(file: str, name: str | None, arrays: bool, timeout: float) -> Ro
         result = Path(scratch, "row.json")
         job = json.dumps([str(path), str(result), name, arrays])
         command = [sys.executable, "-m", "autograd_lite.testing.grading.worker", job]
-        silent = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
         try:
             done = subprocess.run(
-                command, cwd=scratch, env=_environment(scratch), timeout=timeout, **silent
+                command,
+                stdin=DEVNULL,
+                stdout=DEVNULL,
+                stderr=DEVNULL,
+                cwd=scratch,
+                env=_environment(scratch),
+                timeout=timeout,
             )
         except subprocess.TimeoutExpired:
             return Row("timeout", f"It was stopped after {timeout:g} s. {_read(result).detail}")
@@ -92,7 +98,7 @@ def _read(result: Path) -> Row:
 
 def _environment(scratch: str) -> dict[str, str]:
     """The worker finds this package, opens no window for a plot, and leaves no cache behind."""
-    paths = [*os.environ.get("PYTHONPATH", "").split(os.pathsep)]
+    paths = os.environ.get("PYTHONPATH", "").split(os.pathsep)
     paths.append(str(Path(autograd_lite.__file__).parents[1]))
     return {
         **os.environ,

@@ -18,7 +18,7 @@ from autograd_lite.testing.grading.forms import BASICS, Form, catalogue
 from autograd_lite.testing.grading.hard_cases import fragilities
 from autograd_lite.testing.grading.programs import Program
 from autograd_lite.testing.grading.report import Grade
-from autograd_lite.testing.grading.subject import Subject, UnusableError
+from autograd_lite.testing.grading.subject import Subject, UnusableError, name_of
 from autograd_lite.testing.grading.trials import Trial, is_deliberate
 from autograd_lite.testing.strategies import load_hypothesis
 
@@ -63,7 +63,7 @@ def grade(
         try:
             subject = Subject(engine, given, arrays)
         except UnusableError as error:
-            return Grade(getattr(engine, "__name__", "engine"), notes=[str(error)])
+            return Grade(name_of(engine), notes=[str(error)])
         return _Examination(subject, seed).report()
 
 
@@ -73,6 +73,7 @@ class _Examination:
         self.offers = discover(subject, seed)
         self.failures: list[Failure] = []
         self.passed: list[Offer] = []
+        self.unfinished: set[Offer] = set()  # Their backward passes raise NotImplementedError.
         self.checked: set[str] = set()
         self.basics = [x for op in BASICS for x in self._plain(op)[:1]]
         self.closer: Form | None = None
@@ -109,6 +110,8 @@ class _Examination:
                 trials.append(trial)
         if trials:
             self.checked.add(check)
+        elif is_alone:
+            self.unfinished.add(offer)
         return Failure(check, trials, offer) if any(x.has_failed for x in trials) else None
 
     def _alone(self, offer: Offer) -> Failure | None:
@@ -184,7 +187,7 @@ class _Examination:
     def _record(self, offer: Offer, failure: Failure | None) -> None:
         if failure:
             self.failures.append(failure)
-        else:
+        elif offer not in self.unfinished:
             self.passed.append(offer)
 
     def _check_the_graph(self) -> None:
@@ -214,7 +217,7 @@ class _Examination:
         if all(failure.offer for failure in self.failures):
             findings += fragilities(self.subject, [x.form for x in self._sound()], self.closer)
         ops = list(dict.fromkeys(form.op for form in catalogue(self.subject.arrays)))
-        present = {x.form.op for x in self.offers}
+        present = {x.form.op for x in self.offers if x not in self.unfinished}
         failed = {x.op for x in self.failures if not x.is_fragile}
         passed = {x.form.op for x in self.passed} - failed
         blocked = present - passed - {x.op for x in findings if x.kind != "fragile"}
@@ -229,7 +232,7 @@ class _Examination:
         )
 
     def _notes(self) -> list[str]:
-        if not self.offers:
+        if self.unfinished.issuperset(self.offers):
             return ["Nothing was tested: it has none of these ops."]
         if not (self.passed or self.failures):
             return ["Nothing was tested: it needs .sum(), to make a number to start backward from."]

@@ -12,7 +12,7 @@ from autograd_lite.testing.grading import causes
 from autograd_lite.testing.grading.checks import ALONE, BROADCAST, CHECKS, REUSED
 from autograd_lite.testing.grading.discovery import Offer
 from autograd_lite.testing.grading.report import Finding
-from autograd_lite.testing.grading.trials import Trial
+from autograd_lite.testing.grading.trials import Trial, place_of
 
 
 @dataclass(eq=False)
@@ -53,6 +53,8 @@ class Failure:
             is_compound = any(other.offer.is_built_on(x) for x in offers if x.form.op != other.op)
             return is_compound or CHECKS.index(other.check) >= CHECKS.index(self.check)
         if other.offer.is_built_on(self.offer):
+            return True
+        if (place := place_of(self.first.error)) and place == place_of(other.first.error):
             return True
         if self.op == other.op and self.offer.code[:1] == other.offer.code[:1]:
             return True

@@ -181,7 +181,7 @@ def _products() -> Iterator[Form]:
 
 def _moves() -> Iterator[Form]:
     yield Form("transpose", ("a",), (MATRIX,), "{}.T")
-    yield Form("transpose", ("a",), (MATRIX,))
+    yield Form("transpose", ("a",), (MATRIX,), is_optional=True)
     for op, shape, numbers in ("transpose", (2, 3, 4), (1, 2, 0)), ("reshape", MATRIX, (3, 2)):
         for written in str(numbers), str(numbers)[1:-1]:
             yield Form(

@@ -33,7 +33,6 @@ _POINTS = [
     ("maximum", ("a", "a"), 1.5, 1, 1),
     ("minimum", ("a", "a"), 1.5, 1, 1),
 ]
-_CHAIN = 1500
 
 
 @dataclass
@@ -56,7 +55,7 @@ def fragilities(subject: Subject, forms: Sequence[Form], closer: Form | None) ->
         return
     ending = [f"y = {closer.source('y')}"] if closer else []
     failed = set()
-    for case in _cases(subject, forms):
+    for case in _cases(subject, forms, ending):
         if (case.op or case.name) not in failed and (finding := _tried(subject, case, ending)):
             failed.add(case.op or case.name)
             yield finding
@@ -74,7 +73,7 @@ def _written(forms: Sequence[Form], op: str, arguments: tuple[str, ...]) -> list
     ][:1]
 
 
-def _cases(subject: Subject, forms: Sequence[Form]) -> Iterator[HardCase]:
+def _cases(subject: Subject, forms: Sequence[Form], ending: list[str]) -> Iterator[HardCase]:
     for op, arguments, start, low, high in _POINTS:
         for form in _written(forms, op, arguments):
             text = form.source("a")
@@ -83,16 +82,18 @@ def _cases(subject: Subject, forms: Sequence[Form]) -> Iterator[HardCase]:
         for form in _written(forms, op, ("a",)):
             yield HardCase("a tie", op, 1.5, [f"y = {form.source('a')}"], 1, 1, entries=2)
     for add in _written(forms, "add", ("a", "b")):
-
-        def chain(length: int, add: Form = add) -> list[str]:
-            return ["y = a", f"for _ in range({length}):\n    y = {add.source('y', 'a')}"]
-
-        name = f"a chain of {_CHAIN:,} ops"
-        yield HardCase(name, None, 0.5, chain(_CHAIN), _CHAIN + 1, _CHAIN + 1)
+        twice = f"y = {add.source('a', 'a')}"
+        yield HardCase("a chain of 1,500 ops", None, 0.5, _loop(add, "a", 1500), 1501, 1501)
         # The second pass may add to the first one's gradients, or replace them.
-        yield HardCase("a second backward", None, 0.5, chain(3), 4, 8, passes=2)
+        yield HardCase("a second backward", None, 0.5, _loop(add, "a", 3), 4, 8, passes=2)
+        again = [twice, *ending, subject.spell("backward", "y"), twice]
+        yield HardCase("a second graph on the same leaf", None, 0.5, again, 2, 4)
         if hasattr(subject.node, "__iadd__"):
-            yield HardCase("y += a", "add", 0.5, [f"y = {add.source('a', 'a')}", "y += a"], 3, 3)
+            yield HardCase("y += a", "add", 0.5, [twice, "y += a"], 3, 3)
+
+
+def _loop(add: Form, term: str, times: int) -> list[str]:
+    return ["y = a", f"for _ in range({times}):\n    y = {add.source('y', term)}"]
 
 
 def _leaf(subject: Subject, start: float, entries: int = 1) -> str:
@@ -112,7 +113,7 @@ def _tried(subject: Subject, case: HardCase, ending: list[str]) -> Finding | Non
             return None
         right = f"from {case.low} to {case.high}" if case.low < case.high else case.low
         what = "adds up to" if subject.arrays else "is"
-        evidence = [f"{expression} {what} {abridged(total)}, but that should be {right}."]
+        evidence = f"{expression} {what} {abridged(total)}, but that should be {right}."
     except FAILURES as error:
         if case.passes > 1 or is_deliberate(error):
             return None
@@ -121,15 +122,14 @@ def _tried(subject: Subject, case: HardCase, ending: list[str]) -> Finding | Non
         expression = f"{expression}.sum()"
     claim = f"assert {case.low - slack:g} <= {expression} <= {case.high + slack:g}"
     program = subject.standing_alone([*lines, claim])
-    return Finding("fragile", case.op, None, program, f"It fails on {case.name}.", tuple(evidence))
+    return Finding("fragile", case.op, None, program, f"It fails on {case.name}.", (evidence,))
 
 
 def _slow_diamonds(subject: Subject, add: Form, ending: list[str]) -> Iterator[Finding]:
     """A backward pass that follows every path is right, but its time doubles with each diamond."""
 
     def doubled(times: int) -> list[str]:
-        loop = f"for _ in range({times}):\n    y = {add.source('y', 'y')}"
-        return [_leaf(subject, 0.5), "y = a", loop, *ending]
+        return [_leaf(subject, 0.5), *_loop(add, "y", times), *ending]
 
     backward, counts = subject.spell("backward", "y"), []
     for times in 6, 12:

@@ -31,9 +31,9 @@ class Program:
         self.steps: dict[Node, tuple[Form, tuple[Node, ...]]] = {}
 
     def apply(self, form: Form, *operands: Node) -> Node:
-        self.root: Node = form(*operands)
-        self.steps[self.root] = form, operands
-        return self.root
+        root: Node = form(*operands)
+        self.root, self.steps[root] = root, (form, operands)
+        return root
 
     def closed(self, closer: Form | None) -> Program:
         """End with `closer`, which makes a root that the engine can start backward from."""

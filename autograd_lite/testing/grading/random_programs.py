@@ -26,13 +26,13 @@ def search(offers: Sequence[Offer], attempt: Callable[[Program], Trial], seed: i
     joining = [x for x in usable if x.form.op in BASICS and x.form.arguments == ("a", "b")]
     offer = st.one_of([st.sampled_from(some) for some in (joining, usable) if some])
     step = st.tuples(offer, st.integers(0, 7), st.integers(0, 1), st.integers(0, 4))
-    failures: list[Trial] = []
+    failures: list[tuple[bool, int, Trial]] = []
 
     def holds(steps: list[Step]) -> None:
         trial = attempt(_built(steps))
         if trial.has_failed:
-            if all(attempt(_built(steps)).has_failed for _ in range(_REPEATS)):
-                failures.append(trial)
+            is_flaky = not all(attempt(_built(steps)).has_failed for _ in range(_REPEATS))
+            failures.append((is_flaky, len(trial.program.steps), trial))
             raise AssertionError
 
     settings = hypothesis.settings(
@@ -48,7 +48,9 @@ def search(offers: Sequence[Offer], attempt: Callable[[Program], Trial], seed: i
     test = hypothesis.given(st.lists(step, min_size=2, max_size=_MOST_STEPS))(holds)
     with contextlib.suppress(AssertionError, hypothesis.errors.Flaky):
         hypothesis.seed(seed)(settings(test))()
-    return min(reversed(failures), key=lambda trial: len(trial.program.steps), default=None)
+    if not failures:
+        return None
+    return min(reversed(failures), key=lambda failure: failure[:2])[2]
 
 
 def _built(steps: Sequence[Step]) -> Program:

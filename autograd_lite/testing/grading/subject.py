@@ -10,7 +10,7 @@ import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from types import CodeType, FunctionType
+from types import CodeType, FrameType, FunctionType
 
 import numpy as np
 
@@ -39,7 +39,7 @@ class Subject:
 
     def __init__(self, engine: object, given: Mapping[str, Function], arrays: bool) -> None:
         self.engine, self.given, self.arrays = engine, given, arrays
-        self.name = getattr(engine, "__name__", "engine").rpartition(".")[2].strip("<>")
+        self.name = name_of(engine)
         self.functions = _functions_beside(engine)
         self.spellings = {"make": f"{self.name}({_constructor_arguments(engine)})"}
         self.spellings |= {role: f"{role}({{}})" for role in given}
@@ -104,7 +104,7 @@ class Subject:
         names, rest = (form.op, *ALIASES.get(form.op, ())), ["{}"] * (len(form.arguments) - 1)
         spellings = []  # Each comes with whether it may be meant for something else.
         for name in _matching(names, [*names, *dir(self.node)]):
-            if hasattr(self.node, name) and not form.is_reflected:
+            if self._has(name) and not form.is_reflected:
                 spellings.append((f"{{}}.{name}({', '.join(rest)})", bool(form.spelling)))
             if isinstance(inspect.getattr_static(self.engine, name, None), staticmethod):
                 spellings.append((f"{self.name}.{name}({', '.join(['{}', *rest])})", True))
@@ -116,6 +116,12 @@ class Subject:
             yield named
             if tuple(as_in_pytorch) != form.arguments:
                 yield replace(named, arguments=tuple(as_in_pytorch), meaning=form.meanings[0])
+
+    def _has(self, name: str) -> bool:
+        try:
+            return hasattr(self.node, name)
+        except FAILURES:  # It is a property that fails.
+            return True
 
     def scope(self) -> Scope:
         functions = {_written(name): x for name, x in self.functions.items()}
@@ -179,8 +185,13 @@ def calls(line: str, scope: Scope) -> list[CodeType]:
     """Run this line, and list the Python functions that it enters, even if it fails."""
     entered: list[CodeType] = []
     code, profiler = _compiled(line, "exec"), sys.getprofile()
-    if profiler is None:
-        sys.setprofile(lambda frame, event, _: event == "call" and entered.append(frame.f_code))
+
+    def note(frame: FrameType, event: str, _: object) -> None:
+        if event == "call":
+            entered.append(frame.f_code)
+
+    if profiler is None:  # We must not displace one that the user is running.
+        sys.setprofile(note)
     try:
         exec(code, scope)
     except FAILURES:
@@ -195,6 +206,11 @@ def _matching(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
     """Those of the public `names` that spell a wanted one, as leakyReLU spells leaky_relu."""
     public = [x for x in dict.fromkeys(names) if not x.startswith("_") and not x.endswith("_")]
     return [x for word in wanted for x in public if _letters(x) == _letters(word)]
+
+
+def name_of(engine: object) -> str:
+    name = getattr(engine, "__name__", "")
+    return name if name.isidentifier() else "engine"
 
 
 def _written(name: str) -> str:

@@ -139,7 +139,7 @@ class Trial:
 
     def evidence(self) -> list[str]:
         if self.error:
-            return described(self.error)
+            return [described(self.error)]
         node, reading = self.wrong[0]
         if self.went_back:
             working = [f"  {line}" for line in self.program.chain_rule(node)]
@@ -170,13 +170,20 @@ def is_deliberate(error: BaseException) -> bool:
     return dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
 
 
-def described(error: BaseException) -> list[str]:
-    """The error, and the engine's line that raised it."""
-    if isinstance(error, RecursionError):  # Its place and its words differ from run to run.
-        return ["It raises RecursionError."]
+def place_of(error: BaseException | None) -> str:
+    """The engine's line that raised the error. For a RecursionError, that would be chance."""
+    if error is None or isinstance(error, RecursionError):
+        return ""
+    for frame, number in reversed(engine_frames(error)):
+        if not _is_numpys(frame):
+            return f"line {number} of {Path(frame.f_code.co_filename).name}"
+    return ""
+
+
+def described(error: BaseException) -> str:
+    if isinstance(error, RecursionError):
+        return "It raises RecursionError."
     if isinstance(error, NoResultError):
-        return ["The op returns None. Has it lost its `return`?"]
-    lines = [f"It raises {type(error).__name__}: {str(error).strip()}"]
-    for frame, number in [x for x in engine_frames(error) if not _is_numpys(x[0])][-1:]:
-        lines.append(f"That is at line {number} of {Path(frame.f_code.co_filename).name}.")
-    return lines
+        return "The op returns None. Has it lost its `return`?"
+    place = f" at {place_of(error)}" if place_of(error) else ""
+    return f"It raises {type(error).__name__}{place}: {str(error).strip()}"

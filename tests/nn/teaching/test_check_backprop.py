@@ -180,3 +180,10 @@ def test_zero_biases_cannot_show_that_the_forward_pass_forgets_them(model):
 def test_nor_can_scales_of_one():
     model = nn.Sequential([nn.Input(3), nn.LayerNormalization(), nn.Dense(2)])
     assert "Scales of 1 cannot show" in str(nn.check_backprop(model, X, Y, model.gradients(X, Y)))
+
+
+def test_a_frozen_layer_is_left_out_and_blurs_nothing(model):
+    right = by_hand(model.get_weights())
+    model.layers[-1].trainable = False
+    assert nn.check_backprop(model, X, Y, right).status == "ok"
+    assert nn.check_backprop(model, X, Y, right[:4]).status == "ok"

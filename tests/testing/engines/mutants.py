@@ -39,6 +39,8 @@ MUTANTS = [Mutant("closures", *row) for row in [
     ("other.data * product.grad", "other.data", "multiply", "incoming gradient is forgotten"),
     ("other.data * product.grad", "other.data + product.grad", "multiply", "is added to the local"),
     ("product.rule = rule", "product.rule = rule()", "multiply", None, "crashes"),
+    ("other = other if isinstance(other, Value) else Value(other)\n        product", "product",
+     "multiply", None, "crashes"),
     ("** (n - 1)", "** n", "power", "lower the exponent"),
     ("n * self.data **", "self.data **", "power", "constant factor"),
     ("e.data * e.grad", "self.data * e.grad", "exp", "wrong point"),
