@@ -32,7 +32,7 @@ def codes_by_spelling(symbols: Mapping[str, Name]) -> dict[str, str]:
 
 def _without_indices(name: Name) -> Name:
     of = tuple(map(_without_indices, name.of))
-    return replace(name, of=of, below=(), example="", after="")
+    return replace(name, of=of, below=(), example=None, after="")
 
 
 def is_blank(answer: object) -> bool:

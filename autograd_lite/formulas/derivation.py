@@ -7,21 +7,21 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from autograd_lite.core.files import replacing
 from autograd_lite.formulas import expressions as e
-from autograd_lite.formulas.expressions import Apply, Factor, Numbers, Sum, Symbol, Term
+from autograd_lite.formulas.expressions import Apply, Factor, Numbers, Numeric, Sum, Symbol, Term
 from autograd_lite.formulas.latex import Latex
 from autograd_lite.formulas.lines import Line, Section, Side
 from autograd_lite.formulas.text import Row, Text
+from autograd_lite.formulas.typography import wrapped
 from autograd_lite.formulas.words import Words, checked_language, listed, say
 from autograd_lite.ops.facts import Meaning, Printing
 
 _MOST_PUT_IN = 24  # entries, above which a formula is not repeated with its numbers
-_WIDTH = 120  # columns, beyond which remarks go on a row of their own
+_WIDTH = 120  # columns, beyond which a row of text is broken
 _PAGES = "{\\allowdisplaybreaks\n\\begin{align*}\n%s\n\\end{align*}}"
 _FITTED = r"\fit{{{{}}{}}}"  # shrunk if it would run off the paper
 _DOCUMENT = r"""\documentclass[fleqn]{article}
@@ -52,7 +52,8 @@ class Derivation:
             yield 0, listed(section.heading, whole) if whole else section.heading
             for loop, lines in itertools.groupby(section.lines, lambda line: line.loop):
                 yield from [(1, loop)] if loop and not whole else []
-                yield from ((2 if loop and not whole else 1, line) for line in lines)
+                for line in (x for whole in lines for x in (whole.entry, whole) if x):
+                    yield 2 if loop and not whole else 1, line
             yield from ((1, say("where", x)) for x in section.where)
 
     def __str__(self) -> str:
@@ -62,13 +63,11 @@ class Derivation:
                 text.rows(entry) if isinstance(entry, Line) else [Row(text.any(entry), "", "", "")]
             )
             for left, relation, right, remarks in found:
-                row = f"{'  ' * depth}{left:{len(found[0].left)}}{relation}{right}"
-                is_long = remarks and len(row + remarks) > _WIDTH and len(found) > 1
-                rows += (
-                    [row, " " * (2 * depth + len(found[0].left)) + remarks]
-                    if is_long
-                    else [row + remarks]
-                )
+                start = f"{'  ' * depth}{left:{len(found[0].left)}}{relation}"
+                if not relation and not left:  # a definition
+                    start, (right, gap, remarks) = "  " * (depth + 1), remarks.partition(text.gap)
+                    remarks = gap + remarks
+                rows += _fitted(start, right, remarks, text.gap) if relation or right else [start]
         return "\n".join(rows)
 
     __repr__ = __str__
@@ -94,10 +93,11 @@ class Derivation:
                 space = r"\rule{0pt}{1.8em}" if cells and not depth else ""
                 cells.append((space, f" {latex.any(entry)}"))
                 continue
-            for left, relation, right, remarks in (found := latex.rows(entry)):
+            for left, relation, right, remarks in latex.rows(entry):
                 is_long = len(remarks) > 90 or (bool(remarks) and len(right) > 160)
-                is_apart = len(found) > 1 and is_long
+                is_apart = is_long and bool(right)
                 side = relation.lstrip() + right + ("" if is_apart else remarks)
+                side = side if right else latex.gap + side
                 cells.append((f"{left} ".lstrip(), side))
                 if is_apart:
                     cells.append(("", remarks))
@@ -118,16 +118,29 @@ class Derivation:
         return f"$$\n{self.latex()}\n$$"
 
 
-def worked(line: Line, values: Mapping[str, Any], decimals: int | None = None) -> Line:
+def _fitted(start: str, formula: str, remarks: str, gap: str) -> list[str]:
+    """The rows of text for one step. Remarks go below it if they do not fit beside it."""
+    indent = " " * max(len(start) + 1, 8)
+    first, *more = wrapped(formula, _WIDTH - len(indent))
+    rows = [start + first, *(indent + x for x in more)]
+    for remark in filter(None, remarks.split(gap)):
+        if len(rows[-1] + gap + remark) <= _WIDTH:
+            rows[-1] += gap + remark
+        else:
+            rows += [indent + x for x in wrapped(remark, _WIDTH - len(indent))]
+    return rows
+
+
+def worked(line: Line, values: Mapping[str, Numeric], decimals: int | None = None) -> Line:
     """The line, followed by its formula with the numbers put in, and by its result."""
 
-    def numbers(x: Term, value: Any = None) -> Term:
+    def numbers(x: Term, value: Numeric | None = None) -> Term:
         return e.term(Numbers(e.evaluate(x, values) if value is None else value, x.shape, decimals))
 
     def put_in(part: Factor) -> Factor:
         if isinstance(part, Symbol):
-            is_exact = part.name.role in ("count", "rate")
-            return Numbers(values[part.name.code], part.shape, None if is_exact else decimals)
+            code, is_exact = part.name.code, part.name.role in ("count", "rate")
+            return Numbers(values[code], part.shape, None if is_exact else decimals, code)
         if isinstance(part, Apply) and Meaning.of(part.op).linear and len(part.arguments) == 1:
             (x,) = part.arguments  # one number needs no Σ and no ᵀ
             if np.size(e.evaluate(x, values)) == 1:

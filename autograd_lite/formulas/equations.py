@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from autograd_lite.core.floats import nodes_among
-from autograd_lite.engine import Function, Node, Op, Operand, topological_order
+from autograd_lite.engine import Function, Node, Op, Operand, raw, topological_order
 from autograd_lite.formulas import expressions as e
-from autograd_lite.formulas.expressions import Term
+from autograd_lite.formulas.expressions import Lengths, Numeric, Term
 from autograd_lite.formulas.lines import Line
 from autograd_lite.formulas.names import ROWS, Name, Names
 from autograd_lite.graph.axes import AnyRows, Axes
@@ -33,7 +33,9 @@ class Source:
     root: Node  # the last node of the forward pass
     known: dict[Node, Term] = field(default_factory=dict)  # leaves that are just a number
     subjects: dict[Node, Node] = field(default_factory=dict)  # of which a node is the gradient
-    meaning: Callable[[Name], Term] | None = None  # of the gradient of a node with this name
+    meaning: Callable[[Name, Lengths], Term] | None = (
+        None  # of the gradient of a node with this name
+    )
     times: dict[Node, Moment] = field(default_factory=dict)  # of the nodes within loops
     axes: Axes = field(default_factory=Axes)
     one_hot: Node | None = None  # targets whose rows are known to sum to 1
@@ -62,7 +64,9 @@ class _ForPrinting(Simplifier):
             return Printing.of(op).textbook
         return Rewriting.of(op).definition if Printing.of(op).layout == "inline" else None
 
-    def make(self, op: Op, operands: tuple[Any, ...], settings: Any, value: Any) -> Operand:
+    def make(
+        self, op: Op, operands: tuple[Operand, ...], settings: dict[str, Any], value: Numeric
+    ) -> Operand:
         x = operands[0]
         if (
             x is self.one_hot
@@ -88,9 +92,10 @@ class Equations:
     def __init__(
         self, source: Source, names: Names, textbook: bool, outer: Equations | None = None
     ):
-        self.names, self.axes = names, Axes(source.axes)
-        self.constants: dict[Name, Any] = outer.constants if outer else {}
-        self._constant_names: dict[Any, Name] = outer._constant_names if outer else {}
+        self.names, self.axes, self._is_textbook = names, Axes(source.axes), textbook
+        self.one_hot = source.one_hot
+        self.constants: dict[Name, Numeric] = outer.constants if outer else {}
+        self._constant_names: dict[Hashable, Name] = outer._constant_names if outer else {}
         simplifier = _ForPrinting(source, textbook)
         simplifier.run(topological_order(source.names))
         new = {old: x for old, x in simplifier.new.items() if isinstance(x, Node)}
@@ -133,12 +138,19 @@ class Equations:
                 # Stacks of matrices are lined up by moves that count here, but are not printed.
                 most = 2 * LONG if Meaning.of(node.op).accumulates and len(node.shape) > 2 else LONG
                 for x in sorted(sizes, key=lambda x: -sizes[x]):  # too long: name the largest parts
-                    if may_name and length > most and sizes[x] > SHORT:
+                    if may_name and length > most and sizes[x] > SHORT and not _is_a_copy(node):
                         self._give_name(x)
                         length, whole = length - sizes[x] + 1, None
+                if may_name and self._is_textbook and needs_defining(node.op):
+                    for x in sizes:  # Its definition then speaks of single entries.
+                        if not isinstance(self.terms[x].alone, e.Symbol):
+                            self._give_name(x)
                 self.terms[node] = whole or self._tidy(node)
+                if may_name and (letter := Printing.of(node.op).letter):
+                    moment = self._times.get(node.operands[0])
+                    self._give_name(node, self.names.numbered(letter, *moment or ()))
             elif node not in self._named and node not in self.terms:
-                self.terms[node] = self._constant(node.raw, node.label, keep_whole=True)
+                self.terms[node] = self._constant(node, node.label, keep_whole=True)
             for name in self._named.get(node, []):
                 self._give_name(node, name)
             if may_name and uses[node] > 1:
@@ -156,7 +168,9 @@ class Equations:
             place, time = self._times.get(node, (None, None))
             name = self.names.numbered("u" if node in self._forward else "e", place, time)
             if of and self._meaning:
-                remarks = (Line(e.symbol(name, self.axes[node]), self._meaning(of)),)
+                remarks = (
+                    Line(e.symbol(name, self.axes[node]), self._meaning(of, self.axes[node])),
+                )
         left = e.symbol(name, self.axes[node])
         if node in self.terms:
             self._lines.append((node, Line(left, self.terms[node], "=", remarks)))
@@ -192,7 +206,8 @@ class Equations:
     def _term(self, x: Operand, keep_whole: bool = False) -> Term:
         return self.terms[x] if isinstance(x, Node) else self._constant(x, None, keep_whole)
 
-    def _constant(self, value: Any, label: str | None, keep_whole: bool) -> Term:
+    def _constant(self, x: Operand, label: str | None, keep_whole: bool) -> Term:
+        value = raw(x)
         if not np.shape(value) and label is None:
             return Term(float(value))
         if not keep_whole and value.size and (value == value.flat[0]).all():
@@ -201,7 +216,13 @@ class Equations:
         if key not in self._constant_names:
             name = self.names.numbered("c") if label is None else self.names.new(label)
             self._constant_names[key], self.constants[name] = name, value
-        return e.symbol(self._constant_names[key], np.shape(value))
+        return e.symbol(self._constant_names[key], self.axes.of(x))
+
+
+def needs_defining(op: Op | None) -> bool:
+    """Whether its sign, such as ⋆, means nothing to a reader until one entry is written out."""
+    printing = Printing.of(op)
+    return bool(printing.entry) and not printing.activation and printing.layout != "statistic"
 
 
 def _by_step(backward: list[Line]) -> list[Line]:
@@ -217,6 +238,11 @@ def _by_step(backward: list[Line]) -> list[Line]:
     return lines
 
 
+def _is_a_copy(node: Node) -> bool:
+    """Its formula is its operand's, so a name for that would only add a line."""
+    return Rewriting.of(node.op).idle and node.shape == node.operands[0].shape
+
+
 def _takes_a_step(node: Node) -> bool:
     return bool(Meaning.of(node.op).picks) and len(node.shape) < len(node.operands[0].shape)
 
@@ -227,7 +253,7 @@ def _read(node: Node) -> Sequence[Operand]:
     return node.operands if like is None else node.operands[:like] + node.operands[like + 1 :]
 
 
-def _needed(roots: Mapping[Node, Any] | Sequence[Node]) -> list[Node]:
+def _needed(roots: Collection[Node]) -> list[Node]:
     needed, order = set(roots), topological_order(roots)
     for node in reversed(order):
         if node in needed:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -16,13 +17,18 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.core.floats import FLOAT32, Array, Shape, common_dtype
-from autograd_lite.engine import Op
+from autograd_lite.engine import Op, Operand
 from autograd_lite.formulas.names import ROWS, Name
+from autograd_lite.graph.axes import Axis, axis_name, fates, rows_in
 from autograd_lite.ops.arithmetic import add, chain, divide, power
-from autograd_lite.ops.facts import Meaning
+from autograd_lite.ops.facts import Meaning, Printing
+from autograd_lite.ops.normalization import mean_op as mean
+from autograd_lite.ops.record import unlisted
 
 Lengths = tuple[int, ...]  # Each is an `Axis` where it has a name.
 Numeric = Array | float
+
+_counted = unlisted("count", np.positive, elementwise=True, scalar=float, layout="bare")
 
 
 @dataclass(frozen=True)
@@ -35,12 +41,23 @@ class Symbol:
 class Apply:
     op: Op
     arguments: tuple[Term, ...]
-    settings: tuple[tuple[str, Any], ...] = ()
+    settings: tuple[tuple[str, Hashable], ...] = ()
     shape: Lengths = ()
     symbol: str = ""  # where a notation has its own for the op
+    letters: str = "ihpk"  # by which a Σ names the examples, heads, positions and the last axis
 
     def setting(self, name: str) -> Any:
         return dict(self.settings)[name]
+
+    def fates(self) -> list[list[int | None]]:
+        return fates(self.op, self.shape, [x.shape for x in self.arguments], dict(self.settings))
+
+    @property
+    def is_a_contraction(self) -> bool:
+        """Whether it only multiplies entries and reduces along whole axes, as x W does."""
+        meaning = Meaning.of(self.op)
+        is_known = meaning.axes and (meaning.linear or meaning.reduces)
+        return bool(is_known) and not any(None in axes for axes in self.fates())
 
 
 @dataclass(frozen=True)
@@ -58,9 +75,11 @@ class Ones:
 class Numbers:
     """What stands for a symbol in a worked example."""
 
-    value: Any
+    value: Numeric
     shape: Lengths = ()
     decimals: int | None = None
+    name: str = ""  # This is the symbol's code.
+    is_given: bool = False  # A reader needs all of it, so it is abridged only if it is large.
 
 
 Factor = Symbol | Apply | Sum | Ones | Numbers
@@ -125,7 +144,14 @@ class Term:
 
     def count(self, axes: Iterable[int]) -> Term:
         """The number of entries along these axes."""
-        return product(*(length(self.shape[at]) for at in axes))
+        lengths = [self.shape[at] for at in axes]
+        if lengths and all(axis_name(x) == "position" for x in lengths):
+            return counted(math.prod(lengths))
+        return product(*map(length, lengths))
+
+    def mean(self, axis: Shape) -> Term:
+        shape = tuple(1 if at in axis else x for at, x in enumerate(self.shape))
+        return apply(mean, self, shape=shape, axis=axis, keepdims=True)
 
     def __neg__(self) -> Term:
         return product(Term(-1.0), self)
@@ -154,7 +180,7 @@ def symbol(name: Name, shape: Lengths = ()) -> Term:
     return term(Symbol(name, shape))
 
 
-def apply(op: Op, *arguments: Term, shape: Lengths = (), **settings: Any) -> Term:
+def apply(op: Op, *arguments: Term, shape: Lengths = (), **settings: Hashable) -> Term:
     return term(Apply(op, arguments, tuple(settings.items()), shape))
 
 
@@ -162,8 +188,13 @@ def ones(shape: Lengths) -> Term:
     return term(Ones(shape)) if shape else Term()
 
 
-def length(axis: Any) -> Term:
-    if not getattr(axis, "per_row", 0):
+def counted(number: int) -> Term:
+    """A count that stays as it is, so that a mean of five is a sum over 5 and not 0.2 times it."""
+    return apply(_counted, Term(float(number))) if number > 1 else Term(float(number))
+
+
+def length(axis: int) -> Term:
+    if not (isinstance(axis, Axis) and axis.per_row):
         return Term(float(axis))
     return Term(float(axis.per_row)) * symbol(ROWS) + Term(float(axis.fixed))
 
@@ -204,7 +235,7 @@ def rewritten(expression: Term, change: Callable[[Factor], Factor]) -> Term:
             part = Sum(tuple([rewritten(x, change) for x in part.terms]), part.shape)
         elif isinstance(part, Apply):
             inner = tuple([rewritten(x, change) for x in part.arguments])
-            part = Apply(part.op, inner, part.settings, part.shape, part.symbol)
+            part = Apply(part.op, inner, part.settings, part.shape, part.symbol, part.letters)
         return change(part)
 
     factors, divisors = map(visit, expression.factors), map(visit, expression.divisors)
@@ -240,10 +271,15 @@ def product(*terms: Term) -> Term:
 
 def _with_powers(factors: Counter[Factor]) -> list[Factor]:
     """Scalars first, and a repeated factor as a power."""
-    merged = [
-        factor if count == 1 else Apply(power, (term(factor), Term(count)), (), factor.shape)
-        for factor, count in factors.items()
-    ]
+    merged: list[Factor] = []
+    for factor, count in factors.items():
+        is_a_root = isinstance(factor, Apply) and Printing.of(factor.op).layout == "root"
+        if count == 2 and is_a_root and isinstance(under := children(factor)[0].alone, Sum):
+            merged.append(under)
+        elif count > 1:
+            merged.append(Apply(power, (term(factor), Term(count)), (), factor.shape))
+        else:
+            merged.append(factor)
     return sorted(merged, key=lambda factor: bool(factor.shape))
 
 
@@ -284,13 +320,13 @@ def linear(call: Apply) -> Term:
     return product(*outside, term(replace(call, arguments=inside)))
 
 
-def evaluate(expression: Term, values: Mapping[str, Any]) -> Any:
+def evaluate(expression: Term, values: Mapping[str, Numeric]) -> Numeric:
     """The number or array that `expression` stands for, given each name's value by its code."""
 
     def lengths(shape: Lengths) -> Shape:
         return tuple(round(evaluate(length(axis), values)) for axis in shape)
 
-    def value_of(part: Factor) -> Any:
+    def value_of(part: Factor) -> Operand:
         if isinstance(part, Symbol | Numbers):
             return values[part.name.code] if isinstance(part, Symbol) else part.value
         if isinstance(part, Ones):
@@ -298,25 +334,25 @@ def evaluate(expression: Term, values: Mapping[str, Any]) -> Any:
         arguments = [evaluate(x, values) for x in children(part)]
         if isinstance(part, Sum):
             return functools.reduce(add, arguments)
-        settings = {key: lengths(x) if key == "shape" else x for key, x in part.settings}
-        if Meaning.of(part.op).like:
-            arguments[Meaning.of(part.op).like] = np.asarray(
-                arguments[Meaning.of(part.op).like], common_dtype(arguments[:1])
-            )
+        settings = dict(part.settings)
+        if "shape" in settings:
+            settings["shape"] = lengths(part.setting("shape"))
+        if like := Meaning.of(part.op).like:
+            arguments[like] = np.asarray(arguments[like], common_dtype(arguments[:1]))
         return part.op.forward(*arguments, **settings)
 
-    result = expression.coefficient
+    result: Numeric = expression.coefficient
     factors = [value_of(factor) for factor in expression.factors]
     for value in [*factors, *(divide(1.0, value_of(x)) for x in expression.divisors)]:
         result = value if type(result) is float and result == 1 else chain(result, value)
     return result
 
 
-def _joint_shape(parts: Any) -> Lengths:
+def _joint_shape(parts: Iterable[Factor | Term]) -> Lengths:
     """What the parts broadcast to, with the names of their axes."""
     shapes = [part.shape for part in parts]
     if len(shapes) == 1:
-        return shapes[0]  # type: ignore[no-any-return]
+        return shapes[0]
     columns = itertools.zip_longest(*map(reversed, shapes), fillvalue=1)
-    joint = [max(axes, key=lambda n: (getattr(n, "per_row", 0), n != 1)) for axes in columns]
+    joint = [max(axes, key=lambda n: (rows_in(n), n != 1, bool(axis_name(n)))) for axes in columns]
     return tuple(joint[::-1])

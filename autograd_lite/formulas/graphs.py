@@ -13,7 +13,9 @@ from autograd_lite.formulas.expressions import Term
 from autograd_lite.formulas.lines import Section
 from autograd_lite.formulas.meanings import with_meanings
 from autograd_lite.formulas.names import Names
+from autograd_lite.formulas.notation import Notation
 from autograd_lite.formulas.python import Python, literal
+from autograd_lite.formulas.respelling import in_matrix_form
 from autograd_lite.formulas.rules import with_gradients
 from autograd_lite.formulas.steps import Steps
 from autograd_lite.formulas.words import say
@@ -59,7 +61,7 @@ class GraphDerivation(Derivation):
         if steps:
             backward = [*map(Steps(equations, top, 1.0, seed).line, backward)]
         sections = [Section("forward", equations.forward), Section("backward", backward, notes)]
-        super().__init__(with_meanings(sections, equations), language)
+        super().__init__(in_matrix_form(with_meanings(sections, equations), Notation()), language)
 
     def python(self) -> str:
         """A NumPy-only module whose `backprop(**leaves)` returns `(value, gradients)`.

@@ -5,17 +5,17 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from autograd_lite.core.floats import rounded
-from autograd_lite.formulas.expressions import Term
+from autograd_lite.formulas.expressions import Numeric, Term
 from autograd_lite.formulas.names import Name
 from autograd_lite.formulas.text import Binding, Piece, Text
 from autograd_lite.formulas.typography import printable, scripts, with_gaps
 
 _SHOWN = 6  # rows or columns of a matrix
+_WIDEST = 10  # amsmath sets no more columns than these
 _GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
 _IN_MATHEMATICS = {
     **{
@@ -26,7 +26,7 @@ _IN_MATHEMATICS = {
     "−": "-", "′": "'", "∂": r"\partial ", "←": r"\leftarrow ", "≤": r"\le ", "≥": r"\ge ",
     "≠": r"\ne ", "×": r"\times ", "⋆": r"\star ", "∗": r"\ast ", "…": r"\dots ", "·": r"\cdot ",
     "∇": r"\nabla ", "ℓ": r"\ell ", "∞": r"\infty ", "→": r"\to ", "√": r"\surd ", "²": "^2",
-    "?": "{?}",
+    "?": "{?}", "⋄": r"\diamond ",
 }  # fmt: skip
 _IN_TEXT = str.maketrans(
     {
@@ -42,6 +42,7 @@ _ACCENTS = {"\u0302": "hat", "\u0303": "tilde", "\u0304": "bar", "\u0307": "dot"
 class Latex(Text):
     minus, elementwise, beside, times, dot = "-", r" \odot ", r"\, ", r"\, ", r" \cdot "
     half, infinity, gap = r"\tfrac{1}{2}", r"\infty", r" \qquad "
+    space = " "
     spellings: Mapping[str, str] = {sign: x.strip() for sign, x in _IN_MATHEMATICS.items()}
 
     def quotient(self, top: Piece, bottom: Piece) -> Piece:
@@ -71,6 +72,9 @@ class Latex(Text):
         is_plain = re.fullmatch(r"[A-Za-z0-9+=,()\[\] /<>]", token)
         return token if is_plain else _IN_MATHEMATICS.get(token) or self.verbatim(token)
 
+    def indices(self, text: str) -> str:
+        return self.index(text)
+
     def scripted(self, name: Name, digits: str, below: str) -> str:
         base, above, own = scripts(name.stem.rstrip("′"))
         text = self.index(base) if len(base.rstrip("".join(_ACCENTS))) == 1 else self.verbatim(base)
@@ -78,16 +82,23 @@ class Latex(Text):
         under = [self.index(x) for x in (own, digits, below) if x]
         if above + name.above:
             text += f"^{{{self.index(above + name.above)}}}"
-        return text + (f"_{{{','.join(under)}}}" if under else "") + self.index(name.after)
+        return text + (f"_{{{','.join(under)}}}" if under else "")
 
     def number(self, number: float) -> str:
         return _with_power_of_ten(super().number(number))
 
-    def value(self, value: Any, decimals: int | None = None) -> str:
+    def value(self, value: Numeric, decimals: int | None = None, most: int = _SHOWN) -> str:
         if np.size(value) == 1:
             return _with_power_of_ten(rounded(np.ravel(value)[0], decimals=decimals))
-        table = np.reshape(value, (-1, np.shape(value)[-1] or 1))
-        down, across = (with_gaps(n, _SHOWN) for n in table.shape)
+        array = np.squeeze(value) if np.ndim(value) > 2 else np.asarray(value)
+        if array.ndim > 2:  # a list of matrices
+            shown = with_gaps(len(array), most if most > _SHOWN else 3)
+            parts = [
+                r"\cdots" if at is None else self.value(array[at], decimals, most) for at in shown
+            ]
+            return self.bracketed(self.comma.join(parts), "[]")
+        table = np.atleast_2d(array)
+        down, across = (with_gaps(n, most) for n in table.shape)
         rows = [
             " & ".join(
                 r"\cdots" if None in (i, j) else self.value(table[i, j], decimals) for j in across
@@ -96,6 +107,9 @@ class Latex(Text):
         ]
         return r"\begin{bmatrix} " + r" \\ ".join(rows) + r" \end{bmatrix}"
 
+    def whole_value(self, value: Numeric, decimals: int | None = None) -> str:
+        return self.value(value, decimals, _WIDEST)
+
     def bracketed(self, text: str, pair: str = "()") -> str:
         is_tall = pair == "||" or any(tall in text for tall in (r"\frac", r"\sum", r"\begin"))
         return rf"\left{pair[0]}{text}\right{pair[1]}" if is_tall else pair[0] + text + pair[1]
@@ -103,8 +117,8 @@ class Latex(Text):
     def raised(self, base: str, exponent: Term) -> str:
         return f"{{{base}}}^{{{self(exponent)}}}"
 
-    def radical(self, text: str) -> str:
-        return rf"\sqrt{{{text}}}"
+    def radical(self, x: Piece) -> str:
+        return rf"\sqrt{{{x.text}}}"
 
     def sign(self, sign: str) -> str:
         base, _, below = scripts(sign)

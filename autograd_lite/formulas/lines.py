@@ -29,6 +29,9 @@ class Line:
     remarks: tuple[Line | Words, ...] = ()  # shown beside it
     before: tuple[Side, ...] = ()  # how the chain rule leads to `right`
     after: tuple[Side, ...] = ()  # `right` with numbers put in, down to the result
+    entry: Line | None = None  # the same for one entry, with the steps that lead to it
+    where: tuple[Line, ...] = ()  # the definitions of the signs that it is the first to use
+    axes: tuple[tuple[str, str], ...] | None = None  # each length and name, if they are shown
     loop: Words | None = None  # for which l or t it holds, if it is rolled up
     covers: tuple[Line, ...] = field(default=(), compare=False)  # the lines that it then stands for
 
@@ -80,7 +83,7 @@ def renamed(item: T, change: Callable[[Name], Name]) -> T:
     )
 
 
-def factors_in(item: Any) -> list[Factor]:
+def factors_in(item: object) -> list[Factor]:
     found: list[Factor] = []
 
     def note(x: Term) -> Term:

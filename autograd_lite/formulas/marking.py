@@ -124,7 +124,9 @@ class Exercise:
         asked = [] if self.shown is None else [say("work out", self.shown)]
         for section in self.sheet:
             if section.kind == "forward":
-                lines = [replace(x, before=(), after=(Side(unknown),)) for x in section.lines]
+                lines = [
+                    replace(x, before=(), entry=None, after=(Side(unknown),)) for x in section.lines
+                ]
                 section = replace(section, lines=lines, notes=[*section.notes, *asked])
             elif section.kind != "given":
                 lines = [Line(x.left, unknown, x.relation, loop=x.loop) for x in section.lines]

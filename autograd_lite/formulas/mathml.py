@@ -6,12 +6,11 @@ import html
 import re
 import unicodedata
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from autograd_lite.core.floats import rounded
-from autograd_lite.formulas.expressions import Term
+from autograd_lite.formulas.expressions import Numeric, Term
 from autograd_lite.formulas.names import Name
 from autograd_lite.formulas.text import Binding, Piece, Text
 from autograd_lite.formulas.typography import printable, scripts, with_gaps, with_minus_signs
@@ -36,6 +35,7 @@ class MathML(Text):
     minus, comma, half = '<mo form="prefix">−</mo>', "<mo>,</mo>", "<mn>½</mn>"
     elementwise, dot, infinity = _between("⊙"), _between("·"), "<mi>∞</mi>"
     beside = times = '<mspace width="0.17em"></mspace>'
+    space = " "
     gap = '<mspace width="0.8em"></mspace>'
 
     def __init__(self, language: str, digits: int, wanted: Mapping[int, int]) -> None:
@@ -65,6 +65,9 @@ class MathML(Text):
             return _tag("mn", token)
         return _tag("mi", token) if _is_letter(token) else self.verbatim(token)
 
+    def indices(self, text: str) -> str:
+        return self.index(text)
+
     def scripted(self, name: Name, digits: str, below: str) -> str:
         stem = name.stem.rstrip("′")
         base, above, own = scripts(stem)
@@ -75,12 +78,12 @@ class MathML(Text):
         given = {kind: x for kind, x in (("sub", under), ("sup", over)) if x != _row()}
         if given:
             text = _tag("m" + "".join(given), _row(text), *given.values())
-        return text + self.index(name.after)
+        return text
 
     def number(self, number: float) -> str:
         return self.infinity if np.isinf(number) else _numeral(super().number(number))
 
-    def value(self, value: Any, decimals: int | None = None) -> str:
+    def value(self, value: Numeric, decimals: int | None = None) -> str:
         if np.size(value) == 1:
             return _numeral(rounded(np.ravel(value)[0], decimals=decimals))
         table = np.reshape(value, (-1, np.shape(value)[-1] or 1))
@@ -97,6 +100,8 @@ class MathML(Text):
         shape = _tag("mtext", "×".join(map(str, np.shape(value))))
         return _row(_tag("msub", _tag("mtable", *cells), shape))
 
+    whole_value = value  # The page draws a large array as a grid.
+
     def bracketed(self, text: str, pair: str = "()") -> str:
         stretchy = str("<mtable" in text or "<mfrac" in text).lower()
         left, right = (f'<mo stretchy="{stretchy}" lspace="0" rspace="0">{x}</mo>' for x in pair)
@@ -105,8 +110,8 @@ class MathML(Text):
     def raised(self, base: str, exponent: Term) -> str:
         return _tag("msup", _row(base), _row(self(exponent)))
 
-    def radical(self, text: str) -> str:
-        return _tag("msqrt", text)
+    def radical(self, x: Piece) -> str:
+        return _tag("msqrt", x.text)
 
     def sign(self, sign: str) -> str:
         base, _, below = scripts(sign)

@@ -5,15 +5,16 @@ from __future__ import annotations
 import dataclasses
 import itertools
 from dataclasses import dataclass
-from typing import Any
 
-_BOOKS: dict[str, dict[str, Any]] = {
+from autograd_lite.formulas.typography import raised
+
+_BOOKS: dict[str, dict[str, str | int]] = {
     "lecture": {"form": "index", "function": "g", "marks_examples": True, "iteration": "r"},
     # Neural Networks and Deep Learning, chapter 2
     "nielsen": {
         "pre_activation": "z", "activation": "a", "prediction": "aᴸ", "weight": "w", "loss": "C",
         "rate": "η", "hidden_signal": "δ", "sign": 1, "layers": "above", "last_layer": "L",
-        "unit_first": True, "bias_in_weights": False, "indices": "xikj",
+        "first_layer": 2, "unit_first": True, "bias_in_weights": False, "indices": "xikj",
     },
     # Pattern Recognition and Machine Learning, section 5.3
     "bishop": {
@@ -32,7 +33,12 @@ _CHOICES = {
 
 @dataclass(frozen=True, init=False)
 class Notation:
-    """`Notation("nielsen", loss="J")` starts from a named notation, or another, and changes it."""
+    """The letters and conventions of a book. Start from one, and change what you like.
+
+    >>> mine = nn.Notation("nielsen", loss="J")
+    >>> mine.loss, mine.rate
+    ('J', 'η')
+    """
 
     input: str = "x"
     target: str = "y"
@@ -51,7 +57,8 @@ class Notation:
     form: str = "matrix"
     function: str = ""  # the letter of an activation that the layers share, if it gets one
     layers: str = "after"  # W2; "above" gives w²; "by letter" lets indices tell two layers apart
-    last_layer: str = ""  # what a general rule calls it, if not by its number
+    first_layer: int = 1  # the number of the first layer that has weights
+    last_layer: str = "D"  # what a general rule calls the number of the last one
     unit_first: bool = False  # a weight is indexed by unit and then input, and examples are columns
     # These only matter in index form.
     indices: str = "ijmk"  # of an example, an input, a hidden unit and an output
@@ -59,7 +66,7 @@ class Notation:
     marks_examples: bool = False  # with ⁽ⁱ⁾, and sums have limits
     iteration: str = ""  # a letter that counts updates, as in w[r+1] = w[r] + …
 
-    def __init__(self, base: Notation | str | None = None, **changes: Any) -> None:
+    def __init__(self, base: Notation | str | None = None, **changes: str | int) -> None:
         if isinstance(base, str) and base.lower() in _BOOKS:
             vars(self).update(_BOOKS[base.lower()])
         elif isinstance(base, Notation):
@@ -74,6 +81,21 @@ class Notation:
             if getattr(self, first) == getattr(self, second):
                 letter = getattr(self, first)
                 raise ValueError(f"{first} and {second} would both be {letter!r}. Change one.")
+        if self.last_layer in ["", *self.letters]:  # It may not be the loss's letter, say.
+            free = next(x for x in "DKJPQRS" if x not in self.letters)
+            if self.names_the_last_layer:
+                vars(self)["prediction"] = self.activation + raised(free)
+            vars(self)["last_layer"] = free
+
+    @property
+    def names_the_last_layer(self) -> bool:
+        """Whether the prediction is called as the last layer's activation is, such as aᴸ."""
+        return self.prediction == self.activation + raised(self.last_layer)
+
+    @property
+    def time(self) -> str:
+        """The letter for the steps of a loop."""
+        return "τ" if "t" in [*self.letters, *self.indices, self.iteration] else "t"
 
     @property
     def letters(self) -> list[str]:
@@ -90,7 +112,7 @@ _FIELDS = [field.name for field in dataclasses.fields(Notation)]
 ROLES = _FIELDS[: _FIELDS.index("sign")]
 
 
-def _check(name: str, value: Any) -> None:
+def _check(name: str, value: object) -> None:
     if name not in _FIELDS:
         raise TypeError(f"A Notation has no {name!r}. Its fields are {', '.join(_FIELDS)}.")
     kind = type(getattr(Notation, name))
@@ -98,5 +120,11 @@ def _check(name: str, value: Any) -> None:
         raise ValueError(f"{name} must be one of {_CHOICES[name]}, not {value!r}.")
     if name not in _CHOICES and (not isinstance(value, kind) or (name in ROLES and not value)):
         raise TypeError(f"{name} must be a {kind.__name__}, such as {getattr(Notation, name)!r}.")
-    if name == "indices" and not (len(value) == len(set(value)) == 4 and value.isalpha()):
+    if name == "first_layer" and value not in range(1, 10):
+        raise ValueError(f"first_layer must be a small whole number from 1 up, not {value!r}.")
+    if (
+        name == "indices"
+        and isinstance(value, str)
+        and not (len(value) == len(set(value)) == 4 and value.isalpha())
+    ):
         raise ValueError(f"indices must be four different letters, such as 'ijmk', not {value!r}.")

@@ -6,44 +6,35 @@ import functools
 import itertools
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import TypeVar
 
 from autograd_lite.engine import Function
 from autograd_lite.formulas import expressions as e
-from autograd_lite.formulas.expressions import Apply, Factor, Sum, Symbol
+from autograd_lite.formulas import signs
+from autograd_lite.formulas.equations import needs_defining
+from autograd_lite.formulas.expressions import Apply, Factor, Sum, Symbol, Term
+from autograd_lite.formulas.indices import Letter
 from autograd_lite.formulas.lines import Line, Section, factors_in, mapped, renamed, with_factors
-from autograd_lite.formulas.names import Name
+from autograd_lite.formulas.names import Count, Index, Name
 from autograd_lite.formulas.notation import Notation
-from autograd_lite.formulas.text import Text, sum_over
-from autograd_lite.formulas.typography import raised
-from autograd_lite.formulas.words import listed, say
+from autograd_lite.formulas.text import Text
+from autograd_lite.formulas.words import Words, listed, say
+from autograd_lite.graph.axes import rows_in
 from autograd_lite.graph.repeats import Run, repeats
-from autograd_lite.ops.facts import Meaning
+from autograd_lite.ops.facts import Meaning, Printing
 from autograd_lite.ops.indexing import WHOLE, spelled_out
 
-
-class Index(NamedTuple):
-    """A layer's number or a time, as `stride` · `letter` + `offset`."""
-
-    letter: str
-    offset: int = 0
-    stride: int = 1
-
-    def __str__(self) -> str:
-        size = (str(abs(self.stride)) if abs(self.stride) != 1 else "") + self.letter
-        if self.stride < 0:
-            return f"{self.offset}−{size}"
-        return size + (f"{self.offset:+}".replace("-", "−") if self.offset else "")
+T = TypeVar("T")
 
 
-def over_time(sections: Iterable[Section], lengths: Collection[int]) -> list[Section]:
+def over_time(sections: Iterable[Section], lengths: Collection[int], letter: str) -> list[Section]:
     """With the steps of loops of these `lengths` written once, for step t."""
     if not lengths:
         return list(sections)
-    roller, found = _Roller("time", "t", ("T", max(lengths))), []
+    roller, found = _Roller("time", letter, ("T", max(lengths))), []
     length = say("formula", Line(e.symbol(Name("T")), e.Term(max(lengths))))
     for section in sections:
-        lines = roller.lines(section.lines, lambda x: functools.reduce(step_of, lengths, x))
+        lines = roller.lines(section.lines, lambda x: functools.reduce(_timed, lengths, x))
         notes = [*section.notes, length] if section.kind == "forward" else section.notes
         found.append(replace(section, lines=lines, notes=notes))
     return found
@@ -59,19 +50,19 @@ def over_layers(
 ) -> list[Section]:
     """With alike layers written once, for layer l.
 
-    `x` counts as the activation of layer 0. Any `prediction` counts as that of the `last` layer,
-    and `delta` as its signal.
+    `x` counts as the activation before the first layer. Any `prediction` counts as that of the
+    `last` layer, and `delta` as its signal.
     """
-    aliases = {x: Name(Notation.activation, 0, role="activation")}
+    aliases = {x: Name(Notation.activation, notation.first_layer - 1, role="activation")}
     if prediction:
         aliases[prediction] = Name(Notation.activation, last, role="activation")
     if last:
         aliases[delta] = Name(Notation.hidden_signal, last, role="hidden_signal")
-    end = (notation.last_layer, last) if notation.last_layer and last else None
+    end = (notation.last_layer, last) if last else None
     roller = _Roller("number", "l", end, aliases)
     if notation.output_signal == notation.hidden_signal:
         roller.obvious.add(delta)
-    if prediction and notation.prediction == notation.activation + raised(notation.last_layer):
+    if prediction and notation.names_the_last_layer:
         roller.obvious.add(prediction)
     found = [replace(section, lines=roller.lines(section.lines)) for section in sections]
     if end:
@@ -147,18 +138,17 @@ class _Roller:
         is_about_one = value is not None and (name.role or self.field == "time")
         return value if is_about_one and line.loop is None else (at,)
 
-    def _repeats(self, items: Sequence[Any]) -> list[Run]:
+    def _repeats(self, items: Sequence[Sequence[Line] | Term]) -> list[Run]:
         blank = renamed(list(items), lambda name: self._with(name, Index("")))
-        kinds = [str(mapped(x, lambda term: Text()(term))) for x in blank]  # type: ignore[arg-type, return-value]
-        return repeats(kinds, [self._numbers(item) for item in items])
+        return repeats([*map(_outline, blank)], [self._numbers(item) for item in items])
 
-    def _numbers(self, item: Any) -> list[int]:
+    def _numbers(self, item: object) -> list[int]:
         """In the order in which `renamed` meets them."""
         symbols = (x.name for x in factors_in(item) if isinstance(x, Symbol))
         values = (getattr(x, self.field) for name in symbols for x in name.of or [name])
         return [value for value in values if isinstance(value, int)]
 
-    def _with(self, name: Name, value: Any) -> Name:
+    def _with(self, name: Name, value: Count) -> Name:
         return (
             replace(name, **{self.field: value})
             if isinstance(getattr(name, self.field), int)
@@ -166,8 +156,8 @@ class _Roller:
         )
 
     def _general(
-        self, first: Any, second: Any, count: int, lead: int = 0
-    ) -> tuple[Any, tuple[int, int]] | None:
+        self, first: T, second: T, count: int, lead: int = 0
+    ) -> tuple[T, tuple[int, int]] | None:
         """The first round with an index for each number, and the index's first and last value."""
         starts = self._numbers(first)
         strides = [b - a for a, b in zip(starts, self._numbers(second))]
@@ -207,18 +197,23 @@ class _Roller:
                 every_step = {1, self.end[1]} if self.end else None
                 ways = [self._general(first, second, run.count, lead) for lead in (-1, 0)]
                 found = next((way for way in ways if way and set(way[1]) == every_step), ways[0])
-                if found and is_join and run.count > 2:
-                    items[run.start + 1 : run.end - 1] = [e.symbol(Name("…"))]
-                elif found and not is_join:
-                    low, high = sorted(found[1])
-                    limits = {"under": f"{self.letter}={low}", "over": str(self._from_end(high))}
-                    whole = {low, high} == every_step
+                if found is None:
+                    continue
+                body, (start, end) = found
+                if not is_join:
+                    low, high = sorted((start, end))
+                    letter = Letter(self.letter, low, high, str(self._from_end(high)))
                     call = e.apply(
-                        sum_over,
-                        e.total(*found[0]),
+                        signs.sum_over,
+                        e.total(*body),
                         shape=part.shape,
-                        **{"under": self.letter} if whole else limits,
+                        letter=letter,
+                        limits={low, high} != every_step,
                     )
+                    items[run.start : run.end] = [call]
+                elif run.period == 1 and len(body[0].shape) < len(part.shape):
+                    ends = first[0], items[run.end - 1]
+                    call = e.apply(signs.run, *ends, *body, first=start, last=end)
                     items[run.start : run.end] = [call]
             if isinstance(part, Apply):
                 return replace(part, arguments=tuple(items))
@@ -230,7 +225,7 @@ class _Roller:
 
         return with_factors(line, rolled) if self.field == "time" else line
 
-    def _from_end(self, value: Any) -> Any:
+    def _from_end(self, value: Count) -> Count:
         is_late = (
             self.end and isinstance(value, int) and max(self.end[1] - 1, 2) <= value <= self.end[1]
         )
@@ -239,10 +234,40 @@ class _Roller:
     def _counted_back(self, name: Name) -> Name:
         value = getattr(name, self.field)
         if self.end and isinstance(value, Index) and value.stride == -1:  # read from the end
-            start: Any = Index(self.end[0], value.offset - self.end[1])
-            turned: Any = value._replace(offset=start)
+            turned = value._replace(offset=value.offset - self.end[1], end=self.end[0])
             return replace(name, **{self.field: turned})
+        if self.field == "number":  # Beside layer 3, layer 4 reads better than layer D − 1.
+            is_last = self.end and value == self.end[1] and (name.about or name.role != "signal")
+            return (
+                self._with(name, Index(self.end[0])) if self.end and is_last and name.role else name
+            )
         return self._with(name, self._from_end(value))
+
+
+def _outline(item: Sequence[Line] | Term) -> Hashable:
+    """What is printed of it, with the lengths and settings that its formula in index form shows."""
+    texts: list[str] = []
+
+    def note(x: Term) -> Term:
+        texts.append(Text()(x))
+        return x
+
+    parts = factors_in(item)
+    chains = [x for x in parts if isinstance(x, Apply) and Printing.of(x.op).layout == "chain"]
+    mapped([item, *(x.arguments for x in chains)], note)
+    calls = [x for x in parts if isinstance(x, Apply) and needs_defining(x.op)]
+    lengths = [x.shape[:-1] for x in parts if len(x.shape) > 2]
+    # Only the width of a layer has a symbol, so any other width must stay the same.
+    symbols = [x for x in parts if isinstance(x, Symbol) and not x.name.of]
+    lengths += [x.shape for x in symbols if x.name.role in ("", "signal") and not x.name.about]
+    keys = [words.key for words in _reasons(item)]
+    return (*texts, *keys, *lengths, *((x.settings, x.shape) for x in calls))
+
+
+def _reasons(item: Sequence[Line] | Term) -> list[Words]:
+    lines = () if isinstance(item, Term) else item
+    remarks = [x for line in lines for side in line.before for x in side.remarks]
+    return [x for x in [*remarks, *(line.loop for line in lines)] if isinstance(x, Words)]
 
 
 def _widest(rounds: Sequence[list[Line]]) -> list[Line]:
@@ -266,10 +291,27 @@ def _widest(rounds: Sequence[list[Line]]) -> list[Line]:
 
 def step_of(part: Factor, steps: int) -> Factor:
     """`x[:, 2]` is x₃, if that axis has one entry for each of so many steps."""
-    x = part.arguments[0].alone if isinstance(part, Apply) and Meaning.of(part.op).picks else None
-    if isinstance(part, Apply) and isinstance(x, Symbol) and x.name.time is None and not x.name.of:
-        parts = zip(spelled_out(part.setting("key"), len(x.shape)), x.shape)
-        cuts = [(at, length) for at, length in parts if at != WHOLE]
-        if len(cuts) == 1 and type(cuts[0][0]) is int and cuts[0][1] == steps:
-            return Symbol(replace(x.name, time=cuts[0][0] % steps + 1), part.shape)
+    if not (isinstance(part, Apply) and Meaning.of(part.op).picks):
+        return part
+    x = part.arguments[0].alone
+    if not isinstance(x, Symbol) or x.name.time is not None or x.name.of:
+        return part
+    time = _time_in(part, x.shape, steps)
+    return Symbol(replace(x.name, time=time), part.shape) if time else part
+
+
+def _timed(part: Factor, steps: int) -> Factor:
+    """With the step that it takes, or puts back, as the time of a name."""
+    if not (isinstance(part, Apply) and Meaning.of(Meaning.of(part.op).reverses).picks):
+        return step_of(part, steps)
+    if time := _time_in(part, part.shape, steps):
+        step = e.symbol(Name("", time=time))
+        return Apply(signs.at_step, (part.arguments[0], step), (), part.shape)
     return part
+
+
+def _time_in(call: Apply, shape: e.Lengths, steps: int) -> int | None:
+    match spelled_out(call.setting("key"), len(shape)):
+        case [rows, int(at), *rest] if all(x == WHOLE for x in [rows, *rest]):
+            return at % steps + 1 if rows_in(shape[0]) and shape[1] == steps else None
+    return None

@@ -37,8 +37,9 @@ def with_gradients(source: Source, signals: Mapping[Node, Name], seed: Term) -> 
     for leaf in reversed(backward.order):
         if leaf.op is None and leaf in signals and leaf in gradients:
             backward.alias(leaf, gradients[leaf])
+    aliases = [(node, alias) for alias, node in backward.subjects.items()]
     # A gradient has the axes of what it is the gradient of.
-    for node, gradient in [*gradients.items(), *backward.given]:
+    for node, gradient in [*gradients.items(), *backward.given, *aliases]:
         if isinstance(gradient, Node) and node in source.axes:
             axes[gradient] = source.axes[node]
     # One gradient may pass unchanged through several nodes. It is called after the last of them.
@@ -54,8 +55,8 @@ def with_gradients(source: Source, signals: Mapping[Node, Name], seed: Term) -> 
         if node not in source.times and isinstance(gradient, Node):
             times.pop(gradient, None)  # it is of a whole sequence, though one step completes it
 
-    def meaning(name: Name) -> Term:
-        return seed * e.symbol(derivative(source.names[root][-1], name))
+    def meaning(name: Name, shape: e.Lengths) -> Term:
+        return seed * e.symbol(derivative(source.names[root][-1], name), shape)
 
     known = source.known | backward.known | {start: seed}
     return Source(
@@ -80,7 +81,6 @@ class Naming(Symbolic):
         alias = record(identity, (gradient,), {}, raw(gradient))
         self.named[alias] = [self.signals[node]]
         self.subjects[alias] = node
-        self.given.append((node, alias))
         return alias
 
     def shares(self, node: Node, gradient: Operand) -> Iterable[tuple[Node, Operand]]:

@@ -10,34 +10,22 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
-
-import numpy as np
 
 from autograd_lite.core.floats import nodes_among
 from autograd_lite.engine import Node, new_node
 from autograd_lite.formulas import expressions as e
+from autograd_lite.formulas import signs
 from autograd_lite.formulas.equations import LONG, Equations, Source
 from autograd_lite.formulas.expressions import Apply, Term
 from autograd_lite.formulas.lines import Line, Side
-from autograd_lite.formulas.names import Name, derivative
+from autograd_lite.formulas.names import UPSTREAM, Name, derivative
 from autograd_lite.formulas.rules import with_gradients
-from autograd_lite.formulas.words import listed, say
+from autograd_lite.formulas.words import Words, listed, say
 from autograd_lite.graph.axes import Axes
 from autograd_lite.graph.tracing import record
 from autograd_lite.ops.facts import Meaning
-from autograd_lite.ops.record import unlisted
 
-UPSTREAM = Name("v", role="upstream")  # in a link's formula, the gradient that arrives
 _MOST_PATHS, _MOST_LINKS = 8, 8  # that a line can show, unless they are the steps of a loop
-
-# ∂L/∂c · ∂c/∂b · ∂b/∂a. Its arguments are L, c, b, a, and then the formula of each link.
-chain_rule = unlisted("chain_rule", np.multiply, layout="chain")
-
-
-def nodes_and_links(call: Apply) -> tuple[list[Any], tuple[Term, ...]]:
-    count = len(call.arguments) // 2 + 1
-    return [x.alone for x in call.arguments[:count]], call.arguments[count:]
 
 
 class Steps:
@@ -47,7 +35,7 @@ class Steps:
         self, equations: Equations, top: Name, sign: float, seed: Term | None = None
     ) -> None:
         self.equations, self.top, self.sign = equations, top, sign
-        self.subjects = equations.subjects
+        self.subjects, self._top = equations.subjects, e.symbol(top)
         self.signals = {node: name for name, node in equations.subjects.items()}
         self.seed = seed or Term(sign)
         self.onward: dict[Node, dict[Node, Term]] = defaultdict(dict)
@@ -97,31 +85,36 @@ class Steps:
         subject = self._symbol(node)
         slope = e.symbol(derivative(self.top, subject.name), subject.shape)
         before = [] if line.name.of else [Side(sign * slope)]
-        if paths:
-            chains = [self._chain(path) for path in paths]
-            stops = list(dict.fromkeys(self._symbol(path[-1]) for path in paths))
-            is_direct = all(len(path) == 2 for path in paths) and stops == [e.symbol(self.top)]
-            if len(paths) > 1:
-                reason = say("paths", subject, e.symbol(self.top))
-            else:
-                through = [
-                    self._symbol(x) for x in paths[0][1:] if self._symbol(x) != e.symbol(self.top)
-                ]
-                reason = say(
-                    "one path",
-                    subject,
-                    e.symbol(self.top),
-                    listed(*through or [e.symbol(self.top)]),
-                )
-            composed = e.total(*map(self._composed, paths)) * sign * Term(self.sign)
-            if _is_unwieldy(composed, line):
-                composed = line.right
-            values = dict.fromkeys(x for path in paths[:_MOST_PATHS] for x in self._values(path))
-            is_loop = len(paths) > _MOST_PATHS or (line.name.of and any(x.name.time for x in stops))
-            if not is_direct:
-                before.append(Side(sign * e.total(*chains), (reason,)))
-                before.append(Side(composed, () if is_loop else tuple(values)))
-        return replace(line, before=tuple(before), remarks=())
+        if not paths or (len(paths) == 1 and [*map(self._symbol, paths[0][1:])] == [self._top]):
+            return replace(line, before=tuple(before), remarks=())
+        composed = e.total(*map(self._composed, paths)) * sign * Term(self.sign)
+        remarks = self._sums_to_one(composed)
+        if _is_unwieldy(composed, line):
+            composed = line.right
+        chains = sign * e.total(*map(self._chain, paths))
+        before += [Side(chains, (self._reason(subject, paths, line),)), Side(composed)]
+        return replace(line, before=tuple(before), remarks=remarks)
+
+    def _reason(self, subject: Term, paths: list[list[Node]], line: Line) -> Words:
+        if len(paths) == 1:
+            through = [x for x in map(self._symbol, paths[0][1:]) if x != self._top]
+            return say("one path", subject, self._top, listed(*through))
+        firsts = list(dict.fromkeys(self._symbol(path[1]) for path in paths))
+        if line.name.of and any(x.name.time for x in firsts):
+            return say("every step", subject, self._top)
+        later = {self._symbol(node) for path in paths for node in path[2:]}
+        ways = [say("directly" if x in later | {self._top} else "through", x) for x in firsts]
+        if len(ways) > _MOST_PATHS or len({x.outline for x in firsts}) == 1:
+            return say("paths", subject, self._top)
+        return say("these paths", subject, self._top, listed(*ways))
+
+    def _sums_to_one(self, composed: Term) -> tuple[Line, ...]:
+        """The line itself is shorter than its paths' products if it uses Σₖ yₖ = 1."""
+        if self.equations.one_hot is None:
+            return ()
+        targets = [self.equations.terms.get(self.equations.one_hot)]
+        sums = [x for x in e.walk(composed) if isinstance(x, Apply) and Meaning.of(x.op).sums]
+        return tuple({Line(e.term(x), Term()) for x in sums if [*x.arguments] == targets})
 
     def _symbol(self, node: Node) -> Term:
         names = self.equations.forward_names[node]
@@ -151,36 +144,20 @@ class Steps:
         symbols = [*ends[::-1], self._symbol(path[0])]
         links = [self.onward[a][b] for a, b in itertools.pairwise(path)][::-1]
         if symbols[0].name.code != self.top.code:
-            symbols, links = [e.symbol(self.top), *symbols], [Term(), *links]
-        return e.apply(chain_rule, *symbols, *links, shape=symbols[-1].shape)
+            symbols, links = [self._top, *symbols], [self._start(path) * Term(self.sign), *links]
+        return e.apply(signs.chain_rule, *symbols, *links, shape=symbols[-1].shape)
+
+    def _start(self, path: list[Node]) -> Term:
+        """The signal at the end of a path."""
+        if path[-1] is self.equations.root:
+            return self.seed
+        return e.symbol(self.signals[path[-1]], self._symbol(path[-1]).shape)
 
     def _composed(self, path: list[Node]) -> Term:
-        result = self.seed
-        if path[-1] is not self.equations.root:
-            result = e.symbol(self.signals[path[-1]], self._symbol(path[-1]).shape)
+        result = self._start(path)
         for a, b in reversed(list(itertools.pairwise(path))):
             result = e.substituted(self.onward[a][b], UPSTREAM, result)
         return result
-
-    def _values(self, path: list[Node]) -> Iterator[Line]:
-        """Each factor that is a matrix by which the gradient is multiplied from the right."""
-        for a, b in reversed(list(itertools.pairwise(path))):
-            link, of, by = self.onward[a][b], self._end(a, b), self._symbol(a)
-            upstream, only = e.symbol(UPSTREAM, of.shape), link.alone
-            name = e.symbol(derivative(of.name, by.name))
-            if (
-                isinstance(only, Apply)
-                and Meaning.of(only.op).product
-                and only.arguments[0] == upstream
-            ):
-                yield Line(name, only.arguments[1])
-            elif (
-                upstream.alone in link.factors
-                and sum(x == upstream.alone for x in e.walk(link)) == 1
-            ):
-                rest = replace(link, factors=tuple(x for x in link.factors if x != upstream.alone))
-                if of.shape in ((), by.shape):
-                    yield Line(name, e.apply(diagonal, rest) if of.shape and rest.shape else rest)
 
 
 def _is_unwieldy(composed: Term, line: Line) -> bool:
@@ -195,7 +172,4 @@ def _is_unwieldy(composed: Term, line: Line) -> bool:
         if isinstance(x, Apply) and (Meaning.of(x.op).picks or Meaning.of(x.op).reverses)
     ]
     has_steps = any(isinstance(x, e.Symbol) and x.name.time for x in e.walk(line.right))
-    return bool(slices and has_steps) or composed.size > max(2 * LONG, line.right.size)
-
-
-diagonal = unlisted("diag", np.diag)
+    return bool(slices and has_steps) or composed.size > max(3 * LONG, line.right.size)

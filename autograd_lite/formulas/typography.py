@@ -6,8 +6,8 @@ import re
 import unicodedata
 from collections.abc import Mapping
 
-BELOW = dict(zip("0123456789+−=,aehijklmnoprstuvx", "₀₁₂₃₄₅₆₇₈₉₊₋₌,ₐₑₕᵢⱼₖₗₘₙₒₚᵣₛₜᵤᵥₓ"))
-ABOVE = dict(zip("0123456789+−()ijklmnprtxLN", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁱʲᵏˡᵐⁿᵖʳᵗˣᴸᴺ"))
+BELOW = dict(zip("0123456789+−=,aehijklmnoprstuvx′", "₀₁₂₃₄₅₆₇₈₉₊₋₌,ₐₑₕᵢⱼₖₗₘₙₒₚᵣₛₜᵤᵥₓ′"))
+ABOVE = dict(zip("0123456789+−()ijklmnprtuvxDKLMNT′", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁱʲᵏˡᵐⁿᵖʳᵗᵘᵛˣᴰᴷᴸᴹᴺᵀ′"))
 
 
 def printable(text: str) -> str:
@@ -56,3 +56,26 @@ def with_gaps(count: int, most: int, wanted: int | None = None) -> list[int | No
 
 def with_minus_signs(numbers: str) -> str:
     return numbers.replace("-", "−").replace("e−", "e-")
+
+
+def wrapped(formula: str, width: int) -> list[str]:
+    """A long formula in rows. Each row after the first starts with the sign that joins it on."""
+    rows = []
+    while len(formula) > width:
+        breaks = re.finditer(r" (?=[+−·] )|(?<=\]) (?=[\w\[])|(?<=,) (?=∂)", formula[:width])
+        places = [x.start() for x in breaks if x.start() > width // 3]
+        places = [at for at in places if _depth(formula[:at]) < 100]
+        if not places:
+            break
+        at = min(
+            reversed(places), key=lambda at: (_depth(formula[:at]), formula[at + 1] not in "+−")
+        )
+        rows.append(formula[:at])
+        is_a_product = formula[at - 1] == "]" and formula[at + 1] not in "+−·"
+        formula = "· " * is_a_product + formula[at + 1 :]
+    return [*rows, formula]
+
+
+def _depth(text: str) -> int:
+    """How many brackets are open at its end. Nothing may break within square ones."""
+    return text.count("(") - text.count(")") + 100 * (text.count("[") - text.count("]"))

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 LANGUAGES = ("en", "es")
 
@@ -24,7 +24,10 @@ _TABLE = {
         "from the gradient of any scalar that is computed from the result",
         "desde el gradiente de cualquier escalar calculado a partir del resultado",
     ),
-    "each example": ("for each example {0}", "para cada ejemplo {0}"),
+    "each example": ("for each example {0} = 1, …, {1}", "para cada ejemplo {0} = 1, …, {1}"),
+    "each column": ("for each example {0}", "para cada ejemplo {0}"),
+    "iteration": ("at iteration {0}", "en la iteración {0}"),
+    "most rows": ("as checked for {0}", "comprobado para {0}"),
     "one-hot": ("with {0} as one-hot rows", "con {0} en codificación one-hot"),
     "no dropout": ("with dropout off", "sin dropout"),
     "not training": (
@@ -36,6 +39,7 @@ _TABLE = {
     "formula": ("{0}", "{0}"),
     "as": (" as {0}", " como {0}"),
     "put at": (" at {0}", " en {0}"),
+    "at step": (" at step {0}", " en el paso {0}"),
     "else 0": (", else 0", ", si no 0"),
     "each step": ("at each step in turn", "en cada paso, por orden"),
     "range": ("for {0} = {1}, …, {2}", "para {0} = {1}, …, {2}"),
@@ -47,6 +51,21 @@ _TABLE = {
         "{0} reaches {1} through every unit {2} of {3}",
         "{0} llega a {1} a través de cada unidad {2} de {3}",
     ),
+    "every position": (
+        "{0} is used at every position {1} of {2}, and each use adds a term",
+        "{0} se usa en cada posición {1} de {2}, y cada uso suma un término",
+    ),
+    "every step": (
+        "{0} is used at every step, and each use adds a term",
+        "{0} se usa en cada paso, y cada uso suma un término",
+    ),
+    "these paths": (
+        "{0} reaches {1} by paths that add up: {2}",
+        "{0} llega a {1} por caminos que se suman: {2}",
+    ),
+    "through": ("through {0}", "a través de {0}"),
+    "directly": ("straight to {0}", "directamente a {0}"),
+    "all entries": ("for all entries at once", "para todos los elementos a la vez"),
     "direct": (", directly", ", directamente"),
     "paths": (
         "{0} reaches {1} by several paths, which add up",
@@ -73,79 +92,108 @@ _TABLE = {
         "{0} arrastra el error de {1}: debería ser {2}",
     ),
     "plain descent": ("by plain gradient descent", "por descenso de gradiente simple"),
-    # The page's controls
-    "page": ("Backpropagation, step by step", "Retropropagación, paso a paso"),
-    "back": ("Back", "Anterior"),
-    "play": ("Play", "Reproducir"),
-    "pause": ("Pause", "Pausa"),
-    "next": ("Next", "Siguiente"),
-    "step": ("Step", "Paso"),
-    "speed": ("Speed", "Velocidad"),
-    "theme": ("Light or dark", "Claro u oscuro"),
-    "picture": ("The diagram, with this step highlighted", "El diagrama, con este paso resaltado"),
-    "zoom": ("Tap the picture to see it whole.", "Toca el dibujo para verlo entero."),
-    # Its steps
-    "start": ("Start from these values", "Se parte de estos valores"),
-    "example": ("Start from the example", "Se parte del ejemplo"),
-    "first example": (
-        "Pick an example: the first of {0}",
-        "Se elige un ejemplo: el primero de {0}",
+    # The ranges of indices
+    "for": ("for {0}", "para {0}"),
+    "both": ("{0}; {1}", "{0}; {1}"),
+    "span": ("{0} = {1}, …, {2}", "{0} = {1}, …, {2}"),
+    "two values": ("{0} = {1}, {2}", "{0} = {1}, {2}"),
+    "one value": ("{0} = {1}", "{0} = {1}"),
+    # Shapes
+    "by": ("{0} × {1}", "{0} × {1}"),
+    "a number": ("a number", "un número"),
+    "for each": (" for each of {0}", " repetido en {0}"),
+    "one": ("{0}", "{0}"),
+    "many": ("{0}", "{0}"),
+    "many example": ("{0} examples", "{0} ejemplos"),
+    "one position": ("{0} position", "{0} posición"),
+    "many position": ("{0} positions", "{0} posiciones"),
+    "one offset": ("{0} offset", "{0} desplazamiento"),
+    "many offset": ("{0} offsets", "{0} desplazamientos"),
+    "one head": ("{0} head", "{0} cabeza"),
+    "many head": ("{0} heads", "{0} cabezas"),
+    "one row": ("{0} row", "{0} fila"),
+    "many row": ("{0} rows", "{0} filas"),
+    "one input": ("{0} input", "{0} entrada"),
+    "many input": ("{0} inputs", "{0} entradas"),
+    "one channel": ("{0} channel", "{0} canal"),
+    "many channel": ("{0} channels", "{0} canales"),
+    "one unit": ("{0} unit", "{0} unidad"),
+    "many unit": ("{0} units", "{0} unidades"),
+    # What the signs mean. Each of these follows "where".
+    "givens": (
+        "{0} holds the inputs and {1} the targets of {2} examples, and {3} is the learning rate",
+        "{0} son las entradas e {1} los objetivos de {2} ejemplos, y {3} es la tasa de aprendizaje",
     ),
-    "after": ("After the update: forward again", "Tras la actualización: otra vez hacia delante"),
-    "was": ("it was {0}", "antes era {0}"),
-    "more steps": ("{0} steps are left out here", "Aquí se omiten {0} pasos"),
-    "paths meet": (", where paths meet and add up", ", donde se juntan y se suman varios caminos"),
-    "share": ("the share from {0}", "la parte que viene de {0}"),
-    "other paths": ("the other paths", "los demás caminos"),
-    "folded paths": ("the sum over the folded paths", "la suma de los caminos plegados"),
-    "axis": ("along axis {0}", "a lo largo del eje {0}"),
-    "shape": ("of shape {0}", "de forma {0}"),
-    # Pictures
-    "value": ("value", "valor"),
-    "values": ("{0} values", "{0} valores"),
-    "input": ("input", "entrada"),
-    "parameter": ("parameter", "parámetro"),
-    "result": ("result", "resultado"),
-    "target": ("target", "objetivo"),
-    "loss": ("loss", "pérdida"),
-    "linear": ("linear", "lineal"),
-    "again": ("{0} again", "{0} otra vez"),
-    "summed": (", summed", ", sumado"),
-    "folded in": ("{0} folded in", "{0} plegados"),
-    "more layers": ("{0} more", "{0} más"),
-    "layers": ("layers", "capas"),
-    "folded": (
-        "Folded: {0} of {1} nodes are left out. A dashed edge stands for paths through them.",
-        "Plegado: se omiten {0} de {1} nodos. Una línea discontinua resume los caminos por ellos.",
+    "from 0": ("indices count from 1, but {0} from 0", "los índices empiezan en 1, pero {0} en 0"),
+    "from 1": ("indices count from 1", "los índices empiezan en 1"),
+    "position": ("positions", "las posiciones"),
+    "offset": ("the offsets within a window", "los desplazamientos en una ventana"),
+    "row": ("the rows of a table", "las filas de una tabla"),
+    "and": ("{0} and {1}", "{0} y {1}"),
+    "outside": (
+        "a term is left out if it has an index outside its array",
+        "se omite todo término con un índice fuera de su matriz",
     ),
-    "of the sum": (
-        "Gradients are of {0}, the sum of the entries of {1}.",
-        "Los gradientes son de {0}, la suma de los elementos de {1}.",
+    "argmax": (
+        "argmax is the place of the largest entry, or of the first such entry",
+        "argmax es el lugar del mayor elemento, o del primero si hay varios",
     ),
-    "way back": (
-        "Red arrows show what is done to the gradient{0} on its way back; thicker is larger.",
-        "Las flechas rojas muestran qué se hace al gradiente{0} al volver; más gruesa es mayor.",
+    "truth": (
+        "a test in square brackets is 1 if it holds, and else 0",
+        "una condición entre corchetes vale 1 si se cumple, y si no 0",
     ),
-    "signs": (
-        "Orange is positive and blue negative; thicker is larger.",
-        "El naranja es positivo y el azul negativo; más grueso es mayor.",
+    "width": (
+        "{0}({1}) is the number of units in layer {1}",
+        "{0}({1}) es el número de unidades de la capa {1}",
     ),
-    "signals back": (
-        "Red arrows carry the error back.",
-        "Las flechas rojas llevan el error hacia atrás.",
+    "index i": ("{0} runs over the examples", "{0} recorre los ejemplos"),
+    "index h": ("{0} runs over the heads", "{0} recorre las cabezas"),
+    "index p": ("{0} runs over the positions", "{0} recorre las posiciones"),
+    "index k": ("{0} runs along each row", "{0} recorre cada fila"),
+    "index t": ("{0} runs from 1 to {1}", "{0} va de 1 a {1}"),
+    "bare sum": ("a bare Σ adds all entries", "una Σ sola suma todos los elementos"),
+    "step of": ("{0} is step {1} of the sequence X", "{0} es el paso {1} de la secuencia X"),
+    "sequence": (
+        "[A, …, B] is the sequence of the steps from A to B",
+        "[A, …, B] es la secuencia de los pasos de A a B",
     ),
-    "one scale": (
-        "One colour scale serves all layers.",
-        "Una escala de color sirve a todas las capas.",
+    "side by side": ("[A, B] puts A and B side by side", "[A, B] pone A y B lado a lado"),
+    "stacks": (
+        "a product and ᵀ act on the last two axes: on each example's or head's own matrix",
+        "un producto y ᵀ actúan en los dos últimos ejes: en la matriz de cada ejemplo o cabeza",
     ),
-    "more units": ("⋮ marks units that are left out.", "⋮ marca las unidades que se omiten."),
-    "too many weights": (
-        "Weights too many to fit have no numbers.",
-        "Los pesos que no caben no llevan número.",
+    "by head": (
+        "head {2} uses the part {1} of each X among {0}",
+        "la cabeza {2} usa la parte {1} de cada X entre {0}",
     ),
-    "shapes": (
-        "An arrow shows the shape of what it carries, for n examples.",
-        "Cada flecha muestra la forma de lo que lleva, para n ejemplos.",
+    "softmax": (
+        "softmax(X) is exp(X), with each row divided by its sum",
+        "softmax(X) es exp(X), con cada fila dividida por su suma",
+    ),
+    "flat": (
+        "flat(X) puts each example's entries in one row; the last index changes fastest",
+        "flat(X) pone cada ejemplo en una fila; el último índice es el que cambia más deprisa",
+    ),
+    "regroup": (
+        "(X as a shape) has the entries of X in order; the last index changes fastest",
+        "(X como una forma) tiene los elementos de X en orden; el último índice cambia más deprisa",
+    ),
+    "each": (
+        "each(X) is X at every position, or for every head",
+        "each(X) es X en cada posición, o para cada cabeza",
+    ),
+    "column": (
+        "column(X) repeats each entry of X along a new last axis",
+        "column(X) repite cada elemento de X a lo largo de un nuevo último eje",
+    ),
+    "swap": ("swap exchanges two axes, counted from 0", "swap intercambia dos ejes, desde el 0"),
+    "permute": (
+        "permute reorders the axes, counted from 0",
+        "permute reordena los ejes, desde el 0",
+    ),
+    "as in numpy": (
+        "axis=1 and X[:, 0:2] are as in NumPy: they count from 0, and 0:2 stops before 2",
+        "axis=1 y X[:, 0:2] son como en NumPy: cuentan desde 0, y 0:2 termina antes del 2",
     ),
 }
 
@@ -155,22 +203,27 @@ class Words:
     """An entry of the table, with what fills its gaps: terms, lines, names, numbers or words."""
 
     key: str
-    parts: tuple[Any, ...] = ()
+    parts: tuple[object, ...] = ()
 
     def pattern(self, language: str) -> str:
         return _TABLE[self.key][LANGUAGES.index(language)]
 
 
-def say(key: str, *parts: Any) -> Words:
+def say(key: str, *parts: object) -> Words:
     return Words(key, parts)
 
 
-def listed(first: Any, *more: Any) -> Words:
-    start = first if isinstance(first, Words) else say("formula", first)
-    return functools.reduce(lambda some, item: say("list", some, item), more, start)
+def listed(first: object, *more: object) -> Words:
+    return joined("list", [first, *more])
 
 
-def checked_language(language: Any) -> str:
+def joined(key: str, items: Sequence[object]) -> Words:
+    """The items in a row, with the words of `key` between each two."""
+    start = items[0] if isinstance(items[0], Words) else say("formula", items[0])
+    return functools.reduce(lambda some, item: say(key, some, item), items[1:], start)
+
+
+def checked_language(language: object) -> str:
     if language not in LANGUAGES:
         raise ValueError(f"language must be {' or '.join(map(repr, LANGUAGES))}, not {language!r}.")
     return str(language)

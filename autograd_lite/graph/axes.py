@@ -26,11 +26,11 @@ _MANY_ROWS, _MOST_ENTRIES = 130, 2**21  # for one more trace, if it is that smal
 class Axis(int):
     """A length that knows what it counts. For n rows, it is `per_row` · n + `fixed`."""
 
-    name: str
+    name: str  # "example", "position", "unit" and so on, or "" if that is not known
     per_row: int
     fixed: int
 
-    def __new__(cls, length: int, name: str = "unit", per_row: int = 0, rows: int = 0) -> Axis:
+    def __new__(cls, length: int, name: str = "", per_row: int = 0, rows: int = 0) -> Axis:
         axis = super().__new__(cls, length)
         axis.name, axis.per_row, axis.fixed = name, per_row, length - per_row * rows
         return axis
@@ -41,6 +41,20 @@ class Axis(int):
 
     def for_rows(self, rows: int) -> int:
         return self.per_row * rows + self.fixed
+
+    def named(self, name: str) -> Axis:
+        axis = Axis(self, name)
+        axis.per_row, axis.fixed = self.per_row, self.fixed
+        return axis
+
+
+def axis_name(length: int) -> str:
+    return length.name if isinstance(length, Axis) else ""
+
+
+def rows_in(length: int) -> int:
+    """By how much this length grows with each row of the data."""
+    return length.per_row if isinstance(length, Axis) else 0
 
 
 class Law(NamedTuple):
@@ -59,7 +73,7 @@ def fates(op: Op, result: Shape, shapes: list[Shape], settings: Any) -> list[lis
     return [[at if at >= 0 and result[at] == n else None for at, n in x] for x in lined_up]
 
 
-def _fates_at(node: Node) -> list[list[Any]]:
+def fates_at(node: Node) -> list[list[Any]]:
     return fates(node.op, np.shape(node.raw), [*map(shape_of, node.operands)], node.settings)
 
 
@@ -76,19 +90,19 @@ class Axes(dict[Node, tuple[Axis, ...]]):
         if op and Meaning.of(op).like and axes:
             axes = list(self.of(node.operands[Meaning.of(op).like]))
         elif op and axes:
-            for operand, its_fates in zip(node.operands, _fates_at(node)):
+            for operand, its_fates in zip(node.operands, fates_at(node)):
                 for axis, at in zip(self.of(operand), its_fates):
                     if at is None and axis.per_row:
                         raise _changes_with_rows(op)
-                    if at is not None and at >= 0 and axis == axes[at] and not axes[at].per_row:
+                    if at is None or at < 0 or axis != axes[at] or axes[at].per_row:
+                        continue
+                    if axis.per_row or axes[at].name in ("", "input"):
                         axes[at] = axis
         self[node] = tuple(axes)
 
 
 def _unnamed(shape: Shape) -> tuple[Axis, ...]:
-    return tuple(
-        Axis(n, "position" if at < len(shape) else "unit") for at, n in enumerate(shape, 1)
-    )
+    return tuple(map(Axis, shape))
 
 
 class AnyRows:
@@ -137,7 +151,7 @@ class AnyRows:
     def _regroups_rows(self, node: Node) -> bool:
         return any(
             axis.per_row and fate is None
-            for operand, its_fates in zip(node.operands, _fates_at(node))
+            for operand, its_fates in zip(node.operands, fates_at(node))
             for axis, fate in zip(self.axes.of(operand), its_fates)
         )
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from autograd_lite.core.floats import FLOAT32, Array, Shape
@@ -9,6 +11,11 @@ from autograd_lite.engine import Node, Op, Operand
 from autograd_lite.ops.indexing import ARRAY, index, scatter
 from autograd_lite.ops.piecewise import less, where
 from autograd_lite.ops.record import structural
+
+if TYPE_CHECKING:
+    from autograd_lite.formulas.entries import Entries, Indexed
+    from autograd_lite.formulas.expressions import Term
+    from autograd_lite.formulas.indices import Places
 
 _BY_ROW = {"key": (ARRAY,)}
 
@@ -41,6 +48,19 @@ def _add_rows_axes(result: Shape, shapes: list[Shape]) -> list[list[int]]:
     return [[*summed, *range(1, len(result))], [*range(len(result))], summed]
 
 
+def _lookup_entry(write: Entries, at: Places, table: Indexed, indices: Indexed) -> Term:
+    rank = len(indices.shape)
+    return write.picked(table, indices(*at[:rank]), *at[rank:])
+
+
+def _add_rows_entry(
+    write: Entries, at: Places, x: Indexed, like: Indexed, indices: Indexed
+) -> Term:
+    uses = write.new(indices.shape)
+    is_this_row = write.equal(indices(*uses), write.row(at[0]))
+    return write.sum(uses, is_this_row * x(*uses, *at[1:]))
+
+
 lookup: Op = structural(
     "lookup",
     lambda table, indices: table[_rows(indices, table)],
@@ -49,7 +69,7 @@ lookup: Op = structural(
     definition=lambda table, indices: index.apply((table, _as_index(indices, table)), _BY_ROW),
     moves=True,
     axes=_lookup_axes,
-    legend=lambda name: f"{name}(E, x)[p] = E[x[p]]",
+    entry=_lookup_entry,
 )
 # A table like `like`, of zeros, to whose row `indices[i]` each `x[i]` is added.
 add_rows: Op = structural(
@@ -62,5 +82,5 @@ add_rows: Op = structural(
     like=1,
     reverses=lookup,
     axes=_add_rows_axes,
-    legend=lambda name: f"{name}(s, x)[r] = Σ_p [x[p] = r] s[p]",
+    entry=_add_rows_entry,
 )

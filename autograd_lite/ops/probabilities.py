@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING
 
-from autograd_lite.core.floats import as_operand, shape_of
+from autograd_lite.core.floats import Shape, as_operand, shape_of
 from autograd_lite.engine import Op, Operand
 from autograd_lite.ops.activations import sigmoid, softplus
 from autograd_lite.ops.arithmetic import chain
@@ -15,27 +15,40 @@ from autograd_lite.ops.record import defined, elementwise, register
 from autograd_lite.ops.reductions import max, reduce, reduced_axes, sum, with_axes_kept
 from autograd_lite.ops.shapes import axes_of
 
+if TYPE_CHECKING:
+    from autograd_lite.formulas.entries import Entries, Indexed
+    from autograd_lite.formulas.expressions import Term
+    from autograd_lite.formulas.indices import Places
 
-def _peak(x: Operand, axis: Any) -> Operand:
+AxisOrAxes = int | Shape | None
+
+
+def _peak(x: Operand, axis: Shape) -> Operand:
     """The largest logit. Taking it from all of them changes no probability, and tames exp."""
     return max(x, axis, keepdims=True) if 0 not in shape_of(x) else 0.0
 
 
-def _softmax(x: Operand, axis: Any) -> Operand:
+def _softmax(x: Operand, axis: Shape) -> Operand:
     weights = exp(x - _peak(x, axis))
     return weights / sum(weights, axis, keepdims=True)
 
 
-def _log_softmax(x: Operand, axis: Any) -> Operand:
+def _log_softmax(x: Operand, axis: Shape) -> Operand:
     shifted = x - _peak(x, axis)
     return shifted - log(sum(exp(shifted), axis, keepdims=True))
 
 
-def _logsumexp(x: Operand, axis: Any, keepdims: bool) -> Operand:
+def _logsumexp(x: Operand, axis: Shape, keepdims: bool) -> Operand:
     peak = _peak(x, axis)
     peak = where(less(abs(peak), math.inf), peak, 0.0)
     total = peak + log(sum(exp(x - peak), axis, keepdims=True))
     return total if keepdims else sum(total, axis)
+
+
+def _softmax_entry(write: Entries, at: Places, x: Indexed, axis: Shape) -> Term:
+    over = dict(zip(axis, write.new(tuple(x.shape[along] for along in axis))))
+    other = x(*(over.get(along, place) for along, place in enumerate(at)))
+    return write.apply(exp, x(*at)) / write.sum([*over.values()], write.apply(exp, other))
 
 
 softmax_op = defined(
@@ -44,6 +57,7 @@ softmax_op = defined(
     lambda g, y, x, axis: chain(y, g - sum(chain(g, y), axis, keepdims=True)),
     activation=True,
     probabilities="row",
+    entry=_softmax_entry,
 )
 log_softmax_op = defined(
     "log_softmax",
@@ -89,24 +103,28 @@ sigmoid_cross_entropy = elementwise(
 )
 
 
-def _along(op: Op, x: Operand, axis: Any) -> Operand:
+def _along(op: Op, x: Operand, axis: AxisOrAxes) -> Operand:
     x = as_operand(x)
     return op(x, axis=axes_of(op.name, shape_of(x), axis if shape_of(x) else None))
 
 
 @register
-def softmax(x: Operand, axis: Any = -1) -> Operand:
-    """Probabilities in proportion to `exp(x)`."""
+def softmax(x: Operand, axis: AxisOrAxes = -1) -> Operand:
+    """Probabilities in proportion to `exp(x)`.
+
+    >>> ag.softmax(np.log([1.0, 3.0]))
+    array([0.25, 0.75])
+    """
     return _along(softmax_op, x, axis)
 
 
 @register
-def log_softmax(x: Operand, axis: Any = -1) -> Operand:
+def log_softmax(x: Operand, axis: AxisOrAxes = -1) -> Operand:
     """`log(softmax(x))`, finite even where the probability rounds to 0."""
     return _along(log_softmax_op, x, axis)
 
 
 @register
-def logsumexp(x: Operand, axis: Any = None, keepdims: bool = False) -> Operand:
+def logsumexp(x: Operand, axis: AxisOrAxes = None, keepdims: bool = False) -> Operand:
     """`log(sum(exp(x)))`, without overflow."""
     return reduce(logsumexp_op, x, axis, keepdims)

@@ -8,7 +8,9 @@ from typing import Any
 from autograd_lite.formulas.derivation import Derivation
 from autograd_lite.formulas.lines import Section
 from autograd_lite.formulas.notation import Notation
+from autograd_lite.formulas.page import Page
 from autograd_lite.formulas.python import Python
+from autograd_lite.formulas.shapes import with_shapes
 from nn.teaching.rules import Rules
 from nn.teaching.subjects import as_model, built, chosen_notation
 from nn.teaching.updates import update_by
@@ -22,14 +24,26 @@ def derive(
     *,
     steps: bool = False,
     general: bool = False,
+    shapes: bool = False,
     notation: Notation | str | None = None,
     language: str = "en",
 ) -> ModelDerivation:
     """The δ/s rules for this model, as read off the graph of its gradient.
 
-    The loss defaults to the compiled one, else the lecture's. `form="index"` gives sums over units
-    and examples, `steps` shows how the chain rule gives each line, and `general` writes alike
-    layers once.
+    The loss defaults to the compiled one, else the lecture's. `form="index"` writes one entry at a
+    time. `steps` shows how the chain rule gives each line, `general` writes alike layers once, and
+    `shapes` gives the shape of each result.
+
+    >>> print(nn.derive(nn.Sequential([nn.Input(2), nn.Dense(3)]), shapes=True))
+    Forward
+      a1 = x W1 + b1    n examples × 3 units
+      ŷ = a1    n examples × 3 units
+      L = ½ Σ (y − ŷ)²    a number
+    Backward, where δ and s are −∂L/∂a
+      δ = y − ŷ    n examples × 3 units
+    Update
+      W1 ← W1 + α xᵀ δ    2 inputs × 3 units
+      b1 ← b1 + α Σᵢ δ    3 units
     """
     model, style = built(as_model(model)), chosen_notation(notation, form)
     rules = Rules(
@@ -37,13 +51,15 @@ def derive(
     )
     equations, slopes = rules.equations()
     parts = rules.sections(equations, slopes)
-    optimizer = update_by(getattr(model, "optimizer", None), style)
+    taken = Page([*parts.values()], style).letters_in_use
+    optimizer = update_by(getattr(model, "optimizer", None), style, taken)
     if optimizer is not None:
         parts["update"] = replace(parts["update"], lines=[])
     elif not (steps or notation or style.form == "index"):
         del parts["gradients"]  # the updates show them
     sections = rules.rolled_over_time(parts.values())
     sections = rules.rolled_over_layers(sections) if general else sections
+    sections = with_shapes(sections, style) if shapes else sections
     sections = rules.finished(sections, equations)
     return ModelDerivation([*sections, optimizer] if optimizer else sections, language, rules)
 

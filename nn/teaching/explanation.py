@@ -11,7 +11,8 @@ import numpy as np
 from autograd_lite.core.floats import Array
 from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.derivation import Derivation, worked
-from autograd_lite.formulas.lines import Line, Section
+from autograd_lite.formulas.expressions import Numeric
+from autograd_lite.formulas.lines import Line, Section, factors_in
 from autograd_lite.formulas.marking import Blank, Exercise, Marks
 from autograd_lite.formulas.names import ROWS, Name
 from autograd_lite.formulas.notation import Notation
@@ -78,7 +79,7 @@ class Explanation(Derivation):
     def __init__(
         self,
         rules: Rules,
-        given: dict[Name, Any],
+        given: dict[Name, Numeric],
         notes: list[Words],
         decimals: int | None,
         language: str,
@@ -111,12 +112,12 @@ class Explanation(Derivation):
             )
             self.updated_weights.append(np.array(updated.get(name, w.raw), w.dtype))
 
+        used = {x.name for x in factors_in(list(parts.values())) if isinstance(x, e.Symbol)}
+        shapes = {name: rules.rows.axes.of(weight) for weight, name in rules.weights.items()}
         shown = [
-            Line(
-                e.symbol(x, np.shape(value) if x in rules.weights.values() else ()),
-                e.term(e.Numbers(value, decimals=decimals if np.ndim(value) else None)),
-            )
-            for x, value in given.items()
+            Line(e.symbol(name, shapes.get(name, ())), _given(value, decimals))
+            for name, value in given.items()
+            if name in used or name not in shapes  # A moving average, say, plays no part.
         ]
         sections = [
             replace(section, lines=[worked(line, values, decimals) for line in section.lines])
@@ -137,7 +138,7 @@ class Explanation(Derivation):
             language,
         )
 
-    def _with_loss(self, values: dict[str, Any]) -> dict[str, Any]:
+    def _with_loss(self, values: dict[str, Numeric]) -> dict[str, Numeric]:
         """Where ŷ rounds to 0 or 1, the textbook's log ŷ is infinite though the loss is not."""
         loss = self._rules.named.loss.code
         if np.isfinite(values[loss]):
@@ -146,7 +147,7 @@ class Explanation(Derivation):
         given = {name: values[name.code] for name in self._given} | stable.constants
         return values | {loss: _worked_out(stable.forward, given)[loss]}
 
-    def _after_the_update(self) -> dict[str, Any]:
+    def _after_the_update(self) -> dict[str, Numeric]:
         """The values of the forward pass with the new weights, by code."""
         weights = dict(zip(self._rules.weights.values(), self.updated_weights))
         return self._with_loss(_worked_out(self._forward, self._given | weights))
@@ -180,7 +181,11 @@ class Explanation(Derivation):
         return self._exercise.mark(answers, decimals)
 
 
-def _worked_out(lines: list[Line], known: dict[Name, Any]) -> dict[str, Any]:
+def _given(value: Numeric, decimals: int | None) -> e.Term:
+    return e.term(e.Numbers(value, decimals=decimals if np.ndim(value) else None, is_given=True))
+
+
+def _worked_out(lines: list[Line], known: dict[Name, Numeric]) -> dict[str, Numeric]:
     values = {name.code: value for name, value in known.items()}
     for line in lines:
         values[line.name.code] = e.evaluate(line.right, values)

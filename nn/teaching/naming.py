@@ -13,6 +13,7 @@ import numpy as np
 from autograd_lite.core.floats import nodes_among
 from autograd_lite.core.order import order_since
 from autograd_lite.engine import Node, raw
+from autograd_lite.formulas.equations import needs_defining
 from autograd_lite.formulas.names import Name, Names
 from autograd_lite.formulas.notation import Notation
 from autograd_lite.graph.axes import early_leaf
@@ -49,6 +50,7 @@ class Named(Roles):
         self._name_labelled(labels)
         self.names[run.prediction].append(self.prediction)
         self._name_inputs()
+        self._name_signals_around_windows()
         for loop in self.loops:
             self._name_first_states(loop)
         self.names[run.loss].append(self.loss)
@@ -138,7 +140,7 @@ class Named(Roles):
             weights = call.module._weights_held()
             if weights and in_layers.isdisjoint(weights):
                 wanted += [unconverted(call.input), call.output]
-        wanted += filter(self._joins_steps, self.order)
+        wanted += [*filter(self._joins_steps, self.order), *self._around_windows()]
         for loop in self.loops:
             wanted += [
                 x
@@ -158,6 +160,17 @@ class Named(Roles):
             if x.op and x not in self.names:
                 name = self._sequence_name(x) or self.namer.numbered("h", *self.times.get(x, ()))
                 self.names[x].append(name)
+
+    def _around_windows(self) -> list[Node]:
+        """What goes into and comes out of an op such as pooling, unless it is a layer's product."""
+        products = {x for layer in self.layers for x in layer.products}
+        ops = [x for x in self.order if needs_defining(x.op) and x not in products]
+        return [x for node in ops for x in nodes_among([node.operands[0], node]) if x.op]
+
+    def _name_signals_around_windows(self) -> None:
+        for x in self._around_windows():
+            if x.requires_grad and x in self.names and x not in self.signals | self.times:
+                self.signals[x] = self.namer.signal(self.names[x][-1])
 
     def _joins_steps(self, x: Node) -> bool:
         steps = nodes_among(x.operands)

@@ -10,19 +10,20 @@ import numpy as np
 
 from autograd_lite.core.floats import Shape, nodes_among
 from autograd_lite.core.mode import switch
-from autograd_lite.engine import Node
+from autograd_lite.engine import Node, topological_order
 from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.equations import Equations, Source
 from autograd_lite.formulas.lines import Line, Section
 from autograd_lite.formulas.meanings import with_meanings
 from autograd_lite.formulas.names import ROWS, Name, derivative
 from autograd_lite.formulas.notation import Notation
-from autograd_lite.formulas.respelling import respelled
+from autograd_lite.formulas.respelling import renumbered, respelled
 from autograd_lite.formulas.rolling import over_layers, over_time
 from autograd_lite.formulas.rules import with_gradients
 from autograd_lite.formulas.steps import Steps
 from autograd_lite.formulas.words import Words, say
 from autograd_lite.graph.axes import AnyRows
+from autograd_lite.graph.axis_names import name_axes
 from autograd_lite.graph.tracing import Trace
 from autograd_lite.ops.facts import Printing
 from nn.layers.module import Module
@@ -50,7 +51,12 @@ class Rules:
             model, loss.on_one_hot(), shapes[0], None if self.takes_labels else shapes[1]
         )
         self.run = run = self.rows.trace.result
+        name_axes(self.rows.axes, topological_order([run.x, run.prediction, run.loss]), run.x)
         self.named = named = Named(model, run, notation.letters)
+        is_an_activation = named.output_number and named.output and named.output.z is run.prediction
+        self._prediction_is_an_activation = bool(is_an_activation)
+        if notation.names_the_last_layer and not is_an_activation:  # aᴸ would have two meanings.
+            self.notation = Notation(notation, prediction=Notation.prediction)
         self.weights = {w: named.names[w][0] for w in model.parameters()}  # as get_weights has them
         self.trained = set(model.trainable_weights)
         self.gradient_names = {
@@ -97,11 +103,11 @@ class Rules:
         return equations, {weight: found[weight] for weight in ordered}
 
     def gradient(self, weight: Node, slope: e.Term) -> Line:
-        return Line(e.symbol(self.gradient_names[weight], weight.shape), slope)
+        return Line(e.symbol(self.gradient_names[weight], self.rows.axes.of(weight)), slope)
 
     def update(self, weight: Node, slope: e.Term) -> Line:
         """A step of plain gradient descent."""
-        now = e.symbol(self.weights[weight], weight.shape)
+        now = e.symbol(self.weights[weight], self.rows.axes.of(weight))
         return Line(now, now + e.symbol(self.named.rate) * -slope, "←")
 
     def sections(self, equations: Equations, slopes: dict[Node, e.Term]) -> dict[str, Section]:
@@ -145,12 +151,13 @@ class Rules:
         return notes
 
     def rolled_over_time(self, sections: Iterable[Section]) -> list[Section]:
-        return over_time(sections, {loop.steps for loop in self.named.loops})
+        return over_time(sections, {loop.steps for loop in self.named.loops}, self.notation.time)
 
     def rolled_over_layers(self, sections: Iterable[Section]) -> list[Section]:
         named, last = self.named, self.named.output_number
-        is_activation = last and named.output and named.output.z is self.run.prediction
-        prediction = named.prediction if is_activation else None
+        prediction = named.prediction if self._prediction_is_an_activation else None
+        last = last and last + self.notation.first_layer - 1
+        sections = renumbered([*sections], self.notation)
         return over_layers(sections, self.notation, last, named.x, prediction, named.delta)
 
     def finished(self, sections: Iterable[Section], equations: Equations) -> list[Section]:
@@ -163,7 +170,7 @@ class Rules:
         shared = set(functions[:-1] if self.notation.layers == "by letter" else functions)
         function = shared.pop() if len(shared) == 1 else None
         function = function if Printing.of(function).activation and function.elementwise else None
-        sections = with_meanings(sections, equations, self.weights.values())
+        sections = with_meanings(sections, equations)
         last = named.output_number
         return respelled(sections, self.notation, named.biases, last, function, self.general)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -19,15 +20,23 @@ from autograd_lite.graph.tracing import Trace
 from nn.training.optimizers import Optimizer
 
 
-def update_by(optimizer: Optimizer | None, notation: Notation) -> Section | None:
-    """None for plain gradient descent, whose update is printed weight by weight."""
+def update_by(
+    optimizer: Optimizer | None, notation: Notation, taken: Collection[str] = ()
+) -> Section | None:
+    """None for plain gradient descent, whose update is printed weight by weight.
+
+    The rest of the page has given a meaning to the letters that are `taken`.
+    """
     if optimizer is None:
         return None
-    names = Names({*notation.letters, notation.function} - {notation.rate})
+    reserved = {*notation.letters, notation.function, *taken} - {notation.rate}
+    names = Names(reserved)
     rate, loss = names.new(notation.rate), Name(notation.loss)
-    gradient = "d" if notation.function == "g" else "g"
-    count = notation.iteration or ("τ" if "t" in notation.letters else "t")
-    w = names.new(notation.weight.lower(), role="weight")
+    gradient = "d" if "g" in reserved else "g"
+    count = notation.iteration or next((x for x in "tτr" if x not in reserved), "t")
+    w = names.new(
+        notation.weight.lower(), role="" if notation.weight.lower() in taken else "weight"
+    )
     g, t, *slots = map(names.new, [gradient, count, *optimizer.slot_names])
 
     def step(weight: Node, gradient: Node, alpha: Node, count: Node, *state: Node) -> list[Operand]:

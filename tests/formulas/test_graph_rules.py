@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import autograd_lite as ag
-from tests.formulas.reader import MatrixReader
+from tests.formulas.reader import Reader
 
 
 def labelled(node, label):
@@ -29,9 +29,9 @@ def test_the_printed_text_gives_the_engines_gradients(make):
     h = labelled(ag.sigmoid(twin - c / a) - (b - other) ** 2 / -(c + 2), "h")
     root = ag.sum(h * h / 3 + ag.exp(-a) * abs(b) - ag.maximum(c, a * a / 2))
     root.backward()
-    read = MatrixReader(str(ag.derive(root)), {x.label: x.data for x in (a, b, c)})
+    read = Reader(str(ag.derive(root)), {(x.label, None): x.data for x in (a, b, c)})
     for node in (a, b, c, twin, other, h):
-        np.testing.assert_allclose(read.values[f"∂L/∂{node.label}"], node.grad)
+        np.testing.assert_allclose(read.values["∂", (node.label, None, None), None], node.grad)
 
 
 def test_equal_labels_and_unlabelled_leaves_get_names_of_their_own():

@@ -7,8 +7,8 @@ of each are the other two, and derivatives of every order need no further op.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,7 +18,12 @@ from autograd_lite.ops.linalg import chain_matmul, matmul_op
 from autograd_lite.ops.record import structural
 from autograd_lite.ops.shapes import reshape, reshape_like, transpose
 from nn.layers.sliding import c_loops
-from nn.layers.sliding.windows import Padding, Windows, checked, place_text, room
+from nn.layers.sliding.windows import Padding, Windows, checked, room
+
+if TYPE_CHECKING:
+    from autograd_lite.formulas.entries import Entries, Indexed
+    from autograd_lite.formulas.expressions import Term
+    from autograd_lite.formulas.indices import Place, Places
 
 # The definitions. With one window to a row, each is a matrix product.
 
@@ -94,27 +99,60 @@ def _to_kernel_arrays(x: Array, s: Array, like: Array, **sliding: Any) -> Array:
     return np.reshape(total, like.shape)
 
 
-def _axes(result: Shape, shapes: list[Shape], **_: Any) -> list[list[int | None]]:
+def _axes(result: Shape, shapes: list[Shape], **_: object) -> list[list[int | None]]:
     positions, last = [None] * (len(result) - 2), len(result) - 1
     return [[0, *positions, -1], [*positions, -1, last]]
 
 
-def _input_axes(result: Shape, shapes: list[Shape], **_: Any) -> list[list[int | None]]:
+def _input_axes(result: Shape, shapes: list[Shape], **_: object) -> list[list[int | None]]:
     positions, last = [None] * (len(result) - 2), len(result) - 1
     return [[0, *positions, -1], [*positions, last, -1], [*range(len(result))]]
 
 
-def _kernel_axes(result: Shape, shapes: list[Shape], **_: Any) -> list[list[int | None]]:
+def _kernel_axes(result: Shape, shapes: list[Shape], **_: object) -> list[list[int | None]]:
     positions, last = [None] * (len(result) - 2), len(result) - 1
     return [[-1, *positions, last - 1], [-1, *positions, last], [*range(len(result))]]
 
 
-def _written(symbol: str, formula: str, if_plain: str = "") -> dict[str, Any]:
-    def legend(mark: str, **sliding: Any) -> str:
-        place = place_text(**sliding)
-        return (if_plain if if_plain and place == "p + q" else formula).format(mark, place=place)
+# The same for one entry, as a formula prints it.
 
-    return {"layout": "sliding", "symbol": symbol, "legend": legend}
+
+def _convolve_entry(
+    write: Entries, at: Places, x: Indexed, kernel: Indexed, **sliding: Any
+) -> Term:
+    i, *p, m = at
+    *q, j = write.new(kernel.shape[:-1])
+    return write.sum([*q, j], x(i, *read_at(p, q, **sliding), j) * kernel(*q, j, m))
+
+
+def _to_input_entry(
+    write: Entries, at: Places, s: Indexed, kernel: Indexed, like: Indexed, **sliding: Any
+) -> Term:
+    i, *r, j = at
+    q, (m,) = write.new(kernel.shape[:-2]), write.new(kernel.shape[-1:])
+    if set(sliding["strides"]) == {1}:  # Then r is read by the windows p = r − q.
+        p = [own * 2 - read for own, read in zip(r, read_at(r, q, **sliding))]
+        return write.sum([*q, m], s(i, *p, m) * kernel(*q, j, m))
+    windows = write.new(s.shape[1:-1])
+    reads_it = write.coincide(r, read_at(windows, q, **sliding), like.shape[1:-1])
+    return write.sum([*windows, *q, m], reads_it * s(i, *windows, m) * kernel(*q, j, m))
+
+
+def _to_kernel_entry(
+    write: Entries, at: Places, x: Indexed, s: Indexed, like: Indexed, **sliding: Any
+) -> Term:
+    *q, j, m = at
+    i, *p = write.new(s.shape[:-1])
+    return write.sum([i, *p], x(i, *read_at(p, q, **sliding), j) * s(i, *p, m))
+
+
+def read_at(
+    windows: Sequence[Place], offsets: Sequence[Place], strides: Shape, padding: Padding,
+    dilation: Shape | None = None,
+) -> list[Place]:  # fmt: skip
+    """Where entry q of window p lies, along each axis."""
+    along = zip(windows, offsets, strides, dilation or [1] * len(strides), padding)
+    return [p * stride + q * gap - before for p, q, stride, gap, (before, _) in along]
 
 
 convolve_op: Op = structural(
@@ -122,7 +160,7 @@ convolve_op: Op = structural(
     lambda g, y, x, kernel, **sliding: convolve_to_input(g, kernel, x, **sliding),
     lambda g, y, x, kernel, **sliding: convolve_to_kernel(x, g, kernel, **sliding),
     linear=True, axes=_axes, definition=_convolve, c_loops=c_loops.convolve,
-    **_written("⋆", "(z {} W)[p] = Σ_q z[{place}] W[q]"),
+    layout="sliding", symbol="⋆", entry=_convolve_entry,
 )  # fmt: skip
 convolve_to_input: Op = structural(
     "convolve_to_input", _to_input_arrays,
@@ -130,10 +168,7 @@ convolve_to_input: Op = structural(
     lambda g, y, s, kernel, like, **sliding: convolve_to_kernel(g, s, kernel, **sliding),
     None,
     linear=True, like=2, axes=_input_axes, definition=_to_input, c_loops=c_loops.to_input,
-    **_written(
-        "∗", "(s {} Wᵀ)[r] = Σ_p Σ_q [r = {place}] s[p] W[q]ᵀ",
-        "(s {} Wᵀ)[p] = Σ_q s[p − q] W[q]ᵀ",
-    ),
+    layout="sliding", symbol="∗", entry=_to_input_entry,
 )  # fmt: skip
 convolve_to_kernel: Op = structural(
     "convolve_to_kernel", _to_kernel_arrays,
@@ -141,7 +176,7 @@ convolve_to_kernel: Op = structural(
     lambda g, y, x, s, like, **sliding: convolve_op(x, g, **sliding),
     None,
     linear=True, like=2, axes=_kernel_axes, definition=_to_kernel, c_loops=c_loops.to_kernel,
-    **_written("⋆", "(z {} s)[q] = Σ_p z[{place}]ᵀ s[p]"),
+    layout="sliding", symbol="⋄", entry=_to_kernel_entry,
 )  # fmt: skip
 
 

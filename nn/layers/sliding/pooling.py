@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,15 +15,13 @@ from autograd_lite.ops.record import structural
 from autograd_lite.ops.reductions import max, sum
 from autograd_lite.ops.shapes import reshape
 from nn.layers.sliding import c_loops
-from nn.layers.sliding.windows import (
-    Padding,
-    Windows,
-    checked,
-    fold,
-    place_text,
-    real_entries,
-    room,
-)
+from nn.layers.sliding.convolution import read_at
+from nn.layers.sliding.windows import Padding, Windows, checked, fold, real_entries, room
+
+if TYPE_CHECKING:
+    from autograd_lite.formulas.entries import Entries, Indexed
+    from autograd_lite.formulas.expressions import Term
+    from autograd_lite.formulas.indices import Place, Places
 
 # The definitions
 
@@ -109,29 +108,69 @@ def _spread_arrays(s: Array, like: Array, **sliding: Any) -> Array:
     return result
 
 
-def _axes(result: Shape, shapes: list[Shape], **_: Any) -> list[list[int | None]]:
+def _axes(result: Shape, shapes: list[Shape], **_: object) -> list[list[int | None]]:
     return [[0, *[None] * (len(result) - 2), len(result) - 1] for _ in shapes]
 
 
-def _written(symbol: str, formula: str) -> dict[str, Any]:
-    def legend(mark: str, size: Shape, **sliding: Any) -> str:
-        return (
-            f"{formula.format(mark, place=place_text(**sliding))}, q < {'×'.join(map(str, size))}"
-        )
+# The same for one entry, as a formula prints it
 
-    return {"symbol": symbol, "legend": legend}
+
+def _max_pool_entry(write: Entries, at: Places, x: Indexed, size: Shape, **sliding: Any) -> Term:
+    (i, *p, m), q = at, write.offsets(size)
+    return write.over("max", q, x(i, *read_at(p, q, **sliding), m))
+
+
+def _to_maxima_entry(
+    write: Entries, at: Places, x: Indexed, s: Indexed, size: Shape, **sliding: Any
+) -> Term:
+    i, *r, m = at
+    p, q, axes = write.new(s.shape[1:-1]), write.offsets(size), x.shape[1:-1]
+    corner = write.index(read_at(p, [offset * 0 for offset in q], **sliding), axes)
+    winner = corner + write.over("argmax", q, x(i, *read_at(p, q, **sliding), m))
+    return write.sum(p, write.equal(write.index(r, axes), winner) * s(i, *p, m))
+
+
+def _real_count(
+    write: Entries, p: Sequence[Place], x: Indexed, size: Shape, **sliding: Any
+) -> Term:
+    """How many entries of window p are not padding."""
+    q, count, whole = write.offsets(size), write.counted(1), 1
+    for offset, length, place, axis in zip(q, size, read_at(p, q, **sliding), x.shape[1:-1]):
+        is_real = write.within(place, axis)
+        if is_real.parts:
+            count *= write.sum([offset], is_real)
+        else:
+            whole *= length
+    return write.counted(whole) * count
+
+
+def _average_entry(write: Entries, at: Places, x: Indexed, size: Shape, **sliding: Any) -> Term:
+    i, *p, m = at
+    with write.scope():
+        q = write.offsets(size)
+        total = write.sum(q, x(i, *read_at(p, q, **sliding), m))
+    return total / _real_count(write, p, x, size, **sliding)
+
+
+def _spread_entry(
+    write: Entries, at: Places, s: Indexed, like: Indexed, size: Shape, **sliding: Any
+) -> Term:
+    i, *r, m = at
+    p, q = write.new(s.shape[1:-1]), write.offsets(size)
+    reads_it = write.coincide(r, read_at(p, q, **sliding), like.shape[1:-1])
+    return write.sum(p + q, reads_it * s(i, *p, m) / _real_count(write, p, like, size, **sliding))
 
 
 max_pool_op = structural(
     "max_pool", _max_pool_arrays, lambda g, y, x, **sliding: to_maxima(x, g, **sliding),
     axes=_axes, definition=_max_pool, c_loops=c_loops.max_pool,
-    **_written("maxpool", "{}(z)[p] = max_q z[{place}]"),
+    symbol="maxpool", entry=_max_pool_entry,
 )  # fmt: skip
 # Each s goes to the place of its window's maximum in x; and the reverse, which reads those places.
 to_maxima: Op = structural(
     "to_maxima", _to_maxima_arrays, None, lambda g, y, x, s, **sliding: at_maxima(x, g, **sliding),
     chooses=True, axes=_axes, definition=_to_maxima, c_loops=c_loops.to_maxima,
-    **_written("unpool", "{}(z, s)[r] = Σ_p [r = argmax z[{place}]] s[p]"),
+    symbol="unpool", entry=_to_maxima_entry,
 )  # fmt: skip
 at_maxima: Op = structural(
     "at_maxima", _at_maxima, None, lambda g, y, x, values, **sliding: to_maxima(x, g, **sliding),
@@ -140,13 +179,13 @@ at_maxima: Op = structural(
 average_pool_op: Op = structural(
     "average_pool", _average_pool_arrays, lambda g, y, x, **sliding: spread(g, x, **sliding),
     linear=True, axes=_axes, definition=_average_pool, c_loops=c_loops.average_pool,
-    **_written("avgpool", "{}(z)[p] = mean_q z[{place}]"),
+    symbol="avgpool", entry=_average_entry,
 )  # fmt: skip
 # Each s is shared equally among the entries of its window.
 spread: Op = structural(
     "spread", _spread_arrays, lambda g, y, s, like, **sliding: average_pool_op(g, **sliding), None,
     linear=True, like=1, axes=_axes, definition=_spread, c_loops=c_loops.spread,
-    **_written("spread", "{}(s)[r] = Σ_p mean_q [r = {place}] s[p]"),
+    entry=_spread_entry,
 )  # fmt: skip
 
 

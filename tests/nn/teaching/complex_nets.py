@@ -85,7 +85,7 @@ NETS = {
     ),
     "strided": lambda n: net(
         (n + 4, 2),
-        nn.Conv1D(2, 3, padding="causal", dilation_rate=2, **WIDE),
+        nn.Conv1D(2, 3, padding="causal", dilation_rate=2, activation="tanh", **WIDE),
         nn.BatchNormalization(**WIDE),
         nn.Conv1D(3, 3, strides=2, activation="tanh", **WIDE),
         nn.AveragePooling1D(),

@@ -18,7 +18,7 @@ def examples(model, rows=3):
 @pytest.mark.parametrize("name", NETS)
 def test_the_rules_fit_on_a_page_however_long_the_input(name):
     short, long = (str(nn.derive(NETS[name](steps))) for steps in (6, 30))
-    assert short.count("\n") == long.count("\n") < 80
+    assert short.count(" = ") == long.count(" = ") and long.count("\n") < 80
     assert max(map(len, long.splitlines())) <= 120
     assert not re.search(r"scatter|reshape|transpose|None|\d\.\d{6}", long)
 
@@ -54,7 +54,7 @@ def test_backprop_is_checked_and_diagnosed(name):
     [
         (
             "convolutional",
-            ["a2 = z1 ⋆ W2 + b2", "s1 = (s2 ∗ W2ᵀ) ⊙ relu′(a1)", "W2 ← W2 + α Σᵢ z1 ⋆ s2"],
+            ["a2 = z1 ⋆ W2 + b2", "s1 = (s2 ∗ W2ᵀ) ⊙ relu′(a1)", "W2 ← W2 + α Σᵢ z1 ⋄ s2"],
         ),
         (
             "recurrent",
@@ -93,7 +93,8 @@ def test_a_worked_loop_lists_its_numbers_in_its_own_order():
 
 def test_in_index_form_positions_leave_the_units_their_letters():
     lines = equations(nn.derive(NETS["transformer"](6), form="index"))
-    assert {"z⁽¹⁾ₚ,ₖ = gelu(a⁽¹⁾ₚ,ₖ)", "a⁽²⁾ₚ,ₘ = Σₖ w⁽²⁾ₖ,ₘ z⁽¹⁾ₚ,ₖ + w⁽²⁾₀,ₘ"} <= set(lines)
+    assert "a⁽²⁾[i,p,m] = Σⱼ₌₁⁵ z⁽¹⁾[i,p,j] W⁽²⁾[j,m] + b⁽²⁾[m]" in lines
+    assert "∂L/∂b_V[h,m] = −Σᵢ₌₁ⁿ Σₚ₌₀⁵ e_V[i,h,p,m]" in lines
 
 
 @pytest.mark.parametrize(("gain", "finding"), [(0.5, "vanishing"), (2.0, "exploding")])

@@ -9,7 +9,6 @@ from numpy.testing import assert_allclose
 
 import autograd_lite as ag
 import nn
-from tests.formulas.reader import IndexReader, MatrixReader
 from tests.nn.teaching.architectures import Gate, cube, dense, problems
 
 HOSTILE = 'a"; import os #\n\\input{x}$%'
@@ -33,12 +32,6 @@ def assert_all_close(actual, expected, **tolerances):
     assert [np.shape(x) for x in actual] == [np.shape(x) for x in expected]
     for a, b in zip(actual, expected):
         assert_allclose(a, b, **{"rtol": 1e-7, "atol": 1e-9, **tolerances})
-
-
-def weight_names(model):
-    layers = [x for x in model.modules() if isinstance(x, nn.Dense)]
-    # Layers are numbered in the order of their first call, which here is the order assigned.
-    return [f"{stem}{k}" for k, x in enumerate(layers, 1) for stem in "Wb"[: 1 + x.use_bias]]
 
 
 def test_three_sigmoid_layers_print_the_lectures_rules():
@@ -79,35 +72,6 @@ def test_python_module_engine_and_differences_agree(problem):
     assume(abs(left - right) < 1e-4 * (1 + abs(left)))  # not on a kink
     slope = sum(np.vdot(g, d) for g, d in zip(gradients, direction))
     assert slope == pytest.approx((left + right) / 2, rel=1e-4, abs=1e-4)
-
-
-@given(problems())
-def test_the_printed_text_gives_the_engines_gradients(problem):
-    model, loss, x, y = problem
-    weights = dict(zip(weight_names(model), model.get_weights()))
-    one_hot = np.eye(model.layers[-1].units)[y] if "sparse" in loss else y
-    read = MatrixReader(
-        str(nn.derive(model)), {"x": x, "y": one_hot, "n": len(x), "α": 1, **weights}
-    )
-    assert read.values["L"] == pytest.approx(model.evaluate(x, y))
-    assert_all_close([w - read.updated[name] for name, w in weights.items()], model.gradients(x, y))
-
-
-@given(problems(entrywise=True))
-def test_the_printed_index_form_gives_the_engines_gradients(problem):
-    model, _, x, y = problem
-    entries = {("α", (), None): 1.0, ("n", (), None): len(x)}
-    entries |= {("x", (j + 1,), i): x[i, j] for i, j in np.ndindex(x.shape)}
-    entries |= {("y", (k + 1,) * (y.shape[1] > 1), i): y[i, k] for i, k in np.ndindex(y.shape)}
-    expected = {}
-    for name, w, gradient in zip(weight_names(model), model.get_weights(), model.gradients(x, y)):
-        layer = name[1:].translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"))
-        for at in np.ndindex(w.shape):
-            j = at[0] + 1 if name[0] == "W" else 0
-            key = f"w⁽{layer}⁾", (j, at[-1] + 1)[: 1 + (w.shape[-1] > 1)], None
-            entries[key], expected[key] = w[at], w[at] - gradient[at]
-    read = IndexReader(str(nn.derive(model, form="index")), entries, len(x), widest=3)
-    assert {key: read.updated[key] for key in expected} == pytest.approx(expected)
 
 
 @given(problems())

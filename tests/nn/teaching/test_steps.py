@@ -11,11 +11,12 @@ from numpy.testing import assert_allclose
 import autograd_lite as ag
 import nn
 from autograd_lite.formulas import expressions as e
-from autograd_lite.formulas.steps import UPSTREAM, nodes_and_links
+from autograd_lite.formulas.chains import nodes_and_links
+from autograd_lite.formulas.names import UPSTREAM
 from autograd_lite.ops.facts import Printing
-from tests.formulas.reader import MatrixReader
 from tests.nn.teaching.architectures import ACTIVATIONS, dense, problems
-from tests.nn.teaching.test_model_rules import assert_all_close, equations, net, weight_names
+from tests.nn.teaching.test_as_printed import NOTATIONS, assert_true_as_printed
+from tests.nn.teaching.test_model_rules import assert_all_close, equations, net
 
 
 @given(problems())
@@ -81,52 +82,15 @@ def test_each_step_evaluates_to_the_line_above_it(problem):
     assert checked or "relu" in str(worked) or "|" in str(worked)
 
 
-def unrolled(text):
-    """The printed general rule, with a line for each value of l."""
-    digits = str.maketrans("₀₁₂₃₄₅₆₇₈₉₊₋ₗ", "0123456789+-l")
-    blocks = re.findall(
-        r"^(\S.*\n|  for .*\n)?((?:  (?!for|where).*\n)*)((?:  where .*\n)*)", text + "\n", re.M
-    )
-    rows = []
-    for heading, body, where in blocks:
-        span = re.search(r"for l = (\d+), (?:…, )?(\d+)(?:, with (.*))?", heading)
-        inside = (
-            [x for x in body.splitlines() if x.startswith("    ") or not heading.startswith(" ")]
-            if span
-            else []
-        )
-        first, last = (int(span[1]), int(span[2])) if span else (0, 0)
-        same = (
-            dict(x.translate(digits).split(" = ") for x in span[3].split(", "))
-            if span and span[3]
-            else {}
-        )
-
-        def at(row, layer, same):
-            def number(match):
-                return str(
-                    eval(re.sub(r"(\d)l", r"\1*l", match[0].translate(digits)), {"l": layer})
-                )
-
-            row = re.sub("[₀-₉₊₋ₗ]+", number, row)
-            return "  " + re.sub(r"[zs]\d+", lambda name: same.get(name[0], name[0]), row).strip()
-
-        step = 1 if last >= first else -1
-        rows += [
-            at(row, layer, same) for layer in range(first, last + step, step) for row in inside
-        ]
-        rows += [at(row, 0, {}) for row in body.splitlines()[len(inside) :]] + where.splitlines()
-    return "\n".join(rows)
-
-
 @given(
     st.lists(
         st.tuples(st.sampled_from(ACTIVATIONS[:8]), st.integers(1, 4), st.booleans()),
         min_size=1,
         max_size=3,
-    )
+    ),
+    st.sampled_from(NOTATIONS),
 )
-def test_the_general_rule_unrolled_gives_the_engines_gradients(stretches):
+def test_the_general_rule_unrolled_gives_the_engines_gradients(stretches, notation):
     layers = []
     for activation, count, skips in stretches:
         layers += [
@@ -134,10 +98,7 @@ def test_the_general_rule_unrolled_gives_the_engines_gradients(stretches):
             for _ in range(count)
         ]
     model, (x, y) = net(*layers), np.random.default_rng(0).normal(size=(2, 3, 2))
-    weights = dict(zip(weight_names(model), model.get_weights()))
-    text = unrolled(str(nn.derive(model, general=True)))
-    read = MatrixReader(text, {"x": x, "y": y, "n": 3, "α": 1, **weights})
-    assert_all_close([w - read.updated[name] for name, w in weights.items()], model.gradients(x, y))
+    assert_true_as_printed(model, x, y, general=True, notation=notation)
 
 
 @pytest.mark.parametrize(
@@ -173,10 +134,10 @@ def test_the_books_rules_come_out_in_their_own_symbols():
     deep = net(*(dense(3, "sigmoid") for _ in range(4)))
     assert set(equations(nn.derive(deep, notation="nielsen", general=True))) >= {
         "δᴸ = (aᴸ − y) ⊙ σ′(zᴸ)", "δˡ = ((wˡ⁺¹)ᵀ δˡ⁺¹) ⊙ σ′(zˡ)", "∂C/∂bˡ = Σₓ δˡ",
-        "∂C/∂wˡ = δˡ (aˡ⁻¹)ᵀ",
+        "∂C/∂wˡ = Σₓ δˡ (aˡ⁻¹)ᵀ", "for l = 2, …, L, with a¹ = x",
     }  # fmt: skip
     bishop = equations(nn.derive(net(dense(3, "tanh"), dense(2)), notation="bishop"))
-    assert {"δₖ = yₖ − tₖ", "δⱼ = h′(aⱼ) Σₖ wₖⱼ δₖ"} <= set(bishop)
+    assert {"δₖ = yₖ − tₖ", "δⱼ = h′(aⱼ) Σₖ₌₁² wₖⱼ δₖ"} <= set(bishop)
     mine = str(nn.derive(deep, notation=nn.Notation("nielsen", loss="J")))
     assert "∂J/∂w²" in mine and "C" not in mine
 
@@ -293,7 +254,7 @@ def test_weights_that_are_labelled_W_and_b_keep_their_labels(notation):
             return ag.tanh(x @ self.W) @ self.W.T + self.b
 
     text = str(nn.derive(Tied(), notation=notation))
-    updated = re.findall(r"^  ([A-Za-z_0-9]+)\S* ←", text, re.M)
+    updated = re.findall(r"^  ([A-Za-z_0-9]+)\S*(?: ←|\[r\+1\] =)", text, re.M)
     assert sorted(updated) == ["W", "b"]
 
 
@@ -327,4 +288,4 @@ def test_examples_stay_rows_where_a_formula_names_an_axis(g):
 
 def test_a_power_is_kept_apart_from_a_layers_number():
     model = nn.Sequential([nn.Input(2), nn.Dense(3, lambda a: a**2), nn.Dense(1)])
-    assert "(z¹)²" in str(nn.derive(model, notation="nielsen"))
+    assert "(z²)²" in str(nn.derive(model, notation="nielsen"))
