@@ -15,7 +15,7 @@ from autograd_lite.formulas.equations import Equations, Source
 from autograd_lite.formulas.expressions import Apply, Term
 from autograd_lite.formulas.lines import Line
 from autograd_lite.formulas.names import Name, Names
-from autograd_lite.graph.axes import AnyRows
+from autograd_lite.graph.rows import AnyRows
 from autograd_lite.graph.tracing import Trace, record
 from autograd_lite.ops.arithmetic import identity
 from autograd_lite.ops.facts import Rewriting

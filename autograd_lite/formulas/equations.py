@@ -15,8 +15,9 @@ from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.expressions import Lengths, Numeric, Term
 from autograd_lite.formulas.lines import Line
 from autograd_lite.formulas.names import ROWS, Name, Names
-from autograd_lite.graph.axes import AnyRows, Axes
+from autograd_lite.graph.axes import Axes
 from autograd_lite.graph.loops import Moment
+from autograd_lite.graph.rows import AnyRows
 from autograd_lite.graph.simplify import Simplifier
 from autograd_lite.graph.tracing import record
 from autograd_lite.ops.facts import Meaning, Printing, Rewriting

@@ -17,12 +17,13 @@ from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.equations import Source, in_terms_of_rows
 from autograd_lite.formulas.expressions import Term
 from autograd_lite.formulas.names import Name, derivative
-from autograd_lite.graph.axes import AnyRows, Axes
+from autograd_lite.graph.axes import Axes, changes_with_rows
 from autograd_lite.graph.loops import Moment
+from autograd_lite.graph.rows import AnyRows
 from autograd_lite.graph.tracing import Trace, record
 from autograd_lite.ops.arithmetic import chain, identity
 from autograd_lite.ops.facts import Meaning, Printing, Rewriting
-from autograd_lite.ops.record import unlisted
+from autograd_lite.ops.record import is_built_in, unlisted
 from autograd_lite.ops.shapes import unbroadcast
 from autograd_lite.transforms.gradients import Symbolic, between
 
@@ -124,6 +125,10 @@ class Naming(Symbolic):
             return Trace(share, *(stand_in(x, rows) for x in [node, node, *variables]))
 
         rule = AnyRows(trace, lambda root: [root], rows)
+        if not is_built_in(node.op):
+            rule.find_limits()
+            if rule.most:
+                raise changes_with_rows(node.op)
         copies: dict[Node, Operand] = dict(zip(rule.trace.inputs, [gradient, node, *variables]))
         for x in order_since([rule.trace.result], rule.trace.start):
             if x.op and x.serial > rule.trace.start:

@@ -85,15 +85,22 @@ class ModelDerivation(Derivation):
             labels = ", ".join(["n", *map(str, y_shape[1:-1])])
             y = f"np.eye({y_shape[-1]})[np.asarray(y, int).reshape({labels})]  # one-hot"
         x = "np.asarray(x, float)" + (".reshape(n, 1)" if rules.run.x.shape[1:] == (1,) else "")
-        refusal = [
-            f"if n < {least}:",
-            f'    raise ValueError("These rules need {least} rows or more.")',
-        ]
+        refusals = []
+        if least > 1:
+            refusals += [
+                f"if n < {least}:",
+                f'    raise ValueError("These rules need {least} rows or more.")',
+            ]
+        if most := rules.rows.most:
+            refusals += [
+                f"if n > {most}:",
+                f'    raise ValueError("These rules hold for up to {most} rows.")',
+            ]
         body = [
             '"""The loss on the rows of x and y, and its gradient for each of the weights."""',
             f"{names} = weights" if len(rules.weights) > 1 else f"[{names}] = weights",
             "n = len(x)",
-            *(refusal if least > 1 else []),
+            *refusals,
             f"x = {x}",
             f"y = {y}",
             *python.passes("Backward, where delta and s are -dL/da"),

@@ -53,7 +53,12 @@ def explain(
     x, y = prepare_exercise(model, x, y, loss)
     rules = Rules(model, loss, (x.shape[1:], y.shape[1:]), chosen_notation(notation, form), steps)
     if len(x) < rules.rows.least:
-        raise ValueError(f"The loss slices {rules.rows.least} rows, so give at least that many.")
+        raise ValueError(f"These rules need {rules.rows.least} rows or more, so give that many.")
+    if rules.rows.checked and len(x) > rules.rows.checked and not rules.rows.holds_for(len(x)):
+        raise ValueError(
+            f"The model or its loss does something else with {len(x)} rows than with a few. Give "
+            f"at most {rules.rows.checked}."
+        )
     if rules.takes_labels:
         y = to_categorical(y, rules.run.y.shape[-1])
     given = {

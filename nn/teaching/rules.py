@@ -22,14 +22,15 @@ from autograd_lite.formulas.rolling import over_layers, over_time
 from autograd_lite.formulas.rules import with_gradients
 from autograd_lite.formulas.steps import Steps
 from autograd_lite.formulas.words import Words, say
-from autograd_lite.graph.axes import AnyRows
 from autograd_lite.graph.axis_names import name_axes
+from autograd_lite.graph.rows import AnyRows
 from autograd_lite.graph.tracing import Trace
 from autograd_lite.ops.facts import Printing
 from nn.layers.module import Module
 from nn.teaching.naming import Named
 from nn.training.forward import as_nodes, forward_from
 from nn.training.losses import Loss
+from nn.training.survey import Survey
 
 
 class Rules:
@@ -50,6 +51,8 @@ class Rules:
         self.rows = _traced(
             model, loss.on_one_hot(), shapes[0], None if self.takes_labels else shapes[1]
         )
+        if Survey(model).users_code or Survey(loss).users_code:  # Ours holds for any rows.
+            self.rows.find_limits()
         self.run = run = self.rows.trace.result
         name_axes(self.rows.axes, topological_order([run.x, run.prediction, run.loss]), run.x)
         self.named = named = Named(model, run, notation.letters)
@@ -130,6 +133,11 @@ class Rules:
         notes += map(say, dict.fromkeys(x.left_out for x in self.run.calls if x.left_out))
         if self.rows.least > 1:
             notes.append(say("enough rows", Line(e.symbol(ROWS), e.Term(self.rows.least), "≥")))
+        # The user's code has counted the rows itself, and may do something else with more of them.
+        counts_rows = any(law.power for law in self.rows.laws.values())
+        if self.rows.checked and (self.rows.most or counts_rows):
+            limit = Line(e.symbol(ROWS), e.Term(self.rows.checked), "≤")
+            notes.append(say("enough rows" if self.rows.most else "most rows", limit))
         return notes
 
     def _meaning_of_signals(self, lines: Sequence[Line]) -> list[Words]:
