@@ -188,9 +188,15 @@ def _svg(figure: Figure) -> str:
     return re.sub(r"<title>.*?</title>|<!--.*?-->|\n", "", svg)
 
 
+def _with_definitions_apart(lines: Sequence[Line | Words]) -> list[Line | Words]:
+    """The definitions that some lines carry go after all the lines, where they disturb less."""
+    bare = [replace(x, where=()) if isinstance(x, Line) else x for x in lines]
+    return bare + [say("where", y) for x in lines if isinstance(x, Line) for y in x.where]
+
+
 def _typeset(step: Step, mathml: MathML) -> Iterator[dict[str, object]]:
     """Each line as text, for screen readers, and as pieces of MathML, each with its kind."""
-    for line in step.lines:
+    for line in _with_definitions_apart(step.lines):
         if isinstance(line, Line):
             rows = mathml.rows(line)
             kinds = ["rule", *["working"] * (len(rows) - 2), "result"]

@@ -79,7 +79,8 @@ class Entry:
 
     def _number(self, x: Term, index: Shape) -> Term:
         value = self._value(x)
-        return e.term(Numbers(float(value[_aligned(index, value.shape)])))
+        is_exact = isinstance(x.alone, Symbol) and x.name.role in ("count", "rate")
+        return e.term(Numbers(float(value[_aligned(index, value.shape)]), is_given=is_exact))
 
     def _term(self, x: Term, index: Shape, room: int) -> Term:
         room = _divided(room, [e.term(part) for part in x.parts])

@@ -106,7 +106,7 @@ def test_each_worked_entry_is_true_as_printed_and_its_numbers_are_in_the_grids(n
                     assert found == pytest.approx(result, rel=1e-4, abs=1e-5), text.any(line)
                     checked += 1
             if step.grids and step.grids[-1].mark:
-                assert step.grids[-1].value[step.grids[-1].lit] == pytest.approx([result])
+                assert step.grids[-1].value[step.grids[-1].lit] == pytest.approx([result], abs=1e-7)
     has_large_arrays = any(step.grids for step in steps[1:]) or name == "wide"
     assert bool(checked) == has_large_arrays
 

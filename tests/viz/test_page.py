@@ -442,7 +442,6 @@ def test_a_recurrence_is_unrolled_and_told_one_time_step_at_a_time(visit, name, 
     assert [key for key, _ in itertools.groupby(times)] == forward + backward
 
 
-@pytest.mark.xfail(reason="axes are not yet named")
 def test_attention_is_a_heat_map_with_its_positions(visit):
     page = visit(PAGES["attention"]())
     go_to(page, "Forward: A")
@@ -480,7 +479,6 @@ def test_a_page_in_spanish_has_no_english_and_no_counted_names(visit, name):
     assert re.findall(english, text) == [] and "Hacia atrás" in text
 
 
-@pytest.mark.xfail(reason="layers are not yet renumbered")
 def test_nielsens_page_numbers_the_layers_as_he_does(visit):
     page = visit(on_an_example(dense(2, 2, 1), notation="nielsen"))
     page.set_viewport_size({"width": 1280, "height": 720})

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from autograd_lite.core.floats import Array, Shape, rounded
 from autograd_lite.formulas import expressions as e
+from autograd_lite.formulas.indices import first_index
 from autograd_lite.formulas.lines import Line, Side, factors_in, with_factors
 from autograd_lite.formulas.mathml import MOST_ROWS
-from autograd_lite.formulas.names import Name
-from autograd_lite.formulas.notation import Notation
 from autograd_lite.formulas.words import Words
+from autograd_lite.graph.axes import axis_name
 from autograd_lite.viz.entries import Entry, entry_name
 from autograd_lite.viz.grids import DIGITS, Grid, Mask
 from autograd_lite.viz.words import phrase
@@ -35,10 +34,9 @@ def is_legible(line: Line) -> bool:
 
 
 class Boards:
-    def __init__(
-        self, story: Story, spelled: Mapping[str, Name], notation: Notation, decimals: int | None
-    ) -> None:
-        self.spelled, self.notation, self.decimals = spelled, notation, decimals
+    def __init__(self, story: Story) -> None:
+        self.spelled, self.decimals = story.net.spelled, story.example._decimals
+        self.has_loop = bool(story.net.loops)
         forward = [x.plain.right for x in story.phases["forward"]]
         self.calls = [x for x in factors_in(forward) if isinstance(x, e.Apply)]
         self.is_turned = story.is_turned
@@ -81,24 +79,20 @@ class Boards:
 
     def _rounded(self, part: e.Factor) -> e.Factor:
         """A number in the working looks the same as in its grid."""
-        if not isinstance(part, e.Numbers):
+        if not isinstance(part, e.Numbers) or part.is_given:
             return part
-        if self.decimals is None:
-            return replace(part, value=float(rounded(part.value, DIGITS)))
-        return replace(part, decimals=self.decimals)
+        shown = float(rounded(float(part.value), DIGITS, self.decimals))
+        return replace(part, value=shown, decimals=self.decimals)
 
-    def _is_turned(self, symbol: e.Symbol) -> bool:
-        """Whether the notation gives the unit first, where the arrays have it last."""
-        name = symbol.name.of[1] if symbol.name.of else symbol.name
-        is_a_kernel = name.role in ("weight", "recurrent_weight") and len(symbol.shape) == 2
-        in_index_form = self.notation.unit_first and self.notation.form == "index"
-        return self.is_turned or (in_index_form and is_a_kernel)
+    def _starts(self, axes: e.Lengths, count: int) -> tuple[int, ...]:
+        """Each of so many axes is counted from the same number as in the formulas."""
+        return (1,) * (count - len(axes)) + tuple(first_index(x, self.has_loop) for x in axes)
 
     def _counted(self, symbol: e.Symbol, index: Shape, shape: Shape) -> list[int]:
         """The entry's place, as the headings of its grid count it."""
-        starts = _starts(symbol.shape, len(shape))
+        starts = self._starts(symbol.shape, len(shape))
         found = [at + start for at, start, length in zip(index, starts, shape) if length > 1]
-        return found[::-1] if self._is_turned(symbol) else found
+        return found[::-1] if self.is_turned else found
 
     def _grid(
         self, symbol: e.Symbol, value: Array, lit: Mask | None = None, winners: Mask | None = None
@@ -106,26 +100,16 @@ class Boards:
         value = np.atleast_2d(value)
         marks = [np.broadcast_to(False if x is None else x, value.shape) for x in (lit, winners)]
         axes = _down_and_across(symbol.shape, value.shape)
-        if self._is_turned(symbol):
+        if self.is_turned:
             axes = axes[1], axes[0]
         name = self.spelled[symbol.name.code]
-        starts = _starts(symbol.shape, value.ndim)
+        starts = self._starts(symbol.shape, value.ndim)
         return Grid(name, value, marks[0], marks[1], axes, starts, self.decimals)
-
-
-def _axis_names(axes: e.Lengths, count: int) -> list[str]:
-    names = [getattr(axis, "name", "") for axis in axes]
-    return [""] * (count - len(names)) + names
-
-
-def _starts(axes: e.Lengths, count: int) -> tuple[int, ...]:
-    """As in the formulas, places in an image count from 0, and units from 1."""
-    return tuple(int(name not in _ALONG_A_WINDOW) for name in _axis_names(axes, count))
 
 
 def _down_and_across(axes: e.Lengths, shape: Shape) -> tuple[int, int]:
     """An image keeps its two directions. Otherwise the last two axes that matter make the grid."""
-    names = _axis_names(axes, len(shape))
+    names = [""] * (len(shape) - len(axes)) + [axis_name(axis) for axis in axes]
     long = [at for at, length in enumerate(shape) if length > 1]
     places = [at for at in long if names[at] in _ALONG_A_WINDOW]
     within_a_head = [at for at in long if names[at] not in ("head", "example")]

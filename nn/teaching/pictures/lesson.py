@@ -13,6 +13,7 @@ from autograd_lite.core.floats import Array
 from autograd_lite.engine import Node
 from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.lines import Line
+from autograd_lite.formulas.text import Text
 from autograd_lite.formulas.words import Words, listed, say
 from autograd_lite.viz.animation import Step, pages_of
 from autograd_lite.viz.figure import Figure
@@ -45,10 +46,9 @@ class Lesson:
             language=example._language,
         )
         self.kind = Units if net.is_a_dense_chain else Blocks
-        names = [name for x in story.lines for name in (x.plain.name, *x.uses)]
-        self.spelled = net.in_notation(net.notation, names)
-        self.boards = Boards(story, self.spelled, net.notation, example._decimals)
+        self.boards = Boards(story)
         self.where = [x for part in story.sections.values() for x in part.where]
+        self._explained: set[Words] = set()
         self._signals = {x.plain.name: x.block for x in story.lines if x.kind == "backward"}
         # Several steps use each picture, so each is made once.
         self._view = functools.cache(self._new_view)
@@ -123,7 +123,10 @@ class Lesson:
             notes.append(phrase("running sum"))
         if notes:
             lines.append(listed(*notes))
-        names = [figure.text.name(x.printed.name) for x in page[:4] if x.printed]
+        subjects = [x.printed.name for x in page[:4] if x.printed]
+        if self.kind is Blocks:  # Indices would make the title too long.
+            subjects = [self.net.spelled[name.code] for name in subjects]
+        names = list(map(figure.text.name, subjects))
         title = figure.words(phase)
         if page[0].time:
             title += f", t = {page[0].time}"
@@ -136,11 +139,18 @@ class Lesson:
         return Step(figure, title, [phrase("alike")], [], self._results(lines))
 
     def _definitions(self, lines: Sequence[Line]) -> list[Words]:
-        """The definitions of the functions and constants that these lines use."""
+        """The functions and constants that these lines use, and the signs that are new in them."""
         used = {mark for line in lines for mark in _marks(line.right)}
-        return [
-            say("where", x) for x in self.where if isinstance(x, Line) and _marks(x.left, 1) & used
+        found: list[Line | Words] = [
+            x for x in self.where if isinstance(x, Line) and next(_marks(x.left), None) in used
         ]
+        if self.kind is Blocks:
+            printer = Text()
+            for line in lines:
+                printer.rows(replace(line, after=()))
+            found += [x for x in printer.needs if x not in self._explained]
+            self._explained.update(printer.needs)
+        return [say("where", listed(*found))] if found else []
 
     def _results(self, page: list[Told]) -> list[Hashable]:
         """What the pictures may show from this step on."""
@@ -206,7 +216,7 @@ class Lesson:
     def _new_unrolled(self, loop: Recurrence, places: range) -> Unrolled:
         columns = self._columns(loop)
         times = [columns.times[at - 1] for at in places]
-        return Unrolled(columns, times, loop.title, self.spelled, self.readings)
+        return Unrolled(columns, times, loop.title, self.net.spelled, self.readings)
 
     def _after_the_update(self) -> Step:
         """The new weights appear all at once, and with the values that they give."""
@@ -227,12 +237,10 @@ class Lesson:
         return Step(view.figure, view.figure.words("after"), lines)
 
 
-def _marks(x: e.Term, most: int | None = None) -> set[Hashable]:
-    """The functions and names in a formula, or only in its first parts."""
-    marks: set[Hashable] = set()
-    for part in itertools.islice(e.walk(x), most):
+def _marks(x: e.Term) -> Iterator[Hashable]:
+    """The functions and names in a formula. A function may have a letter, such as g for σ."""
+    for part in e.walk(x):
         if isinstance(part, e.Apply):
-            marks |= {part.op, part.symbol.rstrip("′")} - {""}
+            yield from (part.op, part.symbol.rstrip("′"))
         elif isinstance(part, e.Symbol):
-            marks.add(part.name.code or part.name.stem)
-    return marks
+            yield part.name.code or part.name.stem

@@ -16,6 +16,7 @@ from autograd_lite.formulas.lines import Line, Section
 from autograd_lite.formulas.names import Name
 from autograd_lite.formulas.notation import Notation
 from autograd_lite.formulas.respelling import respelled
+from autograd_lite.formulas.text import Text
 from autograd_lite.formulas.words import checked_language
 from autograd_lite.graph.axes import fates
 from autograd_lite.graph.loops import Loop
@@ -177,11 +178,7 @@ class Net:
     def number_of(self, layer: Layer) -> str:
         """Such as "layer 2", with the number that the notation gives to the layer's names."""
         number = self.named.names[layer.a][0].number or self.named.layers.index(layer) + 1
-        return (
-            phrase("layer")
-            .pattern(self.language)
-            .format(number + getattr(self.notation, "first_layer", 1) - 1)
-        )
+        return Text(self.language).any(phrase("layer", number + self.notation.first_layer - 1))
 
     def _title_of_loop(self, loop: Loop) -> str:
         """The title of the innermost module that runs the whole loop."""
@@ -189,13 +186,14 @@ class Net:
         calls = [x for x in self.named.run.calls if x.start < first and last <= x.end]
         return self.titles[(calls or self.named.run.calls[:1])[-1].module]
 
-    def in_notation(self, notation: Notation, more: Iterable[Name] = ()) -> dict[str, Name]:
-        """The net's names, and any `more`, as the formulas print them, by their codes."""
-        named = self.named
-        names = [x for names in named.names.values() for x in names]
-        names += [*named.signals.values(), named.rate, *more]
-        lines = [Line(e.symbol(name), e.term(e.Numbers(0.0))) for name in dict.fromkeys(names)]
-        (section,) = respelled([Section("forward", lines)], notation, {}, named.output_number)
+    def names(self) -> list[Name]:
+        names = [x for names in self.named.names.values() for x in names]
+        return [*names, *self.named.signals.values(), self.named.rate]
+
+    def in_notation(self, notation: Notation) -> dict[str, Name]:
+        """Each name as the formulas print it, by its code."""
+        section = Section("forward", bare_lines(self.names()))
+        (section,) = respelled([section], notation, {}, self.named.output_number)
         return {line.name.code: line.name for line in section.lines}
 
     def _title_of(self, layer: Layer) -> str:
@@ -261,6 +259,11 @@ class Net:
         calls = [x for x in self.named.run.calls if x.output.serial > x.start]
         following = [x.start for x in calls[1:]] + [math.inf]
         return [call for call, start in zip(calls, following) if start > call.end]
+
+
+def bare_lines(names: Iterable[Name]) -> list[Line]:
+    """A line for each name, which a notation respells and gives no indices."""
+    return [Line(e.symbol(name), e.term(e.Numbers(0.0))) for name in dict.fromkeys(names)]
 
 
 def has_default_name(module: Module) -> bool:

@@ -16,7 +16,7 @@ from autograd_lite.formulas.respelling import can_be_turned
 from autograd_lite.formulas.rolling import step_of
 from autograd_lite.ops.facts import Meaning
 from nn.teaching.explanation import Explanation
-from nn.teaching.pictures.net import Block, Net, Recurrence
+from nn.teaching.pictures.net import Block, Net, Recurrence, bare_lines
 
 _MOST_TIMES, _TIMES_AT_AN_END = 8, 3  # Of a longer loop, the page tells only the two ends.
 
@@ -85,7 +85,7 @@ class Story:
         }
         self.lines = list(itertools.chain(*self.phases.values()))
         self.sections = self._print()
-        self.is_turned = net.notation.unit_first and can_be_turned(list(plain.values()))
+        self.is_turned = net.notation.unit_first and can_be_turned([*plain.values()], net.notation)
 
     def _placed(self, section: Section) -> list[Told]:
         """A temporary has no place of its own, so it goes with the line that it leads to."""
@@ -165,7 +165,10 @@ class Story:
                 kinds[told.kind].append(told)
         for kind, section in example._plain.items():
             sections.append(replace(section, lines=[self._with_numbers(x) for x in kinds[kind]]))
-        finished = example._rules.finished(sections, example._equations)
+        names = [name for x in self.lines for name in (x.plain.name, *x.uses)]
+        sections.insert(0, Section("given", bare_lines([*self.net.names(), *names])))
+        bare, *finished = example._rules.finished(sections, example._equations)
+        self.net.spelled = spelled = {line.name.code: line.name for line in bare.lines}
 
         for section in finished:
             printed, last = deque(section.lines), kinds[section.kind][0]
@@ -174,6 +177,7 @@ class Story:
                     told.printed, last = printed.popleft(), told
                 else:  # The notation has made this a part of the line before, as it does a bias.
                     last.joined.append(told)
+                    spelled[told.plain.name.code] = _entry_zero(spelled[last.plain.name.code])
         return {section.kind: section for section in finished}
 
     def _with_numbers(self, told: Told) -> Line:
@@ -193,6 +197,13 @@ def _with_first_states_in_place(forward: list[Told]) -> list[Told]:
         start = next(x for x in lines if x.loop is user.loop and x.time != 0)
         lines.insert(lines.index(start), state)
     return lines
+
+
+def _entry_zero(name: Name) -> Name:
+    """A bias that is a part of its kernel w is called w₀."""
+    if name.of:
+        return replace(name, of=(name.of[0], _entry_zero(name.of[1])))
+    return replace(name, below=("0",))
 
 
 def _terms(whole: e.Term) -> list[e.Term]:
