@@ -1,8 +1,8 @@
 """Turn a large scalar graph into a small graph of vectors.
 
 Scalar steps with the same op at the same depth cannot depend on each other, so they run as one
-vector op whose operands are gathered from earlier vectors. A running total counts as one step. Totals
-of products often have their factors in common, as a layer's units do, and then are a matrix product.
+vector op whose operands are gathered from earlier vectors. A running total counts as one step.
+Totals of products that have factors in common, as a layer's units do, run as a matrix product.
 """
 
 from __future__ import annotations
@@ -36,7 +36,7 @@ _Table = list[Sequence[Operand]]
 
 
 class _Product(NamedTuple):
-    """Some totals are the entries at these flat `places` of `left` times the transpose of `right`."""
+    """Some totals are at these flat `places` of `left` times the transpose of `right`."""
 
     op: Op
     left: _Table

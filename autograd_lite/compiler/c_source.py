@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.compiler.c_text import STACK_BYTES, CText, c_type
+from autograd_lite.compiler.c_text import RUNS_A_THREAD, STACK_BYTES, CText, c_type
 from autograd_lite.compiler.nests import Nest, Place, Statement, merged
 from autograd_lite.compiler.program import Program
 from autograd_lite.core.floats import (
@@ -37,6 +37,8 @@ __all__ = ["C_WORDS", "CSource", "Place", "c_type"]
 
 _WORTH_A_CALL = 8192  # terms from which a matrix product goes to product.c
 _WORTH_PACKING = 32768  # entries up to which a transposed factor is copied, once for all its uses
+_WORTH_PARTIAL_TOTALS = 2048  # entries in a fold
+_LANES = 16  # partial totals of a row
 
 _LIBM = {name for op in OPS.values() for name in re.findall(r"(\w+)(?:\{f\})?\(", Coding.of(op).c)}
 C_WORDS = frozenset(
@@ -140,7 +142,7 @@ class CSource:
             text = " ".join(f"(void)&{{{at}}};" for at in range(len(places)))
             shape, facts = (), {"in_order": True}
         elif places[0].positions.size < math.prod(shape):
-            facts["in_order"] = True
+            facts |= {"in_order": True, "folds": not facts.get("in_order")}
         self._nests.append(Nest(shape, [Statement(text, places)], **facts))
 
     def assign(self, target: Place, op: Op, *operands: Place) -> Place:
@@ -301,8 +303,31 @@ class CSource:
         result = self.variable(node.shape, FLOAT64 if wide else node.dtype, fill=start)
         kept = [1 if at in node.settings["axis"] else n for at, n in enumerate(x.shape)]
         total = result.at(result.positions.reshape(kept))
-        self.assign(total, combine, total, x)
+        self._fold(total, combine, start, x)
         return self._copied(result, node.dtype) if wide else result
+
+    def _fold(self, total: Place, combine: Op, start: float, x: Place) -> None:
+        """A long fold goes through partial totals, so that vectors and threads can share it."""
+        size = x.positions.size
+        if not self.text.tuned or size < _WORTH_PARTIAL_TOTALS:
+            self.assign(total, combine, total, x)
+            return
+        if total.shape[-1] == 1 and x.shape[-1] >= 2 * _LANES:
+            even = x.shape[-1] - x.shape[-1] % _LANES
+            if even < x.shape[-1]:
+                self.assign(total, combine, total, x[..., even:])
+            x = x.at(x.positions[..., :even].reshape(*x.shape[:-1], -1, _LANES))
+            total, shape = total[..., None], (*total.shape, _LANES)
+        elif total.shape[0] == 1 and size >= 2 * RUNS_A_THREAD:
+            groups = math.gcd(x.shape[0], 8)
+            x = x.at(x.positions.reshape(groups, -1, *x.shape[1:]))
+            total, shape = total[None], (groups, *total.shape)
+        else:
+            self.assign(total, combine, total, x)
+            return
+        partial = self.variable(shape, total.dtype, fill=start)
+        self.assign(partial, combine, partial, x)
+        self.assign(total, combine, total, partial)
 
     def _matmul(self, node: Node, a: Place, b: Place) -> Place:
         result = self.variable(node.shape, node.dtype)

@@ -23,7 +23,7 @@ STACK_BYTES = 32_000  # for local arrays, and as much again for an export's work
 _WORTH_ROLLING = 128  # nests in all the rounds of a loop
 _LONGEST_FUNCTION = 150  # in nests: a C compiler's time grows with the square of this
 _LARGE = 1024  # entries from which an array's memory is used again
-_RUNS_A_THREAD = 25_000  # runs of a statement, below which a thread is not worth waking
+RUNS_A_THREAD = 25_000  # runs of a statement, below which a thread is not worth waking
 _WHOLE_VECTORS = 64  # entries
 _BEYOND_CACHE = 2**16  # entries
 _SIMD = "#pragma omp simd"
@@ -153,16 +153,16 @@ class CText:
             return self._product(nest, entries, walks, declarations)
         loops = merged(nest.shape, walks)
         counters = [f"i{n}" for n in range(len(loops))]
-        ranges = [("0", str(length), length) for length, _ in loops]
-        threads = math.prod(nest.shape) * len(nest.statements) // _RUNS_A_THREAD
-        if not self.tuned or threads < 2 or nest.in_order:
+        ranges = [("0", str(length)) for length, _ in loops]
+        threads = math.prod(nest.shape) * len(nest.statements) // RUNS_A_THREAD
+        if not self.tuned or threads < 2 or not nest.is_free_along(loops[0][1][0]):
             lines = _statements(nest, entries, loops, counters)
-            return self._loops(nest, ranges, declarations + lines)
+            return self._loops(nest, loops, ranges, declarations + lines)
 
         pointers = _pointers(nest, entries, declarations)
         lines = _statements(nest, [pointers.get(x, x) for x in entries], loops, counters)
         length = loops[0][0]
-        body = self._loops(nest, [("first", "end", length), *ranges[1:]], declarations + lines)
+        body = self._loops(nest, loops, [("first", "end"), *ranges[1:]], declarations + lines)
         task = self._callback("task", "long first, long end", nest, entries, pointers, body)
         # Threads get whole vectors, since exp may round another way on the odd entries left.
         unit = _WHOLE_VECTORS if len(loops) == 1 else 1
@@ -178,8 +178,8 @@ class CText:
         loops = [*rows, (columns, tuple(walk[-1] for walk in walks))]
         counters = [*_unravelled("i0", [length for length, _ in rows]), "i1"]
         lines = _statements(nest, [pointers.get(x, x) for x in entries], loops, counters)
-        ranges = [("top", "bottom", 0), ("left", "right", columns)]
-        body = self._loops(nest, ranges, declarations + lines)
+        ranges = [("top", "bottom"), ("left", "right")]
+        body = self._loops(nest, loops, ranges, declarations + lines)
         if len(rows) == 1 and math.prod(nest.shape) >= _BEYOND_CACHE:
             # The next strip's rows lie too far apart for the CPU to guess that they come next.
             ahead = {
@@ -215,16 +215,18 @@ class CText:
         addresses = ", ".join(f"(void *)&{_indexed(entry)}" for entry in pointers) or "0"
         return f"{name}, (void *[]){{{addresses}}}"
 
-    def _loops(self, nest: Nest, ranges: list[tuple[str, str, int]], lines: list[str]) -> list[str]:
-        """Put the lines in loops, each with its start, its end and its greatest length."""
-        for n, (start, end, length) in reversed(list(enumerate(ranges))):
+    def _loops(
+        self, nest: Nest, loops: Loops, ranges: list[tuple[str, str]], lines: list[str]
+    ) -> list[str]:
+        """Put the lines in loops, each with its start and its end."""
+        for n, (start, end) in reversed(list(enumerate(ranges))):
             head = f"for (long i{n} = {start}; i{n} < {end}; i{n}++)"
             is_innermost = n == len(ranges) - 1
             if is_innermost and len(lines) > 1:
                 lines = [head + " {", *indented(lines), "}"]
             else:
                 lines = [head, *indented(lines)]
-            if self.tuned and is_innermost and not nest.in_order and length > SHORT_LOOP:
+            if self.tuned and is_innermost and _wants_vectors(nest, *loops[-1]):
                 lines.insert(0, _SIMD)
         return lines
 
@@ -242,6 +244,12 @@ class CText:
             name = self.identifiers.numbered("offsets")
             return store.name, f"{self.table(np.dtype(int), name, offsets)}[step]"
         return store.name, _sum(str(offsets[0] or ""), _times(sum(gaps), "step"))
+
+
+def _wants_vectors(nest: Nest, length: int, strides: Shape) -> bool:
+    """In a small nest, the C compiler does better to unroll a short loop."""
+    is_long = length > SHORT_LOOP or (length >= 4 and math.prod(nest.shape) >= _LARGE)
+    return is_long and nest.is_free_along(strides[0])
 
 
 def _pointers(nest: Nest, entries: list[Entry], declarations: list[str]) -> dict[Entry, Entry]:

@@ -78,6 +78,7 @@ class Nest:
     shape: Shape
     statements: list[Statement]
     in_order: bool = False  # one run may write what another reads or writes, as in a sum
+    folds: bool = False  # it is in order only along the axes that its target does not have
     whole: tuple[Place, ...] = ()  # any run may read any entry of these
     product: str = ""  # a call that multiplies the two `whole`, and hands its sums to the nest
 
@@ -95,6 +96,10 @@ class Nest:
     def walks(self) -> list[Shape]:
         rank = len(self.shape)
         return [place.walk(rank) for statement in self.statements for place in statement.places]
+
+    def is_free_along(self, stride: int) -> bool:
+        """Whether the runs of a loop, in which the target has this stride, may go in any order."""
+        return not self.in_order or (self.folds and stride != 0)
 
     def has_call(self) -> bool:
         """Whether it calls a function, such as cos."""

@@ -26,7 +26,7 @@ enum { VECTOR_BYTES = 16, TILE_ROWS = 6 };
 enum {
   LANES = VECTOR_BYTES / sizeof(real),
   TILE_COLUMNS = 2 * LANES,
-  BLOCK_ROWS = 144,
+  BLOCK_ROWS = 264,
   BLOCK_COLUMNS = 1024 / sizeof(real),
   MOST_TERMS = 1024,
   PACKED = 200 * BLOCK_COLUMNS, /* entries in all the panels of a block */
@@ -73,9 +73,8 @@ static void pack(real *restrict panels, const real *b, const long *terms, long d
     real *panel = panels + j * depth;
     long columns = least(width - j, TILE_COLUMNS);
     if (columns < TILE_COLUMNS) memset(panel, 0, depth * sizeof(vector[2]));
-    for (long k = 0; k < depth; k++, panel += TILE_COLUMNS)
-      if (stride == 1) memcpy(panel, b + terms[k] + j, columns * sizeof(real));
-      else for (long i = 0; i < columns; i++) panel[i] = b[terms[k] + (j + i) * stride];
+    for (long i = 0; i < columns; i++)
+      for (long k = 0; k < depth; k++) panel[k * TILE_COLUMNS + i] = b[terms[k] + (j + i) * stride];
   }
 }
 
@@ -138,13 +137,29 @@ static void mend(const struct job *job, real *sums, const real *row, const real 
 /* Each thread has its own, since this is more than some threads' stacks can hold. */
 static _Thread_local struct scratch {
   _Alignas(64) real sums[BLOCK_ROWS * BLOCK_COLUMNS], panels[PACKED];
-  long rows[BLOCK_ROWS], a_terms[MOST_TERMS], b_terms[MOST_TERMS];
+  real strip[MOST_TERMS][TILE_ROWS];
+  long rows[BLOCK_ROWS], a_terms[MOST_TERMS], b_terms[MOST_TERMS], strip_terms[MOST_TERMS];
 } scratch;
+
+/* The terms of a transposed matrix lie far apart, and would push each other out of the cache. */
+static void multiply_copied_strip(struct scratch *own, real *sums, int adds, const real *corner,
+                                  long depth, long width) {
+  static const long rows[] = {0, 1, 2, 3, 4, 5, 6, 7};
+  for (long k = 0; k < depth; k++) {
+    memcpy(own->strip[k], corner + own->a_terms[k], sizeof *own->strip);
+    __builtin_prefetch(corner + own->a_terms[k] + 3 * TILE_ROWS, 0, 2);
+    own->strip_terms[k] = k * TILE_ROWS;
+  }
+  multiply_strip(sums, adds, *own->strip, rows, TILE_ROWS, own->strip_terms, depth, own->panels,
+                 width);
+}
 
 static __attribute__((noinline)) void multiply_block(
     const struct job *job, struct scratch *own, long top, long height, long left, long width,
     int is_packed) {
   const real *b = job->b + offset(job->b_stack, top / job->height) + left * job->b_stride;
+  int is_transposed = job->a_rows[1] == 1 && !job->a_rows[2];
+  int copies = is_transposed && job->a_terms[1] > 4 * LANES && width > 2 * TILE_COLUMNS;
   list_offsets(own->rows, job->a_rows, top, height);
   for (long k = 0; k < job->terms; k += job->depth) {
     long depth = least(job->depth, job->terms - k);
@@ -156,7 +171,10 @@ static __attribute__((noinline)) void multiply_block(
     for (long i = 0; i < height; i += TILE_ROWS) {
       long *rows = own->rows + i, strip = least(TILE_ROWS, height - i);
       real *sums = own->sums + (depth == job->terms ? 0 : i * BLOCK_COLUMNS);
-      multiply_strip(sums, k > 0, job->a, rows, strip, own->a_terms, depth, own->panels, width);
+      if (copies && strip == TILE_ROWS)
+        multiply_copied_strip(own, sums, k > 0, job->a + *rows, depth, width);
+      else
+        multiply_strip(sums, k > 0, job->a, rows, strip, own->a_terms, depth, own->panels, width);
       if (k + depth < job->terms) continue;
       for (long row = 0; job->careful && row < strip; row++)
         mend(job, sums + row * BLOCK_COLUMNS, job->a + rows[row], b, width);
@@ -166,12 +184,13 @@ static __attribute__((noinline)) void multiply_block(
 }
 
 static void multiply_rectangle(const struct job *job, long top, long bottom, long left, long right) {
+  struct scratch *volatile own = &scratch; /* Or the compiler would look it up again and again. */
   for (; left < right; left += BLOCK_COLUMNS)
     for (long row = top, height; row < bottom; row += height) {
       long within = row % job->height; /* a block ends where its matrix of the stack does */
       int is_packed = row > top && within > 0 && job->depth == job->terms;
       height = least(least(BLOCK_ROWS, bottom - row), job->height - within);
-      multiply_block(job, &scratch, row, height, left, least(BLOCK_COLUMNS, right - left), is_packed);
+      multiply_block(job, own, row, height, left, least(BLOCK_COLUMNS, right - left), is_packed);
     }
 }
 

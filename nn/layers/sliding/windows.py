@@ -153,14 +153,3 @@ def checked(name: str, shape: Shape, size: Any, padding: Any, **steps: Any) -> d
             f"input of shape {shape}. Use a smaller window, or add padding."
         )
     return {**steps, "padding": pads}
-
-
-def place_text(strides: Shape, padding: Padding, dilation: Shape = (1,)) -> str:
-    """Where entry q of window p lies, as in 2p + q − 1."""
-
-    def number(each: Shape, unless: int) -> str:
-        is_one = len(set(each)) == 1
-        return "" if set(each) == {unless} else str(each[0] if is_one else each)
-
-    before = number(tuple(low for low, _ in padding), 0)
-    return f"{number(strides, 1)}p + {number(dilation, 1)}q" + (f" − {before}" if before else "")
