@@ -221,6 +221,9 @@ def _of_the_loop(trial: Trial) -> Mistakes:
         if seed is None or not seed.any():
             cause = "There is no seed at the root: set the root's own gradient to 1 first."
             yield cause, Replay(root, seed=0.0)
+        elif (start := float(seed.flat[0])) != 1:
+            cause = f"The seed at the root is {start:g}, but the root's own gradient must be 1."
+            yield cause, Replay(root, seed=start)
     yield (
         "Only the root's rule has any effect. Run every node's rule in reverse topological order, "
         "from the root back to the leaves.",

@@ -52,7 +52,8 @@ class Failure:
         if self.offer is None:
             is_compound = any(other.offer.is_built_on(x) for x in offers if x.form.op != other.op)
             return is_compound or CHECKS.index(other.check) >= CHECKS.index(self.check)
-        if other.offer.is_built_on(self.offer):
+        calls_it = set(self.offer.code[:1]) & set(other.offer.code) - set(other.offer.code[:1])
+        if calls_it or other.offer.is_built_on(self.offer):
             return True
         if (place := place_of(self.first.error)) and place == place_of(other.first.error):
             return True

@@ -64,7 +64,7 @@ MUTANTS = [Mutant("closures", *row) for row in [
     ("return -self + other", "return other - self", "subtract", None, "crashes"),
     ("self**-1 * other", "self / other", "divide", "reflected operator"),
     ("self.grad = 1.0", "pass", None, "no seed"),
-    ("self.grad = 1.0", "self.grad = -1.0", None, "sign"),
+    ("self.grad = 1.0", "self.grad = 2.0", None, "seed at the root is 2"),
     ("in reversed(order)", "in order", None, "reverse topological order"),
     ("seen.add(node)", "pass", None, "visited twice"),
     ("    order.append(node)", "order.append(node)", None, "visited twice"),
