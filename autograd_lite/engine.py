@@ -1,77 +1,161 @@
-"""Reverse-mode automatic differentiation, to be read from top to bottom.
+"""Reverse-mode automatic differentiation. This file needs only NumPy, and reads from top to bottom.
 
-    a, b = Value(2.0), Value(3.0)
-    y = a * b + a    # each operation makes a node that remembers its operands
-    y.backward()     # the chain rule, from y back to a and b
-    a.grad           # 4: + passes 1 to a and 1 to a * b, which passes 1 × b = 3 on to a
+>>> a, b = Value(2.0), Value(3.0)
+>>> y = a * b + a  # Each operation makes a node that remembers its operands.
+>>> y.backward()  # The chain rule runs from y back to a and b.
+>>> a.grad, b.grad
+(4.0, 2.0)
 
 Computing builds a graph of `Node`s. Each `Op` knows its own derivative, and nothing else does.
 `Backward` walks the graph from the result to the inputs, and multiplies those derivatives together.
-
-Two things are elsewhere. ops/ is the catalogue of ops: add, multiply, exp and the rest. core/ turns
-what users pass into floats or float arrays, and adds methods to the classes below that spell
-things as users expect: OPS["multiply"](a, b) as `a * b`, and `.raw_grad` as `.grad`.
+The ops come next. Last come the tables `METHODS` and `HOOKS`, which the package adds to.
 """
 
 from __future__ import annotations
 
 import itertools
+import math
+import operator
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-Operand: TypeAlias = Any  # what an op takes: a node, or a constant, which is a float or an array
-Function: TypeAlias = Callable[..., Any]
+Operand: TypeAlias = Any  # A rule is written once, and must take a float, an array or a node.
+Function: TypeAlias = Callable[..., Operand]
+Settings: TypeAlias = dict[str, Any]  # These are an op's other arguments, such as an axis.
 
-OPS: dict[str, Any] = {}  # each Op by name. ops/ fills it with records like those shown in `Op`.
-serials = itertools.count()
+
+class ThreadState(threading.local):
+    is_ordinary = True  # The package sets this to False inside no_grad, jit and detect_anomaly.
+
+
+def from_table(name: str) -> Function:
+    """Make a method that looks its work up in `METHODS`."""
+    return lambda *args, **options: METHODS[name](*args, **options)
 
 
 class Node:
-    """Some numbers, and how they were computed.
+    """Some numbers, and how they were computed. A node that the user made is called a leaf."""
 
-    A leaf is a node that the user made, such as a weight. Any other node is the result of an op,
-    and points back at its operands.
-    """
-
-    __slots__ = (  # listing the attributes, which __init__ explains, keeps a node small
-        "raw", "raw_grad", "label", "requires_grad", "op", "operands", "settings", "seen", "serial",
-        "__weakref__",  # lets other code refer to a node without keeping it alive
+    __slots__ = (
+        "raw", "raw_grad", "label", "requires_grad", "op", "settings", "serial", "was_passed",
+        "operand_tuple", "seen_tuple", "a", "b", "seen_y", "seen_a", "seen_b", "__weakref__",
     )  # fmt: skip
-    shape: Any  # core/ reads these four off `raw`, so that a node looks like a NumPy array
-    ndim: Any
-    size: Any
-    dtype: Any
 
-    def __init__(self, raw: Any, label: str | None = None, requires_grad: bool = True) -> None:
-        self.raw = raw  # the numbers, which users read as `.data`
-        self.raw_grad: Any = None  # their gradient, which users read as `.grad`; None means zero
-        self.label = label
-        self.requires_grad = requires_grad  # False where no gradient is wanted, as for data
-        self.op: Any = None  # the Op that made this node, or None for a leaf
-        self.operands: tuple[Operand, ...] = ()
-        self.settings: dict[str, Any] = {}  # the op's other arguments, such as an axis
-        self.seen: tuple[Any, ...] = ()  # the numbers when the op ran: (result, *operands)
-        self.serial = next(serials)  # counts up as nodes are made
+    def __init__(self, raw: Operand, label: str | None = None, requires_grad: bool = True) -> None:
+        self.raw, self.label, self.requires_grad = raw, label, requires_grad
+        self.raw_grad: Operand = None  # Users read `raw` as .data, and this as .grad. None is zero.
+        self.op: Any = None  # This is the Op that made the node, or None for a leaf.
+        self.settings = NO_SETTINGS
+        self.operand_tuple: tuple[Operand, ...] | None = ()
+        self.seen_tuple: tuple[Operand, ...] | None = ()
+        self.serial = next(serials)  # It counts up as nodes are made.
+        self.was_passed = False  # It says whether a backward pass has come through this node.
 
-    def backward(self, seed: Any) -> None:
-        """Find ∂self/∂node for each node that this one was computed from and that requires it.
+    # In a scalar program, Python's garbage collector would spend longer on two tuples a node than
+    # we do on the graph. So `Op.on_scalars` leaves them None, and fills the last five slots.
+    @property
+    def operands(self) -> tuple[Operand, ...]:
+        """The nodes and constants that the op was given."""
+        return (self.a, self.b) if self.operand_tuple is None else self.operand_tuple
 
-        The chain starts from `seed`, this node's own gradient, which has this node's shape. For a
-        single number users may leave it out, and core/ passes 1, since ∂self/∂self is 1.
+    @operands.setter
+    def operands(self, operands: tuple[Operand, ...]) -> None:
+        self.operand_tuple = operands
+
+    @property
+    def seen(self) -> tuple[Operand, ...]:
+        """The numbers in (result, *operands) when the op ran. Later changes do not reach them."""
+        seen = self.seen_tuple
+        return (self.seen_y, self.seen_a, self.seen_b) if seen is None else seen
+
+    def backward(self, seed: Operand = None, **unknown: object) -> None:
+        """Put ∂self/∂node into `.grad`, for each node that this one was computed from.
+
+        The chain starts from `seed`. For a single number it may be left out, as ∂self/∂self is 1.
         """
         order = [node for node in topological_order([self]) if node.requires_grad]
-        gradients = Backward(order).run({self: seed})
-        for node in order:
-            gradient = gradients.get(node)
-            # A result keeps only this pass's gradient. A leaf adds it to its running total, so
-            # that gradients can be summed over batches.
-            if node.op is None and node.raw_grad is not None:
-                gradient = node.raw_grad if gradient is None else node.raw_grad + gradient
-            # An array is copied, since a + b hands the very same one to both a and b.
-            node.raw_grad = gradient.copy() if isinstance(gradient, np.ndarray) else gradient
+        is_usual = seed is None and not unknown and self.requires_grad and is_plain(self)
+        if not is_usual or any(node.was_passed for node in order):
+            seed = HOOKS["check_backward"](self, seed, order, unknown)
+        start = {self: filled(self, 1.0 if seed is None else seed)}
+        gradients = Backward(order, gathers_parts=True).run(start)
+        with gradient_lock:  # Several threads may be adding to one leaf.
+            for node in order:
+                gradient = gradients.get(node)
+                if node.op is not None:  # A result keeps only the gradient of the latest pass.
+                    node.was_passed = True
+                elif node.raw_grad is not None:  # A leaf keeps a total, to sum over batches.
+                    gradient = node.raw_grad if gradient is None else node.raw_grad + gradient
+                if type(gradient) is not float and gradient is not None:
+                    gradient = np.array(gradient)  # We copy it, since a + b gives both one array.
+                node.raw_grad = gradient
+
+    def zero_grad(self) -> None:
+        """Reset the gradient of this node and of all that it was computed from."""
+        for node in topological_order([self]) if self.op else [self]:
+            node.raw_grad = None
+
+    @property
+    def data(self) -> Operand:
+        return self.raw if is_plain(self) else HOOKS["read"](self, "raw")
+
+    @data.setter
+    def data(self, data: Operand) -> None:
+        self.raw = data if type(data) is float and is_plain(self) else HOOKS["assign"](self, data)
+
+    @property
+    def grad(self) -> Operand:
+        if self.raw_grad is None:
+            self.raw_grad = filled(self, 0.0)
+        return self.raw_grad if thread.is_ordinary else HOOKS["read"](self, "raw_grad")
+
+    @grad.setter
+    def grad(self, grad: Operand) -> None:
+        self.raw_grad = None if grad is None else filled(self, HOOKS["floats"](grad))
+
+    __add__: Function = lambda self, other: add.infix(self, other)
+    __sub__: Function = lambda self, other: subtract.infix(self, other)
+    __mul__: Function = lambda self, other: multiply.infix(self, other)
+    __truediv__: Function = lambda self, other: divide.infix(self, other)
+    __matmul__: Function = lambda self, other: matmul.infix(self, other)
+    __radd__: Function = lambda self, other: add.infix(other, self)
+    __rsub__: Function = lambda self, other: subtract.infix(other, self)
+    __rmul__: Function = lambda self, other: multiply.infix(other, self)
+    __rtruediv__: Function = lambda self, other: divide.infix(other, self)
+    __rmatmul__: Function = lambda self, other: matmul.infix(other, self)
+    __pow__: Function = lambda self, other: raised(self, other)
+    __rpow__: Function = lambda self, other: power.infix(other, self)
+    __neg__: Function = lambda self: negative(self)
+    tanh: Function = lambda self: tanh(self)
+    shape = property(lambda self: () if type(self.raw) is float else self.raw.shape)
+
+    # Every other method comes from the table. Alone, this file has only a few, such as `sum`.
+    _NAMES = """
+        sum mean prod max min var std norm logsumexp softmax log_softmax sigmoid softplus relu elu
+        leaky_relu step exp exp2 expm1 log log2 log10 log1p sqrt square abs fabs clip sin cos tan
+        sinh cosh arcsin arccos arctan arctan2 arcsinh arccosh arctanh hypot deg2rad rad2deg radians
+        degrees dot trace cumsum cumprod reshape transpose ravel flatten squeeze swapaxes repeat
+        take diagonal argmax argmin argsort sort any all round conj conjugate copy astype detach
+        item __iadd__ __isub__ __imul__ __itruediv__ __ipow__ __imod__ __imatmul__ __eq__ __ne__
+        __pos__ __floordiv__ __rfloordiv__ __and__ __rand__ __or__ __ror__ __xor__ __rxor__
+        __invert__ __bool__ __float__ __int__ __index__ __repr__ __format__ __copy__ __deepcopy__
+        __reduce__ __array__ __array_ufunc__ __array_function__
+    """
+    for _name in _NAMES.split():
+        vars()[_name] = from_table(_name)
+    __lt__, __le__, __gt__, __ge__ = map(from_table, ["__lt__", "__le__", "__gt__", "__ge__"])
+    __mod__, __rmod__, __abs__ = map(from_table, ["__mod__", "__rmod__", "abs"])
+    ndim, size, dtype = (property(from_table(name)) for name in ["ndim", "size", "dtype"])
+    T, mT, real = (property(from_table(name)) for name in ["T", "mT", "real"])
+    __hash__ = object.__hash__  # Nodes compare by value, but a dict tells them apart by identity.
+    __pandas_priority__ = 5000  # This makes pandas leave `series * node` to us.
+    if TYPE_CHECKING:
+        __getattr__: Function
 
 
 class Value(Node):
@@ -79,102 +163,164 @@ class Value(Node):
 
     __slots__ = ()
 
+    def __init__(self, data: Operand, label: str | None = None) -> None:
+        super().__init__(float(data) if type(data) in (float, int) else None, label)
+        if self.raw is None:
+            HOOKS["start"](self, data, float)
+
 
 class Tensor(Node):
     """A node that holds an array."""
 
     __slots__ = ()
 
+    def __init__(
+        self, data: Operand, label: str | None = None, requires_grad: bool = True,
+        dtype: DTypeLike | None = None,
+    ) -> None:  # fmt: skip
+        super().__init__(None, label, requires_grad)
+        HOOKS["start"](self, data, dtype and np.dtype(dtype))
 
-@dataclass(eq=False)
+    __getitem__, __setitem__ = from_table("__getitem__"), from_table("__setitem__")
+    __len__, __iter__ = from_table("__len__"), from_table("__iter__")
+    __getattr__ = from_table("__getattr__")  # This explains a name that we lack.
+
+
+@dataclass(eq=False, repr=False)
 class Op:
     """An operation: how to compute it, and one derivative rule for each operand.
 
-    An elementwise op works entry by entry. Its rules are partial derivatives, written in terms of
-    the result y and the operands. For y = a * b they are ∂y/∂a = b and ∂y/∂b = a:
+    An elementwise op works entry by entry. Its rules are local derivatives, written in terms of the
+    result y and the operands. For y = a * b they are ∂y/∂a = b and ∂y/∂b = a.
 
-        Op("multiply", np.multiply, (lambda y, a, b: b, lambda y, a, b: a), elementwise=True)
-
-    Any other op mixes entries, and a table of all its partial derivatives would be huge. So its
-    rules also take g = ∂L/∂y, for some final result L, and return ∂L/∂operand. For y = a @ b:
-
-        Op("matmul", np.matmul, (lambda g, y, a, b: g @ b.T, lambda g, y, a, b: a.T @ g))
+    Any other op mixes entries, and a table of all its local derivatives would be huge. So its rules
+    also take g = ∂L/∂y, for some final result L, and return ∂L/∂operand. For y = a @ b they give
+    g @ bᵀ and aᵀ @ g.
     """
 
     name: str
-    forward: Function  # given only floats, it returns a float
-    rules: tuple[Any, ...]  # None for an operand that takes no gradient, such as a condition
+    array: Function  # This computes the result from arrays.
+    rules: Sequence[Any]  # A rule is None for an operand that takes no gradient.
     elementwise: bool = False
-    facts: dict[type, object] = field(default_factory=dict)  # These are for readers of a graph.
+    scalar: Function | None = None  # This computes the result from floats, and is quicker on them.
+    variadic: bool = False  # It joins any number of operands, and one rule answers for them all.
+    gather: Function | None = None  # It reads only a part of its operand: see `Backward.run`.
+    facts: dict[type, object] = field(default_factory=dict)  # These are for printers and compilers.
 
-    def __call__(self, *operands: Operand, **settings: Any) -> Operand:
-        """The result: a new node if any operand is one, and otherwise plain numbers."""
-        positions = [at for at, x in enumerate(operands) if isinstance(x, Node)]
-        if not positions:
-            return self.forward(*operands, **settings)
-        numbers = [snapshot(x) for x in operands]
-        node = new_node(self.forward(*numbers, **settings))
-        node.op, node.operands, node.settings = self, operands, settings
-        node.seen = (node.raw, *numbers)
-        # The result needs a gradient only if it can pass one on.
-        node.requires_grad = any(
-            operands[at].requires_grad and self.has_rule(at) for at in positions
-        )
+    def infix(self, a: Operand, b: Operand) -> Operand:
+        """Run the op for an operator, as in `a + b`."""
+        if type(a) in SCALARS and type(b) in SCALARS and self.scalar and thread.is_ordinary:
+            return self.on_scalars(a, b)
+        return HOOKS["operator"](self, a, b)
+
+    def __call__(self, *operands: Operand, **settings: object) -> Operand:
+        """Run the op as a function, as in `tanh(x)`. Plain operands give a plain result."""
+        if self.elementwise and len(operands) == len(self.rules) and not settings:
+            if type(operands[0]) is float and all(type(x) is float for x in operands[1:]):
+                return self.forward(*operands)
+            if len(operands) == 1 and is_plain(operands[0]):
+                return self.record(operands, [operands[0].raw], NO_SETTINGS)
+        return HOOKS["call"](self, operands, settings)
+
+    def record(self, operands: Sequence[Operand], seen: list[Operand], settings: Settings) -> Node:
+        """Compute the result from the operands' numbers, and make a node that remembers how."""
+        node = new_node(self.forward(*seen, **settings))
+        node.op, node.settings = self, settings
+        node.operand_tuple, node.seen_tuple = tuple(operands), (node.raw, *seen)
+        for at, x in enumerate(operands):  # The result needs a gradient if it can pass one on.
+            if isinstance(x, Node) and x.requires_grad and self.has_rule(at):
+                node.requires_grad = True
+                break
         return node
 
-    def has_rule(self, position: int) -> bool:
-        return self.rules[position] is not None
+    def on_scalars(self, a: Operand, b: Operand) -> Value:
+        """Do as `record` does, but faster, for two operands that are each a `Value` or a number."""
+        node = object.__new__(Value)
+        if type(a) is Value:
+            node.a, node.seen_a, node.requires_grad = a, a.raw, a.requires_grad
+        else:
+            node.a, node.seen_a, node.requires_grad = float(a), float(a), False
+        if type(b) is Value:
+            node.b, node.seen_b = b, b.raw
+            node.requires_grad = node.requires_grad or b.requires_grad
+        else:
+            node.b = node.seen_b = float(b)
+        try:
+            node.raw = node.seen_y = self.scalar(node.seen_a, node.seen_b)  # type: ignore[misc]
+        except (ArithmeticError, ValueError):
+            node.raw = node.seen_y = self.forward(node.seen_a, node.seen_b)
+        node.op, node.settings, node.serial = self, NO_SETTINGS, next(serials)
+        node.raw_grad = node.label = node.operand_tuple = node.seen_tuple = None
+        node.was_passed = False
+        return node
 
-    def chain_rule(
-        self, gradient: Operand, values: Sequence[Operand], settings: Any, positions: list[int]
-    ) -> list[Operand]:
-        """The *share* of each operand at these `positions`: what this op adds to its gradient.
+    def forward(self, *values: Operand, **settings: object) -> Operand:
+        """Compute on numbers. As in NumPy, the result is NaN or ∞ where Python would raise."""
+        for value in values:
+            if type(value) is not float:
+                return self.quietly(values, settings)
+        if self.scalar is not None:
+            try:
+                return self.scalar(*values, **settings)
+            except (ArithmeticError, ValueError):
+                pass
+        result = self.quietly(values, settings)
+        return result if np.ndim(result) else float(result)
 
-        `gradient` is ∂L/∂y, where y is this op's result and L the node that backward started from.
-        `values` are (y, *operands).
-        """
-        if self.elementwise:
-            # ∂L/∂a = ∂L/∂y × ∂y/∂a. "chain" is multiplication in which 0 × ∞ is 0, not NaN. So in
-            # L = 0 * sqrt(x) at x = 0, where sqrt's slope is infinite, x still gets 0.
-            return [OPS["chain"](gradient, self.rules[at](*values)) for at in positions]
-        return [self.rules[at](gradient, *values, **settings) for at in positions]
+    @np.errstate(all="ignore")
+    def quietly(self, values: Sequence[Operand], settings: Settings) -> Operand:
+        return self.array(*values, **settings)
+
+    def has_rule(self, at: int) -> bool:
+        return self.variadic or (at < len(self.rules) and self.rules[at] is not None)
+
+    def apply(self, operands: Sequence[Operand], settings: Settings) -> Operand:
+        return self(*operands, **settings)
+
+    __repr__: Function = lambda self: f"<op {self.name}>"
+    __deepcopy__: Function = lambda self, memo: self
+    __reduce__ = from_table("pickle an op")
 
 
-def raw(operand: Operand) -> Any:
+thread, serials, gradient_lock = ThreadState(), itertools.count(), threading.Lock()
+SCALARS = {Value, float, int}
+NO_SETTINGS: Settings = {}
+
+
+def is_plain(x: Operand) -> bool:
+    """Whether this is a `Value` for which the package has nothing to check."""
+    return type(x) is Value and thread.is_ordinary
+
+
+def raw(operand: Operand) -> Operand:
     """The numbers in a node or a constant."""
     return operand.raw if isinstance(operand, Node) else operand
 
 
-def snapshot(operand: Operand) -> Any:
-    """An operand's numbers, kept safe for the rules, since a user may change an array meanwhile.
-
-    A float cannot change, and nor can a result's array, which `new_node` makes read-only.
-    """
-    value = raw(operand)
-    is_read_only = isinstance(operand, Tensor) and not value.flags.writeable
-    return value if type(value) is float or is_read_only else value.copy()
+def filled(like: Operand, fill: Operand) -> Operand:
+    """Make numbers with the shape and dtype of `like`."""
+    like = raw(like)
+    return float(fill) if type(like) is float else np.full(like.shape, fill, like.dtype)
 
 
-def new_node(result: Any) -> Node:
-    """A `Value` or a `Tensor` around an op's result."""
+def new_node(result: Operand) -> Node:
+    """Put an op's result into a `Value` or a read-only `Tensor`, with no check of the data."""
     if type(result) is not float:
         result = np.asarray(result)
         result.setflags(write=False)
-    # core/ makes Value(...) check users' input. A blank object that we then fill skips the checks.
     node: Node = object.__new__(Value if type(result) is float else Tensor)
-    Node.__init__(node, result, requires_grad=False)
+    Node.__init__(node, result, None, False)
     return node
 
 
 def topological_order(roots: Iterable[Operand]) -> list[Node]:
-    """The roots and all that they were computed from, each node after its operands.
+    """List the roots and all that they were computed from, each node after its operands.
 
-    A node is always made after its operands, so we need only find the nodes and sort them by
-    serial.
+    A node is always made after its operands, so we need only find the nodes and sort their serials.
     """
     found = {root.serial: root for root in roots if isinstance(root, Node)}
     pending = list(found.values())
-    while pending:  # a loop, where recursion would overflow on a long chain
+    while pending:  # This is a loop because recursion would overflow on a long chain.
         for operand in pending.pop().operands:
             if isinstance(operand, Node) and operand.serial not in found:
                 found[operand.serial] = operand
@@ -185,43 +331,183 @@ def topological_order(roots: Iterable[Operand]) -> list[Node]:
 class Backward:
     """Backpropagation through the nodes whose gradient is wanted, given in topological order."""
 
-    def __init__(self, order: Sequence[Node]) -> None:
-        self.order, self.wanted = order, set(order)
+    def __init__(self, order: Sequence[Node], gathers_parts: bool = False) -> None:
+        self.order, self.wanted, self.gathers_parts = order, set(order), gathers_parts
 
-    @np.errstate(all="ignore")  # an infinite slope is no error, so NumPy need not warn of it
+    @np.errstate(all="ignore")  # An infinite slope is no error, so NumPy need not warn of it.
     def run(self, seeds: dict[Node, Operand]) -> dict[Node, Operand]:
-        """From the gradients of the last nodes, those of all the nodes that lead to them."""
+        """From the gradients of the last nodes, find those of all the nodes that lead to them."""
         gradients = dict(seeds)
+        parts: dict[Node, list[Node]] = {}
         # In reverse order a node comes after all that use it, so its gradient is complete by then.
         for node in reversed(self.order):
-            if node.op is not None and node in gradients:
-                for operand, share in self.shares(node, gradients[node]):
-                    # An operand that is used several times gets a share from each use. They add.
-                    earlier = gradients.get(operand)
-                    gradients[operand] = share if earlier is None else earlier + share
+            if node in parts:
+                gradients[node] = parts[node][0].op.gather(node, parts[node], gradients)
+            if node.op is None or node not in gradients:
+                continue
+            # The contribution of x[3] is mostly zeros, so all such parts of x go back in one step.
+            if node.op.gather and self.gathers_parts:
+                parts.setdefault(node.operands[0], []).append(node)
+                continue
+            for operand, contribution in self.shares(node, gradients[node]):
+                # An operand that is used several times gets a contribution from each use.
+                earlier = gradients.get(operand)
+                gradients[operand] = contribution if earlier is None else earlier + contribution
         return gradients
 
-    def shares(self, node: Node, gradient: Operand) -> Iterable[tuple[Node, Operand]]:
-        """The operands of `node`, each with what it gets of the node's gradient."""
-        positions = [
-            at
-            for at, x in enumerate(node.operands)
-            if isinstance(x, Node) and x in self.wanted and node.op.has_rule(at)
-        ]
-        values = self.values(node)
-        shares = node.op.chain_rule(gradient, values, node.settings, positions)
-        for at, share in zip(positions, shares):
-            # NumPy stretches an operand to fit the other, as it does a bias over many rows. Each
-            # copy is one more use, so "unbroadcast" sums the share back to the operand's shape:
-            # a share of shape (2, 3), for an operand of shape (3,), becomes share.sum(axis=0).
-            operand_value = values[1 + at]  # the result comes first
-            yield node.operands[at], OPS["unbroadcast"](share, operand_value)
+    def shares(self, node: Node, g: Operand) -> Iterable[tuple[Node, Operand]]:
+        """Apply the chain rule: from g = ∂L/∂node, find the contribution to each ∂L/∂operand."""
+        op, values, found = node.op, self.values(node), []
+        if op.variadic:
+            every = zip(node.operands, values[1:], op.rules[0](g, *values, **node.settings))
+            wanted = (one for one in every if isinstance(one[0], Node) and one[0] in self.wanted)
+            return [(x, self.fitted(contribution, value)) for x, value, contribution in wanted]
+        for x, value, rule in zip(node.operands, values[1:], op.rules):
+            if rule is None or not isinstance(x, Node) or x not in self.wanted:
+                continue
+            if not op.elementwise:
+                found.append((x, self.fitted(rule(g, *values, **node.settings), value)))
+                continue
+            try:
+                slope = rule(*values)
+            except ArithmeticError:  # Python raises on 1 / 0.0, where NumPy gives the ∞ we want.
+                slope = rule(*(np.array([v]) if type(v) is float else v for v in values))
+            # ∂L/∂x = g × slope. Here 0 × ∞ is 0, so `0 * x**0.5` has slope 0 at 0, and not NaN.
+            if type(g) is type(slope) is type(value) is float:
+                found.append((x, g * slope if g and slope else 0.0))
+            else:
+                is_one = type(slope) is float and slope == 1.0
+                found.append((x, self.fitted(g if is_one else chain(g, slope), value)))
+        return found
 
     def values(self, node: Node) -> Sequence[Operand]:
-        """What the rules are given, as (result, *operands): here, plain numbers.
+        """Say what the rules are given, as (result, *operands). Here it is plain numbers.
 
-        A subclass in core/gradients.py gives them the nodes instead. A rule's `g @ b.T` then makes
-        a new node, as any `@` on nodes does. So the gradient comes out as a node too, with a graph
-        of its own, and running backward on that graph gives second derivatives.
+        A subclass gives them the nodes instead. A rule then makes new nodes, as any arithmetic on
+        nodes does. So the gradient has a graph of its own, which gives second derivatives.
         """
         return node.seen
+
+    fitted = staticmethod(lambda contribution, like: unbroadcast(contribution, like))
+
+
+def unbroadcast(contribution: Operand, like: Operand) -> Operand:
+    """Give a contribution the shape and dtype of its operand, `like`.
+
+    NumPy stretches an operand to fit the other, as it does a bias over many rows. Each copy is one
+    more use, so a contribution of shape (2, 3) to an operand of shape (3,) is summed over axis 0.
+    """
+    a, b = raw(contribution), raw(like)
+    if type(a) is float or type(b) is float:
+        return contribution if type(a) is type(b) else sum_to(contribution, like)
+    return contribution if a.shape == b.shape and a.dtype == b.dtype else sum_to(contribution, like)
+
+
+def _sum_to(x: Operand, like: Operand) -> Operand:
+    shape, added = np.shape(like), np.ndim(x) - np.ndim(like)
+    axes = tuple(at for at, n in enumerate(np.shape(x)) if at < added or n != shape[at - added])
+    x = np.add.reduce(x, axes).reshape(shape) if axes else x
+    return float(x) if type(like) is float else np.asarray(x, like.dtype)
+
+
+def _chain(a: Operand, b: Operand) -> Operand:
+    product = a * b
+    has_nan = math.isnan(np.vdot(product, product))  # This is the quickest way to look.
+    return np.where((a == 0) | (b == 0), 0, product) if has_nan else product
+
+
+def _chain_matmul(a: Operand, b: Operand) -> Operand:
+    product = a @ b
+    if not math.isnan(np.vdot(product, product)):
+        return product
+    left, right = np.atleast_2d(a), b if b.ndim > 1 else b[:, None]
+    terms = (_chain(left[..., [k]], right[..., [k], :]) for k in range(left.shape[-1]))
+    return np.reshape(sum(terms), product.shape)
+
+
+def _to_left(g: Operand, y: Operand, a: Operand, b: Operand) -> Operand:
+    if b.ndim == 1:
+        return chain(g, b) if a.ndim == 1 else chain_matmul(g[..., None], b[None])
+    if a.ndim == 1:
+        return chain_matmul(b, g) if b.ndim == 2 else chain_matmul(g[..., None, :], b.mT)
+    return chain_matmul(g, b.mT)
+
+
+def _to_right(g: Operand, y: Operand, a: Operand, b: Operand) -> Operand:
+    if a.ndim == 1:
+        return chain(a, g) if b.ndim == 1 else chain_matmul(a[..., None], g[..., None, :])
+    return chain(a, g[..., None]) if b.ndim == 1 and a.ndim > 2 else chain_matmul(a.mT, g)
+
+
+def with_axes_kept(reduced: Operand, x: Operand, axis: tuple[int, ...], keepdims: bool) -> Operand:
+    """Shape a sum of `x`, or its gradient, so that it broadcasts against `x`."""
+    if keepdims or axis == tuple(range(len(axis))):
+        return reduced
+    return reduced[tuple(None if at in axis else slice(None) for at in range(x.ndim))]
+
+
+def raised(base: Operand, exponent: Operand) -> Operand:
+    """`base ** exponent`. A square has an op of its own, which is quicker and prints better."""
+    if isinstance(exponent, int | float) and exponent == 2:
+        return square(base)
+    return power.infix(base, exponent) if isinstance(base, Node) else power(base, exponent)
+
+
+def _op(name: str, array: Function, scalar: Function | None, *rules: Function | None) -> Op:
+    OPS[name] = Op(name, array, rules, elementwise=scalar is not None, scalar=scalar)
+    return OPS[name]
+
+
+# fmt: off
+OPS: dict[str, Op] = {}  # This is the catalogue of ops, by name.
+add = _op("add", np.add, operator.add, lambda y, a, b: 1.0, lambda y, a, b: 1.0)
+subtract = _op("subtract", np.subtract, operator.sub, lambda y, a, b: 1.0, lambda y, a, b: -1.0)
+multiply = _op("multiply", np.multiply, operator.mul, lambda y, a, b: b, lambda y, a, b: a)
+divide = _op("divide", np.divide, operator.truediv, lambda y, a, b: 1.0 / b, lambda y, a, b: -y / b)
+negative = _op("negative", np.negative, operator.neg, lambda y, x: -1.0)
+square = _op("square", np.square, lambda x: x * x, lambda y, x: 2.0 * x)
+power = _op("power", np.power, math.pow,
+            lambda y, a, b: chain(b, raised(a, b - 1.0)), lambda y, a, b: chain(y, log(a)))
+log = _op("log", np.log, math.log, lambda y, x: 1.0 / x)
+tanh = _op("tanh", np.tanh, math.tanh, lambda y, x: 1.0 - square(y))
+matmul = _op("matmul", np.matmul, None, _to_left, _to_right)
+total = _op("sum", np.add.reduce, None,
+            lambda g, y, x, **over: broadcast(with_axes_kept(g, x, **over), x))
+# The backward pass computes with these four. They are ops too, for the sake of second derivatives.
+chain = _op("chain", _chain, lambda a, b: a * b if a and b else 0.0, *multiply.rules)
+chain_matmul = _op("chain_matmul", _chain_matmul, None, *matmul.rules)
+broadcast = _op("broadcast", lambda x, like: filled(like, x), None, lambda g, y, x, like: g, None)
+sum_to = _op("unbroadcast", _sum_to, None, lambda g, y, x, like: broadcast(g, x), None)
+# fmt: on
+
+
+def _sum(x: Node, axis: int | None = None, *, keepdims: bool = False) -> Operand:
+    axes = np.arange(len(x.shape))[... if axis is None else np.ravel(axis)]
+    return total(x, axis=tuple(sorted(axes.tolist())), keepdims=keepdims)
+
+
+def _call(op: Op, operands: Sequence[Operand], settings: Settings) -> Operand:
+    """Run an op on copies of its operands, so that a later change to an array does no harm."""
+    seen = [raw(x) if type(raw(x)) is float else np.array(raw(x), float) for x in operands]
+    if any(isinstance(x, Node) for x in operands):
+        return op.record(operands, seen, settings)
+    return op.forward(*seen, **settings)
+
+
+def _start(node: Node, data: Operand, dtype: DTypeLike | None) -> None:
+    node.raw = float(data) if dtype is float else np.array(data, dtype or float)
+
+
+# The package fills in the other methods: `relu`, `reshape`, indexing, NumPy's functions and so on.
+METHODS: dict[str, Function] = {
+    "sum": _sum, "__repr__": lambda x: f"{type(x).__name__}({x.raw})", "__eq__": operator.is_,
+    "__iadd__": operator.add, "__isub__": operator.sub, "__imul__": operator.mul,
+    "__array_ufunc__": lambda x, ufunc, method, *operands: OPS[ufunc.__name__](*operands),
+    "__getattr__": object.__getattribute__,
+}  # fmt: skip
+# These handle arrays and users' data. The package puts in versions that accept more, and explain
+# mistakes. They hold no mathematics: every op still ends in `Op.record` or `Op.forward`.
+HOOKS: dict[str, Function] = {
+    "call": _call, "operator": lambda op, a, b: op(a, b), "start": _start, "floats": np.asarray,
+    "read": getattr, "assign": filled, "check_backward": lambda root, seed, *rest: seed,
+}  # fmt: skip

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import traceback
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -15,23 +14,23 @@ from autograd_lite.engine import Backward, Node, Operand
 _LIBRARIES = {"autograd_lite", "nn", "numpy", "contextlib"}
 
 
-def check_forward(node: Node, op_name: str, operands: Sequence[Any]) -> None:
+def check_forward(node: Node, op_name: str, operands: Sequence[Operand]) -> None:
     assert mode.origins is not None
     mode.origins[node] = _users_line()
     _check(node.raw, op_name, operands, node)
 
 
 class Watched(Backward):
-    """A backward pass that stops at the first share which is not finite."""
+    """A backward pass that stops at the first contribution which is not finite."""
 
-    def shares(self, node: Node, gradient: Operand) -> Iterable[tuple[Node, Operand]]:
-        _check(gradient, f"The gradient that reaches {node.op.name}", node.seen[1:], node)
-        for operand, share in super().shares(node, gradient):
-            _check(share, f"The gradient of {node.op.name}", node.seen[1:], node)
-            yield operand, share
+    def shares(self, node: Node, g: Operand) -> Iterable[tuple[Node, Operand]]:
+        _check(g, f"The gradient that reaches {node.op.name}", node.seen[1:], node)
+        for operand, contribution in super().shares(node, g):
+            _check(contribution, f"The gradient of {node.op.name}", node.seen[1:], node)
+            yield operand, contribution
 
 
-def _check(result: Any, what: str, operands: Sequence[Any], node: Node) -> None:
+def _check(result: Operand, what: str, operands: Sequence[Operand], node: Node) -> None:
     bad = ~np.isfinite(result)
     if bad.any():
         place = f" in entry {np.argwhere(bad)[0].tolist()}" if bad.ndim else ""

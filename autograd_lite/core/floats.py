@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from decimal import Decimal
 from numbers import Real
 from typing import Any, TypeAlias
@@ -11,10 +11,13 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from autograd_lite.core.overwriting import refuse_if_overwritten
 from autograd_lite.engine import OPS, Node, Operand, raw
+from autograd_lite.engine import filled as filled
 
 Array: TypeAlias = NDArray[Any]
 Shape: TypeAlias = tuple[int, ...]
+AxisArgument: TypeAlias = int | Sequence[int] | None  # None stands for all the axes.
 
 FLOAT32, FLOAT64 = np.dtype("float32"), np.dtype("float64")
 FLOATS = (FLOAT32, FLOAT64)
@@ -26,7 +29,7 @@ CUT_BY_ARRAY = (
 )
 
 
-def as_floats(data: Any, dtype: DTypeLike | None = None, what: str = "data") -> Array:
+def as_floats(data: Operand, dtype: DTypeLike | None = None, what: str = "data") -> Array:
     """Return `data` as a float array, which may share its memory. Only float32 stays narrow."""
     if dtype is not None and np.dtype(dtype) not in FLOATS:
         raise TypeError(f"dtype must be float32 or float64, not {np.dtype(dtype)}.")
@@ -35,7 +38,7 @@ def as_floats(data: Any, dtype: DTypeLike | None = None, what: str = "data") -> 
     if hasattr(data, "toarray"):
         raise TypeError(f"{what} is a sparse matrix, but must be dense. Give it .toarray().")
     if isinstance(data, Node):
-        data.__array__(FLOAT64)  # type: ignore[attr-defined]  # it refuses, and says why
+        data.__array__(FLOAT64)  # It refuses, and says why.
     try:
         array = np.asarray(data)
     except ValueError as error:
@@ -47,19 +50,19 @@ def as_floats(data: Any, dtype: DTypeLike | None = None, what: str = "data") -> 
             if isinstance(entry, Node):
                 as_floats(entry)
             if array.dtype.kind in "mM" or not isinstance(entry, Real | Decimal | np.bool_):
-                mend = "Give real numbers."
+                fix = "Give real numbers."
                 if array.dtype.kind == "c":
-                    mend += " Hold real and imaginary parts as two arrays."
+                    fix += " Hold real and imaginary parts as two arrays."
                 raise TypeError(
                     f"{what} is not numeric: it holds the {type(entry).__name__} "
-                    f"{reprlib.repr(entry)}{f' at {list(place)}' if place else ''}. {mend}"
+                    f"{reprlib.repr(entry)}{f' at {list(place)}' if place else ''}. {fix}"
                 )
     if dtype is None:
         dtype = FLOAT32 if array.dtype == FLOAT32 else FLOAT64
     return array.astype(dtype, copy=False)
 
 
-def holds_nodes(data: Any) -> bool:
+def holds_nodes(data: object) -> bool:
     if isinstance(data, list | tuple):
         return any(type(item) is not float and holds_nodes(item) for item in data)
     if isinstance(data, np.ndarray):
@@ -67,9 +70,10 @@ def holds_nodes(data: Any) -> bool:
     return isinstance(data, Node)
 
 
-def as_operand(data: Any) -> Operand:
+def as_operand(data: Operand) -> Operand:
     """`data` as a node, a float or a float array."""
     if isinstance(data, Node):
+        refuse_if_overwritten(data)
         return data
     if isinstance(data, int | float):
         return float(data)
@@ -81,14 +85,14 @@ def as_operand(data: Any) -> Operand:
     return array if array.ndim or isinstance(data, np.ndarray) else float(array)
 
 
-def as_operands(data: tuple[Any, ...]) -> tuple[Operand, ...]:
+def as_operands(data: Sequence[object]) -> tuple[Operand, ...]:
     """Convert several at once. Masks, integers and lists take the dtype of the float arrays."""
     operands = [as_operand(item) for item in data]
     loose = {
         position
         for position, item in enumerate(data)
         if type(operands[position]) is np.ndarray
-        and not (hasattr(item, "dtype") and item.dtype.kind == "f")
+        and getattr(getattr(item, "dtype", None), "kind", None) != "f"
     }
     if loose:
         dtype = common_dtype(raw(x) for at, x in enumerate(operands) if at not in loose)
@@ -97,28 +101,19 @@ def as_operands(data: tuple[Any, ...]) -> tuple[Operand, ...]:
     return tuple(operands)
 
 
-def common_dtype(values: Any) -> np.dtype[Any]:
+def common_dtype(values: Iterable[Operand]) -> np.dtype[np.floating[Any]]:
     """The dtype that these values combine to. Python floats follow the arrays, as in NumPy."""
     dtypes = {value.dtype for value in values if type(value) is not float}
     return FLOAT32 if dtypes == {FLOAT32} else FLOAT64
 
 
-def form(value: Any) -> Any:
+def form(value: Operand) -> Hashable:
     """What two values share if one can stand in for the other: both floats, or shape and dtype."""
     return None if type(value) is float else (value.shape, value.dtype)
 
 
 def shape_of(x: Operand) -> tuple[int, ...]:
     return getattr(x, "shape", ())
-
-
-def filled(like: Operand, fill: Any) -> Any:
-    """A constant with the shape and dtype of `like`."""
-    if type(like := raw(like)) is float:
-        return float(fill)
-    result = np.empty(like.shape, like.dtype)
-    result[...] = fill
-    return result
 
 
 def nodes_among(operands: Iterable[Operand]) -> list[Any]:
@@ -138,7 +133,7 @@ def rounded(number: float, digits: int = 6, decimals: int | None = None) -> str:
     return f"{round(float(number), decimals) + 0.0:.{decimals}f}"
 
 
-def abridged(value: Any, digits: int = 6, decimals: int | None = None, edge: int = 2) -> str:
+def abridged(value: Operand, digits: int = 6, decimals: int | None = None, edge: int = 2) -> str:
     """A number, or the corners of an array, on one line."""
     text = np.array2string(
         np.asarray(value, dtype=float),

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 # Each key is the name of an attribute, a function or a keyword argument that we do not have.
 HINTS = {
     # PyTorch's tensors
@@ -95,3 +97,10 @@ def hint(name: str) -> str:
 def missing(owner: str, name: str) -> AttributeError:
     """The error for an attribute that `owner` does not have."""
     return AttributeError(f"{owner} has no attribute {name!r}.{hint(name)}")
+
+
+def refuse_hinted(function: str, options: Iterable[str]) -> None:
+    """Raise an error for a keyword argument that is another library's spelling."""
+    for name in options:
+        if name in HINTS:
+            raise TypeError(f"{function} takes no argument {name!r}.{hint(name)}")

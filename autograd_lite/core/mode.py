@@ -5,9 +5,11 @@ from __future__ import annotations
 import functools
 import inspect
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from typing import Any
+
+from autograd_lite.engine import Function, Node, thread
 
 
 class TraceError(TypeError):
@@ -15,60 +17,76 @@ class TraceError(TypeError):
 
 
 class _Mode(threading.local):
-    recording = True  # ops add to the graph
-    tracing: Any = False  # the graph will be reused on other numbers, so none may be seen
-    nested = False  # a transform is running, and may differentiate what an inner one returns
-    in_a_model = False  # a transform returns nodes if its function uses any from outside
-    origins: dict[Any, str] | None = None  # under detect_anomaly, the line that made each node
-    most_entries = 10_000  # of a Tensor that np.array takes apart, into one node an entry
-    ordinary = True  # recording, with no anomaly check: one flag for the fast path to read
+    recording = True  # Ops add to the graph.
+    tracing: Any = False  # The graph will be reused on other numbers, so none may be seen.
+    nested = False  # A transform is running, and may differentiate what an inner one returns.
+    in_a_model = False  # A transform returns nodes if its function uses any from outside.
+    updating = False  # The user asked for no_grad here, so `+=` changes a leaf in place.
+    replaying = False  # Rules are reading a finished graph, in which nothing counts as overwritten.
+    origins: dict[Node, str] | None = None  # Under detect_anomaly, this says who made each node.
+    most_entries = 10_000  # np.array takes apart a Tensor of up to this size, into a node an entry.
+    at_exit: list[Callable[[], None]] | None = None  # These run when a model or a trace returns.
 
 
 mode = _Mode()
-switches: list[None] = []  # one for each that is open in any thread: quicker to read than `mode`
 
 
 @contextmanager
-def switch(**flags: Any) -> Iterator[None]:
+def switch(**flags: object) -> Iterator[None]:
     """Set some of this thread's flags for the length of a `with` block."""
-    before = dict(vars(mode))
-    switches.append(None)
+    before, was_ordinary = dict(vars(mode)), thread.is_ordinary
+    at_exit: list[Callable[[], None]] = []
+    if flags.get("in_a_model") or flags.get("tracing"):
+        flags["updating"] = False
+        if mode.at_exit is None:
+            flags["at_exit"] = at_exit
     try:
         vars(mode).update(flags)
-        mode.ordinary = mode.recording and mode.origins is None
+        thread.is_ordinary = mode.recording and not mode.tracing and mode.origins is None
         yield
     finally:
         vars(mode).clear()
         vars(mode).update(before)
-        switches.pop()
+        thread.is_ordinary = was_ordinary
+        for action in reversed(at_exit):
+            action()
 
 
 class no_grad:
-    """Compute without recording, in this thread. Results are constants. It also decorates."""
+    """Compute without recording, in this thread. Use it with `with`, or as a decorator.
 
-    def __new__(cls, function: Any = None) -> Any:
+    Results are constants, and an augmented assignment changes a leaf in place.
+
+    >>> w = ag.Tensor([2.0, 4.0])
+    >>> with ag.no_grad():
+    ...     w *= 0.5
+    >>> w.data
+    array([1., 2.])
+    """
+
+    def __new__(cls, function: Function | None = None) -> Any:
         new = super().__new__(cls)
         return new if function is None else new(function)
 
     def __enter__(self) -> None:
-        self._switch = switch(recording=False)
+        self._switch = switch(recording=False, updating=True)
         self._switch.__enter__()
 
-    def __exit__(self, *error: Any) -> None:
+    def __exit__(self, *error: object) -> None:
         self._switch.__exit__(None, None, None)
 
-    def __call__(self, function: Any) -> Any:
+    def __call__(self, function: Function) -> Function:
         if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
             raise TypeError(
                 "no_grad cannot decorate an async function, since other tasks share its thread. "
                 "Use `with no_grad():` inside it, around code that does not await."
             )
 
-        def whole(*args: Any, **kwargs: Any) -> Any:
+        def whole(*args: object, **kwargs: object) -> object:
             with no_grad():
                 return function(*args, **kwargs)
 
-        def piecemeal(*args: Any, **kwargs: Any) -> Any:
+        def piecemeal(*args: object, **kwargs: object) -> Generator[object, object, object]:
             """A generator's body runs in pieces, and its caller's code runs between them."""
             generator = function(*args, **kwargs)
             resume, sent = generator.send, None
@@ -90,7 +108,13 @@ class no_grad:
 
 @contextmanager
 def detect_anomaly() -> Iterator[None]:
-    """Raise `FloatingPointError` at the first NaN or infinity, forward or backward."""
+    """Raise `FloatingPointError` at the first NaN or infinity, forward or backward.
+
+    >>> with ag.detect_anomaly():
+    ...     ag.log(ag.Value(-1.0))
+    Traceback (most recent call last):
+    FloatingPointError: log gave nan, from the operand(s) -1, at ...
+    """
     with switch(origins={}):
         yield
 

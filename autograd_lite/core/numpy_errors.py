@@ -1,4 +1,4 @@
-"""Mistakes with nodes that NumPy words itself, without consulting us. We add the mend."""
+"""Mistakes with nodes that NumPy words itself, without consulting us. We add the fix."""
 
 from __future__ import annotations
 

@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Hashable, Iterable, Iterator, Sized
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sized
+from typing import Any, TypeAlias
+
+Tree: TypeAlias = Any  # It is a leaf, or a list, tuple or dict of trees.
+# A leaf's layout is None. A container's is its type, any keys, and the layouts of its items.
+Layout: TypeAlias = "tuple[type, tuple[Hashable, ...] | None, tuple[Layout, ...]] | None"
 
 
-def flatten(tree: Any) -> tuple[list[Any], Any]:
+def flatten(tree: Tree) -> tuple[list[Tree], Layout]:
     """The leaves in order, and a layout from which `unflatten` rebuilds the tree."""
-    leaves: list[Any] = []
+    leaves: list[Tree] = []
     return leaves, _take_apart(tree, leaves)
 
 
-def unflatten(layout: Any, leaves: Iterable[Any]) -> Any:
+def unflatten(layout: Layout, leaves: Iterable[Tree]) -> Tree:
     return _put_together(layout, iter(leaves))
 
 
-def parts_like(tree: Any, layout: Any, complaint: str) -> list[Any]:
+def parts_like(tree: Tree, layout: Layout, complaint: str) -> list[Tree]:
     """The part of `tree` for each leaf of `layout`. A part may be a list, standing for an array."""
     if layout is None:
         return [tree]
@@ -31,7 +35,7 @@ def parts_like(tree: Any, layout: Any, complaint: str) -> list[Any]:
     return [x for item, child in zip(tree, children) for x in parts_like(item, child, complaint)]
 
 
-def paths(tree: Any) -> list[str]:
+def paths(tree: Tree) -> list[str]:
     """How each leaf is reached, such as `['w'][0]`."""
     if not isinstance(tree, list | tuple | dict):
         return [""]
@@ -39,7 +43,7 @@ def paths(tree: Any) -> list[str]:
     return [f"[{key!r}]{rest}" for key, item in items for rest in paths(item)]
 
 
-def parameter_names(f: Any, count: int) -> list[str]:
+def parameter_names(f: Callable[..., object], count: int) -> list[str]:
     """What `f` calls its first `count` arguments."""
     try:
         names = list(inspect.signature(f).parameters)
@@ -48,7 +52,7 @@ def parameter_names(f: Any, count: int) -> list[str]:
     return (names + ["x"] * count)[:count]
 
 
-def _take_apart(tree: Any, leaves: list[Any]) -> Hashable:
+def _take_apart(tree: Tree, leaves: list[Tree]) -> Layout:
     if isinstance(tree, (list, tuple)):
         if len(tree) > 8 and set(map(type, tree)) == {float}:  # a scalar net's many weights
             leaves += tree
@@ -60,7 +64,7 @@ def _take_apart(tree: Any, leaves: list[Any]) -> Hashable:
     return None
 
 
-def _put_together(layout: Any, leaves: Iterator[Any]) -> Any:
+def _put_together(layout: Layout, leaves: Iterator[Tree]) -> Tree:
     if layout is None:
         return next(leaves)
     kind, keys, children = layout

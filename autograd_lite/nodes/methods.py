@@ -2,214 +2,278 @@
 
 from __future__ import annotations
 
+import math
 import operator
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any, NoReturn, TypeVar
+from typing import NoReturn
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from autograd_lite.core.floats import FLOAT64, as_floats
-from autograd_lite.core.mode import mode
+from autograd_lite.core.hints import missing, refuse_hinted
+from autograd_lite.core.mode import TraceError, mode
 from autograd_lite.core.trees import flatten, unflatten
-from autograd_lite.engine import Function, Node, Operand, Tensor, raw
+from autograd_lite.engine import (
+    HOOKS,
+    METHODS,
+    SCALARS,
+    Function,
+    Node,
+    Op,
+    Operand,
+    Settings,
+    Tensor,
+    matmul,
+    raw,
+)
 from autograd_lite.ops import FUNCTIONS
-from autograd_lite.ops.piecewise import integers, not_equal, numpy_type, retyped
+from autograd_lite.ops.arithmetic import identity
+from autograd_lite.ops.comparisons import integers, not_equal, numpy_type, retyped
+from autograd_lite.ops.linalg import product
+from autograd_lite.ops.piecewise import remainder
+from autograd_lite.ops.record import F
 
-T = TypeVar("T")
-
-_REDUCTIONS = ("sum", "mean", "prod", "max", "min")
-# Operands that we take, or refuse with a reason.
+# We take these operands, or refuse them with a reason. Any other gets its turn to answer.
 _KNOWN = (Node, float, int, np.ndarray, list, tuple, Fraction, Decimal, complex, str, type(None))
+_STEMS = {
+    "add": "add", "subtract": "sub", "multiply": "mul", "divide": "truediv", "power": "pow",
+    "matmul": "matmul", "remainder": "mod",
+}  # fmt: skip
+# These methods are our functions of the same names.
+_OURS = """
+    exp log log1p expm1 sqrt square abs clip sin cos tan sinh cosh arcsin arccos arctan sigmoid
+    softplus step relu leaky_relu elu logsumexp softmax log_softmax norm detach
+"""
+# These take NumPy's arguments. On an array of nodes, np.log2 and its kin call each entry's method.
+_NUMPYS = """
+    sum mean prod max min var std dot ravel squeeze swapaxes repeat diagonal trace cumsum argmax
+    argmin argsort any all take cumprod round exp2 log2 log10 fabs arcsinh arccosh arctanh deg2rad
+    rad2deg hypot radians degrees arctan2 conj conjugate copy real
+"""
 
 
-def extends(target: type) -> Callable[[T], T]:
-    """Give the methods of the decorated class to `target`, a class of the engine."""
+def method(*names: str) -> Callable[[F], F]:
+    """Put the decorated function into the engine's table of methods."""
 
-    def attach(methods: T) -> T:
-        for name, member in vars(methods).items():
-            if name not in ("__module__", "__doc__", "__dict__", "__weakref__", "__annotations__"):
-                setattr(target, name, member)
-        return methods
+    def enter(function: F) -> F:
+        METHODS.update(dict.fromkeys(names, function))
+        return function
 
-    return attach
+    return enter
 
 
-def _method(name: str) -> Function:
-    def method(self: Node, *args: Any, **kwargs: Any) -> Any:
-        return FUNCTIONS[name](self, *args, **kwargs)
-
-    method.__doc__ = f"The same as `{name}(self, ...)`."
-    return method
-
-
-def _array_method(name: str) -> Function:
-    """A method that arrays have too, and so takes NumPy's arguments."""
-
-    def method(self: Node, *args: Any, **kwargs: Any) -> Any:
-        if len(args) == 2 and name in _REDUCTIONS and isinstance(args[1], int | np.bool_):
-            return FUNCTIONS[name](self, *args, **kwargs)  # x.sum(0, True) means keepdims
-        return getattr(np, name)(self, *args, **kwargs)
-
-    method.__doc__ = f"The same as `np.{name}(self, ...)`."
-    return method
+def _operate(op: Op, a: Operand, b: Operand) -> Operand:
+    """Run `a + b` or the like, for all that the engine does not take as it is."""
+    if not isinstance(b, _KNOWN) and _answers_for_itself(b, f"__r{_STEMS[op.name]}__"):
+        return NotImplemented
+    function = product if op is matmul else op
+    if not mode.tracing:
+        return function(a, b)
+    if numpy_type(a) or numpy_type(b):
+        return typed_as_numpy(function(a, b), getattr(operator, _STEMS[op.name]), (a, b), {})
+    are_scalars = type(a) in SCALARS and type(b) in SCALARS and op.scalar
+    if are_scalars and mode.recording and mode.origins is None:  # A trace may have millions.
+        return op.on_scalars(a, b)
+    return function(a, b)
 
 
-def _operator(name: str, theirs: str, on_arrays: Function | None = None) -> Function:
-    """`self ∘ other`. An object that we do not know gets its turn, through the method `theirs`."""
-
-    def method(self: Node, other: Any) -> Any:
-        if not isinstance(other, _KNOWN) and _answers_for_itself(other, theirs):
-            return NotImplemented
-        result = FUNCTIONS[name](self, other)
-        if on_arrays and mode.tracing and numpy_type(self):
-            return typed_as_numpy(result, on_arrays, (self, other), {})
-        return result
-
-    return method
-
-
-def _arithmetic(
-    name: str, stem: str
-) -> tuple[Callable[[Any, Any], Any], Callable[[Any, Any], Any]]:
-    """The operator, and its reflection."""
-
-    def reflected(self: Node, other: Any) -> Any:
-        result = FUNCTIONS[name](other, self)
-        if mode.tracing and numpy_type(self):
-            return typed_as_numpy(result, getattr(operator, stem), (other, self), {})
-        return result
-
-    return _operator(name, f"__r{stem}__", getattr(operator, stem)), reflected
-
-
-def _answers_for_itself(other: Any, method: str) -> bool:
+def _answers_for_itself(other: object, name: str) -> bool:
     is_array = hasattr(other, "__array__") and getattr(other, "__array_ufunc__", True) is not None
-    return not is_array and hasattr(other, method)
+    return not is_array and hasattr(other, name)
 
 
-def typed_as_numpy(result: Any, function: Function, args: Any, kwargs: Any) -> Any:
+def typed_as_numpy(
+    result: Operand, function: Function, args: Sequence[Operand], options: Settings
+) -> Operand:
     """In a trace all nodes hold floats. Mark those that NumPy would give as bools or integers.
 
     It matters, since NumPy adds two masks as "or". To learn the type, we ask NumPy itself.
     """
-    leaves, layout = flatten((args, kwargs))
+    leaves, layout = flatten((args, options))
     if not any(map(numpy_type, leaves)):
         return result
-    args, kwargs = unflatten(layout, [retyped(raw(x), numpy_type(x)) for x in leaves])
+    args, options = unflatten(layout, [retyped(raw(x), numpy_type(x)) for x in leaves])
     try:
         with np.errstate(all="ignore"):
-            answers = flatten(function(*args, **kwargs))[0]
-    except (TypeError, ValueError, ArithmeticError):  # as for mask − mask, which we allow
+            answers = flatten(function(*args, **options))[0]
+    except (TypeError, ValueError, ArithmeticError):  # NumPy refuses mask − mask, which we allow.
         return result
     results, layout = flatten(result)
     return unflatten(layout, map(_marked, results, answers))
 
 
-def _marked(x: Any, answer: Any) -> Any:
-    kind = np.asarray(answer).dtype.kind if isinstance(x, Node) and not numpy_type(x) else "f"
-    return not_equal(x, 0.0) if kind == "b" else integers(x) if kind == "i" else x
+def _marked(x: Operand, answer: object) -> Operand:
+    if not isinstance(x, Node) or numpy_type(x):
+        return x
+    kind = np.asarray(answer).dtype.kind
+    if kind == "b":
+        return not_equal(x, 0.0)
+    return integers(x) if kind == "i" else x
 
 
-@extends(Node)
-class Methods:
-    raw: Any
-    __pandas_priority__ = 5000  # `series * node` is ours to answer
+def _numpys(name: str) -> Function:
+    def call(x: Node, *args: object, **options: object) -> Operand:
+        refuse_hinted(name, options)
+        return getattr(np, name)(x, *args, **options)
 
-    __add__, __radd__ = _arithmetic("add", "add")
-    __sub__, __rsub__ = _arithmetic("subtract", "sub")
-    __mul__, __rmul__ = _arithmetic("multiply", "mul")
-    __truediv__, __rtruediv__ = _arithmetic("divide", "truediv")
-    __mod__, __rmod__ = _arithmetic("remainder", "mod")
-    __pow__, __rpow__ = _arithmetic("pow", "pow")
-    __matmul__, __rmatmul__ = _arithmetic("matmul", "matmul")
-    __neg__, __pos__, __abs__ = _method("negative"), _method("identity"), _method("abs")
-    __lt__, __le__ = _operator("<", "__gt__"), _operator("<=", "__ge__")
-    __gt__, __ge__ = _operator(">", "__lt__"), _operator(">=", "__le__")
-    __and__ = __rand__ = _operator("&", "__rand__")
-    __or__ = __ror__ = _operator("|", "__ror__")
-    __invert__ = _method("~")
-
-    exp, log, log1p, expm1 = map(_method, ["exp", "log", "log1p", "expm1"])
-    sqrt, square, abs, clip = map(_method, ["sqrt", "square", "abs", "clip"])
-    sin, cos, tan, sinh, cosh, tanh = map(_method, ["sin", "cos", "tan", "sinh", "cosh", "tanh"])
-    arcsin, arccos, arctan = map(_method, ["arcsin", "arccos", "arctan"])
-    sigmoid, softplus, step = map(_method, ["sigmoid", "softplus", "step"])
-    relu, leaky_relu, elu = map(_method, ["relu", "leaky_relu", "elu"])
-    logsumexp, softmax, log_softmax = map(_method, ["logsumexp", "softmax", "log_softmax"])
-    norm, detach = _method("norm"), _method("detach")
-    sum, mean, prod, max, min = map(_array_method, _REDUCTIONS)
-    var, std, dot = map(_array_method, ["var", "std", "dot"])
-    ravel, squeeze, swapaxes = map(_array_method, ["ravel", "squeeze", "swapaxes"])
-    repeat, diagonal, trace, cumsum = map(_array_method, ["repeat", "diagonal", "trace", "cumsum"])
-    argmax, argmin, argsort = map(_array_method, ["argmax", "argmin", "argsort"])
-    any, all, take, cumprod = map(_array_method, ["any", "all", "take", "cumprod"])
-    real, mT = (property(_array_method(name)) for name in ("real", "matrix_transpose"))
-    flatten, round = ravel, _array_method("round")
-    # On an array of nodes, np.log2 and the like call each entry's method of the same name.
-    exp2, log2, log10, fabs = map(_array_method, ["exp2", "log2", "log10", "fabs"])
-    arcsinh, arccosh, arctanh = map(_array_method, ["arcsinh", "arccosh", "arctanh"])
-    deg2rad, rad2deg, hypot = map(_array_method, ["deg2rad", "rad2deg", "hypot"])
-    radians, degrees, arctan2 = map(_array_method, ["radians", "degrees", "arctan2"])
-    conj, conjugate, copy = map(_array_method, ["conj", "conjugate", "copy"])
-
-    def reshape(self: Any, *shape: Any, **options: Any) -> Operand:
-        return np.reshape(self, shape[0] if len(shape) == 1 else shape, **options)
-
-    def transpose(self: Any, *axes: Any) -> Operand:
-        return np.transpose(self, axes[0] if len(axes) == 1 else axes or None)
-
-    @property
-    def T(self) -> Operand:
-        return self.transpose()
-
-    def sort(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise TypeError("A node cannot be sorted in place. Write x = np.sort(x).")
-
-    def astype(self, dtype: Any) -> Operand:
-        return FUNCTIONS["cast"](self, dtype=as_floats(0, dtype).dtype)
-
-    shape: Any = property(lambda self: () if type(self.raw) is float else self.raw.shape)
-    ndim: Any = property(lambda self: len(self.shape))
-    size: Any = property(lambda self: 1 if type(self.raw) is float else self.raw.size)
-
-    @property
-    def dtype(self) -> Any:
-        # On an array of nodes, NumPy's mean, var and std turn their total into a plain number if
-        # it has a dtype. So to them, a scalar node has none.
-        if not self.shape and sys._getframe(1).f_globals.get("__name__") == "numpy._core._methods":
-            raise AttributeError("dtype")
-        return FLOAT64 if type(self.raw) is float else self.raw.dtype
-
-    # Nodes compare by value but hash by identity, so look for one in a set, never in a list.
-    __hash__ = object.__hash__
-
-    def __eq__(self, other: object) -> Any:
-        return FUNCTIONS["=="](self, other) if _is_numeric(other) else NotImplemented
-
-    def __ne__(self, other: object) -> Any:
-        return FUNCTIONS["!="](self, other) if _is_numeric(other) else NotImplemented
+    return call
 
 
-@extends(Tensor)
-class Rows:
-    raw: Any
+def _over_everything(name: str) -> Function:
+    """`loss.sum()` and `loss.mean()` have no arguments for NumPy to read, so they go direct."""
+    general, direct = _numpys(name), FUNCTIONS[name]
 
-    def __getitem__(self, key: Any) -> Any:
-        picked = FUNCTIONS["getitem"](self, key)
-        kind = mode.tracing and numpy_type(self)
-        return _marked(picked, kind()) if kind else picked
+    def call(x: Node, *args: object, **options: object) -> Operand:
+        return general(x, *args, **options) if args or options or mode.tracing else direct(x)
 
-    def __len__(self) -> int:
-        if not self.raw.shape:
-            raise TypeError("This Tensor is a scalar, so it has no length. Use .item().")
-        return len(self.raw)
-
-    def __iter__(self) -> Iterator[Any]:
-        return (self[row] for row in range(len(self)))
+    return call
 
 
-def _is_numeric(other: object) -> bool:
-    return hasattr(other, "__float__") or isinstance(other, list | tuple)
+def _comparison(sign: str, theirs: str) -> Function:
+    def compare(x: Node, other: object) -> Operand:
+        if not isinstance(other, _KNOWN) and _answers_for_itself(other, theirs):
+            return NotImplemented
+        return FUNCTIONS[sign](x, other)
+
+    return compare
+
+
+def _equality(sign: str) -> Function:
+    def compare(x: Node, other: object) -> Operand:
+        is_numeric = hasattr(other, "__float__") or isinstance(other, list | tuple)
+        return FUNCTIONS[sign](x, other) if is_numeric else NotImplemented
+
+    return compare
+
+
+@method("__floordiv__")
+def floor_divide(a: Operand, b: Operand) -> Operand:
+    """Only a traced position or count is an integer, and so can be divided in this way."""
+    kinds = [numpy_type(x) if isinstance(x, Node) else np.asarray(x).dtype.kind for x in (a, b)]
+    if not all(kind in (int, "i") for kind in kinds):
+        raise (TraceError if mode.tracing else TypeError)(
+            "// has no derivative, so a node does not take it. Write (a - a % b) / b, or use .data "
+            "to leave the graph."
+        )
+    return integers((a - remainder(a, b)) / b)
+
+
+@method("reshape")
+def _reshape(x: Node, *shape: Operand, **options: Operand) -> Operand:
+    return np.reshape(x, shape[0] if len(shape) == 1 else shape, **options)
+
+
+@method("transpose", "T")
+def _transpose(x: Node, *axes: Operand) -> Operand:
+    return np.transpose(x, axes[0] if len(axes) == 1 else axes or None)
+
+
+@method("flatten")
+def _flatten(x: Node, order: Operand = "C") -> Operand:
+    """Unlike `ravel`, it never gives a view."""
+    flat = np.ravel(x, order)
+    return typed_as_numpy(identity(flat), np.copy, [flat], {})
+
+
+@method("sort")
+def _sort(x: Node, *args: object, **options: object) -> NoReturn:
+    raise TypeError("A node cannot be sorted in place. Write x = np.sort(x).")
+
+
+@method("astype")
+def _astype(x: Node, dtype: DTypeLike) -> Operand:
+    return FUNCTIONS["cast"](x, dtype=as_floats(0, dtype).dtype)
+
+
+class ScalarDType:
+    """The dtype of a node that holds one number. It is NumPy's in all but its `type`.
+
+    On an array of nodes, np.mean, np.var and np.std end with `total.dtype.type(total / n)`. NumPy's
+    own `type` would turn that node into a plain number, and so cut the graph.
+    """
+
+    def __init__(self, dtype: np.dtype[np.floating]) -> None:
+        self.dtype = dtype  # NumPy's functions take an object with this attribute as that dtype.
+
+    def type(self, number: Operand) -> Operand:
+        return number if isinstance(number, Node) else self.dtype.type(number)
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self.dtype, name)
+
+    def __eq__(self, other: object) -> bool:
+        return bool(self.dtype == other)
+
+    def __hash__(self) -> int:
+        return hash(self.dtype)
+
+    def __reduce__(self) -> tuple[Function, tuple[str]]:
+        return np.dtype, (self.dtype.name,)
+
+    def __repr__(self) -> str:
+        return repr(self.dtype)
+
+    def __str__(self) -> str:
+        return str(self.dtype)
+
+
+@method("dtype")
+def _dtype(x: Node) -> object:
+    dtype = getattr(x.raw, "dtype", FLOAT64)
+    return dtype if x.shape else ScalarDType(dtype)
+
+
+@method("__getitem__")
+def _getitem(x: Tensor, key: object) -> Operand:
+    picked = FUNCTIONS["getitem"](x, key)
+    kind = mode.tracing and numpy_type(x)
+    return _marked(picked, kind()) if kind else picked
+
+
+@method("__len__")
+def _length(x: Tensor) -> int:
+    if not x.shape:
+        raise TypeError("This Tensor is a scalar, so it has no length. Use .item().")
+    return len(x.raw)
+
+
+@method("__iter__")
+def _rows(x: Tensor) -> Iterator[Tensor]:
+    return (x[row] for row in range(len(x)))
+
+
+@method("__getattr__")
+def _lacking(x: Tensor, name: str) -> NoReturn:
+    raise missing(type(x).__name__, name)
+
+
+HOOKS["operator"] = _operate
+METHODS.update({name: FUNCTIONS[name] for name in _OURS.split()})
+METHODS.update({name: _numpys(name) for name in _NUMPYS.split()})
+METHODS.update(
+    sum=_over_everything("sum"),
+    mean=_over_everything("mean"),
+    mT=_numpys("matrix_transpose"),
+    ndim=lambda x: len(x.shape),
+    size=lambda x: math.prod(x.shape),
+    __pos__=identity,
+    __mod__=remainder.infix,
+    __rmod__=lambda x, other: remainder.infix(other, x),
+    __rfloordiv__=lambda x, other: floor_divide(other, x),
+    __lt__=_comparison("<", "__gt__"),
+    __le__=_comparison("<=", "__ge__"),
+    __gt__=_comparison(">", "__lt__"),
+    __ge__=_comparison(">=", "__le__"),
+    __eq__=_equality("=="),
+    __ne__=_equality("!="),
+    __and__=_comparison("&", "__rand__"),
+    __or__=_comparison("|", "__ror__"),
+    __xor__=_comparison("^", "__rxor__"),
+    __rand__=FUNCTIONS["&"],
+    __ror__=FUNCTIONS["|"],
+    __rxor__=FUNCTIONS["^"],
+    __invert__=FUNCTIONS["~"],
+)

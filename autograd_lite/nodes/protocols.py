@@ -4,31 +4,40 @@ from __future__ import annotations
 
 import functools
 import inspect
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from autograd_lite.core.floats import CUT_BY_ARRAY, Array, as_floats, as_operand, shape_of
+from autograd_lite.core.floats import (
+    CUT_BY_ARRAY,
+    Array,
+    as_floats,
+    as_operand,
+    nodes_among,
+    shape_of,
+)
 from autograd_lite.core.mode import mode, refuse_while_tracing
 from autograd_lite.core.numpy_errors import NOT_IN_PLACE
-from autograd_lite.engine import Function, Node
-from autograd_lite.nodes.methods import extends, typed_as_numpy
+from autograd_lite.core.overwriting import refuse_if_overwritten
+from autograd_lite.engine import Function, Node, Operand, Settings
+from autograd_lite.nodes.methods import method, typed_as_numpy
 from autograd_lite.ops.shapes import cast, reshape
-from autograd_lite.ops.twins import TWINS
+from autograd_lite.ops.twins import SHAPE_ONLY, TWINS
 
 # Options that many of NumPy's functions share, with the values for which there is nothing to do.
-_IDLE: dict[str, tuple[Any, ...]] = {
+_IDLE: dict[str, tuple[object, ...]] = {
     "out": (None,), "dtype": (None,), "order": (None, *"CFAK"), "where": (True,), "initial": (),
     "mean": (), "subok": (True, False), "copy": (None, True, False),
     "casting": ("safe", "same_kind", "unsafe"), "overwrite_input": (True, False),
 }  # fmt: skip
 _OLD_AND_NEW_NAMES = {"newshape": "shape", "correction": "ddof"}
-_FOLDS: dict[tuple[Any, str], Function] = {
+_FOLDS: dict[tuple[object, str], Function] = {
     (np.add, "reduce"): np.sum, (np.multiply, "reduce"): np.prod, (np.add, "accumulate"): np.cumsum,
     (np.maximum, "reduce"): np.max, (np.minimum, "reduce"): np.min,
 }  # fmt: skip
 # Before NumPy 2.4, functions that are written in C have no signature.
-_WRITTEN_IN_C: dict[Any, str] = {
+_WRITTEN_IN_C: dict[object, str] = {
     np.dot: "a b out", np.concatenate: "arrays axis out", np.where: "", np.inner: "", np.vdot: "",
     np.empty_like: "",
 }  # fmt: skip
@@ -43,7 +52,7 @@ def _parameters(function: Function) -> list[str]:
     return [x.name for x in every if x.kind in (x.POSITIONAL_ONLY, x.POSITIONAL_OR_KEYWORD)]
 
 
-def _call(function: Function, *args: Any, **kwargs: Any) -> Any:
+def _call(function: Function, *args: Operand, **kwargs: Operand) -> Operand:
     """Call our twin of a NumPy function, with the arguments read as NumPy reads them."""
     names, twin = _parameters(function), TWINS[function]
     if len(args) < 2 and not kwargs:
@@ -78,44 +87,54 @@ def _own_options(twin: Function) -> set[str]:
     return set(inspect.signature(twin).parameters)
 
 
-@extends(Node)
-class Protocols:
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
-        (out,) = kwargs.get("out", [None])[:1]
-        if method == "__call__" and isinstance(out, np.ndarray) and out.dtype == object:
-            out[...] = np.asarray(ufunc(*args, **kwargs | {"out": None}))
-            return out
-        if method == "outer":
-            a, b = map(as_operand, args)
-            return ufunc(reshape(a, shape_of(a) + (1,) * len(shape_of(b))), b, **kwargs)
-        if (ufunc, method) in _FOLDS:
-            return _FOLDS[ufunc, method](*args, **{"axis": 0} | kwargs)
-        function = ufunc if method == "__call__" else getattr(ufunc, method)
-        return self.__array_function__(function, (), args, kwargs)
+@method("__array_ufunc__")
+def _ufunc(node: Node, ufunc: np.ufunc, how: str, *args: Operand, **kwargs: Operand) -> Operand:
+    if how == "__call__" and not kwargs and not mode.tracing and ufunc in TWINS:
+        return TWINS[ufunc](*args)  # This is how `array @ tensor` arrives, with no options to read.
+    (out,) = kwargs.get("out", [None])[:1]
+    if how == "__call__" and isinstance(out, np.ndarray) and out.dtype == object:
+        out[...] = np.asarray(ufunc(*args, **kwargs | {"out": None}))
+        return out
+    if how == "outer":
+        a, b = map(as_operand, args)
+        return ufunc(reshape(a, shape_of(a) + (1,) * len(shape_of(b))), b, **kwargs)
+    if (ufunc, how) in _FOLDS:
+        return _FOLDS[ufunc, how](*args, **{"axis": 0} | kwargs)
+    function = ufunc if how == "__call__" else getattr(ufunc, how)
+    return _function(node, function, (), args, kwargs)
 
-    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        if function not in TWINS:
-            name = ".".join(filter(None, [getattr(function, "__module__", ""), function.__name__]))
-            raise TypeError(
-                f"{name} is not supported on a node: it has no derivative rule here. "
-                "Write it with supported functions, give it a rule with ag.define_op if it is "
-                "elementwise or else ag.define_array_op, or call it on .data to leave the graph."
-            )
-        result = _call(function, *args, **kwargs)
-        return typed_as_numpy(result, function, args, kwargs) if mode.tracing else result
 
-    def __array__(self: Any, dtype: Any = None, copy: Any = None) -> Array:
-        """An array of objects, whose entries are nodes of this graph."""
-        if dtype is not None and np.dtype(dtype) != object:
-            refuse_while_tracing("Turning a node into an array of numbers")
-            raise TypeError(CUT_BY_ARRAY)
-        if self.size > mode.most_entries:
-            raise TypeError(
-                f"An array of nodes takes up to {mode.most_entries:,} entries from a Tensor, and "
-                f"this has {self.size:,}. Use the Tensor itself, with @ for a product, ag.stack to "
-                "join several, or .data."
-            )
-        entries = np.empty(self.shape, object)
-        for place in np.ndindex(self.shape):
-            entries[place] = self[place] if place else self
-        return entries
+@method("__array_function__")
+def _function(
+    node: Node, function: Function, types: object, args: Sequence[Operand], kwargs: Settings
+) -> Operand:
+    if function not in TWINS:
+        name = ".".join(filter(None, [getattr(function, "__module__", ""), function.__name__]))
+        raise TypeError(
+            f"{name} is not supported on a node: it has no derivative rule here. "
+            "Write it with supported functions, give it a rule with ag.define_op if it is "
+            "elementwise or else ag.define_array_op, or call it on .data to leave the graph."
+        )
+    if function not in SHAPE_ONLY:
+        for x in nodes_among(args):
+            refuse_if_overwritten(x)
+    result = _call(function, *args, **kwargs)
+    return typed_as_numpy(result, function, args, kwargs) if mode.tracing else result
+
+
+@method("__array__")
+def _as_objects(node: Node, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+    """An array of objects, whose entries are nodes of this graph."""
+    if dtype is not None and np.dtype(dtype) != object:
+        refuse_while_tracing("Turning a node into an array of numbers")
+        raise TypeError(CUT_BY_ARRAY)
+    if node.size > mode.most_entries:
+        raise TypeError(
+            f"An array of nodes takes up to {mode.most_entries:,} entries from a Tensor, and "
+            f"this has {node.size:,}. Use the Tensor itself, with @ for a product, ag.stack to "
+            "join several, or .data."
+        )
+    entries = np.empty(node.shape, object)
+    for place in np.ndindex(node.shape):
+        entries[place] = node[place] if place else node
+    return entries

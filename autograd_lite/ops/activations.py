@@ -9,8 +9,9 @@ import numpy as np
 
 from autograd_lite.engine import Function, Op, Operand
 from autograd_lite.ops.arithmetic import multiply
+from autograd_lite.ops.comparisons import greater, greater_equal, not_equal
 from autograd_lite.ops.elementary import exp, expm1, log1p
-from autograd_lite.ops.piecewise import abs, greater, greater_equal, maximum, not_equal, where
+from autograd_lite.ops.piecewise import abs, maximum, where
 from autograd_lite.ops.record import elementwise, register
 
 

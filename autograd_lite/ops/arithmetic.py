@@ -1,73 +1,46 @@
-"""Arithmetic, and the product that the chain rule uses.
-
-Each op gives its kernel for floats, its kernel for arrays, and one partial derivative for each
-operand, as a function of the result `y` and the operands.
-"""
+"""What the readers need to know of the engine's arithmetic, and the identity."""
 
 from __future__ import annotations
 
 import math
 import operator
-from typing import Any
 
 import numpy as np
 
-from autograd_lite.core.floats import Array, form, has_nan
-from autograd_lite.core.mode import no_grad
-from autograd_lite.engine import OPS, Function, Node, Op, Operand
+from autograd_lite.core.floats import form
+from autograd_lite.core.mode import switch
+from autograd_lite.engine import (
+    Node,
+    Op,
+    Operand,
+    add,
+    chain,
+    divide,
+    multiply,
+    negative,
+    power,
+    square,
+    subtract,
+)
+from autograd_lite.ops.facts import Rewriter, describe
 from autograd_lite.ops.record import elementwise, register
+
+__all__ = ["add", "subtract", "multiply", "divide", "negative", "square", "power", "chain"]
 
 ABOVE_ZERO = (0.2, 3.0)
 
 identity = elementwise(
     "identity", float, np.positive, lambda y, x: 1.0, idle=True, algebra=lambda x: x, c="{0}"
 )
-negative = elementwise(
-    "negative", operator.neg, np.negative, lambda y, x: -1.0,
-    algebra=operator.neg, symbol="−", python="-{0}", c="-{0}",
-)  # fmt: skip
 
 
-def _operator(name: str, sign: str, symbol: str, *partials: Function, **facts: Any) -> Op:
-    """An op that Python and C both write as `a sign b`."""
-    kernel = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}[sign]
+def _operator(op: Op, sign: str, symbol: str, **facts: object) -> None:
+    """Describe an op that Python and C both write as `a sign b`."""
     source = f"{{0}} {sign} {{1}}"
-    spellings = {"algebra": kernel, "symbol": symbol, "python": source, "c": source}
-    return elementwise(name, kernel, getattr(np, name), *partials, **spellings, **facts)
+    describe(op, algebra=op.scalar, symbol=symbol, python=source, c=source, **facts)
 
 
-add = _operator(
-    "add", "+", "+", lambda y, a, b: 1.0, lambda y, a, b: 1.0, neutral=(0, 0), accumulates=True
-)
-subtract = _operator(
-    "subtract", "-", "−", lambda y, a, b: 1.0, lambda y, a, b: -1.0, neutral=(None, 0)
-)
-multiply = _operator(
-    "multiply", "*", "×", lambda y, a, b: b, lambda y, a, b: a, multiplies=True, neutral=(1, 1)
-)
-divide = _operator(
-    "divide", "/", "/", lambda y, a, b: 1.0 / b, lambda y, a, b: -y / b,
-    neutral=(None, 1), domain=ABOVE_ZERO,
-)  # fmt: skip
-square = elementwise(
-    "square", lambda x: x * x, np.square, lambda y, x: 2.0 * x,
-    algebra=lambda x: x**2, c="{0} * {0}",
-)  # fmt: skip
-power = elementwise(
-    "power", math.pow, np.power,
-    lambda y, a, b: chain(b, pow(a, b - 1.0)),
-    lambda y, a, b: chain(y, OPS["log"](a)),
-    neutral=(None, 1), hides_nan=True, layout="power", symbol="^", c="pow{f}({0}, {1})",
-    domain=ABOVE_ZERO,
-)  # fmt: skip
-
-
-def _chain(a: Array, b: Array) -> Array:
-    product = a * b
-    return np.where((a == 0) | (b == 0), 0, product) if has_nan(product) else product
-
-
-def _gather_numbers(graph: Any, value: Any, x: Operand, number: Operand) -> Operand | None:
+def _gather_numbers(graph: Rewriter, value: Operand, x: Operand, number: Operand) -> Operand | None:
     """Multiply out the constant factors that a gradient picks up, such as 2, −1 and 1/n."""
     x, number = (number, x) if isinstance(number, Node) else (x, number)
     if type(number) is not float or not math.isfinite(number) or form(x.raw) != form(value):
@@ -82,26 +55,26 @@ def _gather_numbers(graph: Any, value: Any, x: Operand, number: Operand) -> Oper
     return graph.make(multiply, (number, x), {}, value)
 
 
-# A product that is zero when either factor is, even if the other is infinite or NaN: a path that
-# carries no gradient must not poison the sum. As an op with a product's rule, rather than a test
-# for zero, it keeps second derivatives where the first is zero.
-chain: Op = elementwise(
-    "chain", lambda a, b: a * b if a and b else 0.0, _chain, *multiply.rules,
-    is_needless=lambda a, b: type(b) is float and b == 1.0,
-    multiplies=True, neutral=(1, 1), unguarded=multiply, rewrite=_gather_numbers,
+_operator(add, "+", "+", neutral=(0, 0), accumulates=True)
+_operator(subtract, "-", "−", neutral=(None, 0))
+_operator(multiply, "*", "×", multiplies=True, neutral=(1, 1))
+_operator(divide, "/", "/", neutral=(None, 1), domain=ABOVE_ZERO)
+describe(negative, algebra=operator.neg, symbol="−", python="-{0}", c="-{0}")
+describe(square, algebra=lambda x: x**2, c="{0} * {0}")
+describe(
+    power, neutral=(None, 1), hides_nan=True, layout="power", symbol="^", c="pow{f}({0}, {1})",
+    domain=ABOVE_ZERO,
+)  # fmt: skip
+# The chain rule's product is an op with a product's rule, and no test for zero. So it keeps second
+# derivatives where the first is zero.
+describe(
+    chain, multiplies=True, neutral=(1, 1), unguarded=multiply, rewrite=_gather_numbers,
     algebra=operator.mul, symbol="×", c="{0} == 0 || {1} == 0 ? 0 : {0} * {1}",
 )  # fmt: skip
 
 
 @register
-def pow(base: Operand, exponent: Operand) -> Operand:
-    """`base ** exponent`."""
-    is_two = isinstance(exponent, int | float) and exponent == 2
-    return square(base) if is_two else power(base, exponent)
-
-
-@register
 def detach(x: Operand) -> Operand:
     """The same value, as a constant through which no gradient flows."""
-    with no_grad():
+    with switch(recording=False):
         return identity(x)

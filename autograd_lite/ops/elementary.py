@@ -6,8 +6,10 @@ import math
 
 import numpy as np
 
+from autograd_lite import engine
 from autograd_lite.engine import OPS, Function, Op
 from autograd_lite.ops.arithmetic import ABOVE_ZERO, chain, divide, multiply, square
+from autograd_lite.ops.facts import describe
 from autograd_lite.ops.record import FUNCTIONS, elementwise
 
 UNIT = (-0.9, 0.9)
@@ -22,9 +24,9 @@ def _libm(scalar: Function, array: np.ufunc, *partials: Function, **facts: objec
 
 exp = _libm(math.exp, np.exp, lambda y, x: y)
 expm1 = _libm(math.expm1, np.expm1, lambda y, x: exp(x))
-log = _libm(math.log, np.log, lambda y, x: 1.0 / x, domain=ABOVE_ZERO)
+log = describe(engine.log, c="log{f}({0})", domain=ABOVE_ZERO)
 log1p = _libm(math.log1p, np.log1p, lambda y, x: 1.0 / (1.0 + x), domain=ABOVE_ZERO)
-sqrt = _libm(math.sqrt, np.sqrt, lambda y, x: 0.5 / y, domain=ABOVE_ZERO)
+sqrt = _libm(math.sqrt, np.sqrt, lambda y, x: 0.5 / y, domain=ABOVE_ZERO, pointed=True)
 exp2 = elementwise("exp2", None, np.exp2, lambda y, x: y * math.log(2), c="exp2{f}({0})")
 log2 = _libm(math.log2, np.log2, lambda y, x: 1.0 / (x * math.log(2)), domain=ABOVE_ZERO)
 log10 = _libm(math.log10, np.log10, lambda y, x: 1.0 / (x * math.log(10)), domain=ABOVE_ZERO)
@@ -51,14 +53,14 @@ arctan2 = _libm(
 )  # fmt: skip
 hypot = _libm(
     math.hypot, np.hypot, lambda y, a, b: chain(a, 1.0 / y), lambda y, a, b: chain(b, 1.0 / y),
-    hides_nan=True,
+    hides_nan=True, pointed=True,
 )  # fmt: skip
 FUNCTIONS["deg2rad"] = lambda x: multiply(x, math.pi / 180)
 FUNCTIONS["rad2deg"] = lambda x: multiply(x, 180 / math.pi)
 
 sinh = _libm(math.sinh, np.sinh, lambda y, x: cosh(x))
 cosh: Op = _libm(math.cosh, np.cosh, lambda y, x: sinh(x))
-tanh = _libm(math.tanh, np.tanh, lambda y, x: 1.0 - square(y), activation=True, flat="far out")
+tanh = describe(engine.tanh, c="tanh{f}({0})", activation=True, flat="far out")
 arcsinh = _libm(math.asinh, np.arcsinh, lambda y, x: 1.0 / hypot(x, 1.0))
 arccosh = _libm(
     math.acosh, np.arccosh, lambda y, x: 1.0 / (sqrt(x - 1.0) * sqrt(x + 1.0)), domain=(1.2, 3.0)

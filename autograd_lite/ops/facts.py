@@ -9,15 +9,27 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar, cast
+from typing import Any, Protocol, TypeVar, cast
 
 import numpy as np
 
-from autograd_lite.engine import Function, Op
+from autograd_lite.engine import Function, Op, Operand, Settings
 
 ANYWHERE = (-3.0, 3.0)  # Tests sample this range for an op that has no singular point.
 
 _Record = TypeVar("_Record", bound="Facts")
+
+
+class Rewriter(Protocol):
+    """What the simplifier offers to an op's `rewrite`."""
+
+    def maker(self, x: Operand) -> Op | None: ...
+
+    def apply(self, op: Op, *operands: Operand, **settings: object) -> Operand: ...
+
+    def make(
+        self, op: Op, operands: tuple[Operand, ...], settings: Settings, value: Operand
+    ) -> Operand: ...
 
 
 class Facts:
@@ -43,7 +55,6 @@ class Meaning(Facts):
     linear: bool = False  # It is linear in each operand, so a scalar factor can move outside.
     like: int | None = None  # Of the operand at this position, it reads only shape and dtype.
     moves: bool = False  # It only rearranges or picks the entries of its first operand.
-    views: bool = False  # It is a move for which NumPy shares the memory of the first operand.
     converts: bool = False  # It only gives its first operand another type.
     spreads: bool = False  # It only broadcasts its first operand.
     picks: bool = False  # It is a move that NumPy writes as x[key].
@@ -114,6 +125,7 @@ class Curve(Facts):
     """What an op's values are like. Gradient tests, losses and `diagnose` use this record."""
 
     domain: tuple[float, float] = ANYWHERE  # In this range, it and its slopes are finite.
+    pointed: bool = False  # Where its result is 0 it may have no derivative, as √x and |x| do.
     flat: str = ""  # It has no slope "everywhere", "below zero" or "far out".
     probabilities: str = ""  # It gives a probability for "each" entry, or shares one along a "row".
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import operator
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from autograd_lite.core.floats import Array, Shape
+from autograd_lite.core.floats import Array, Shape, shape_of
 from autograd_lite.core.mode import mode, refuse_while_tracing
+from autograd_lite.core.overwriting import viewed
 from autograd_lite.engine import Node, Op, Operand, topological_order
 from autograd_lite.ops.facts import Meaning
 from autograd_lite.ops.record import register, structural
@@ -25,9 +27,10 @@ class Span(NamedTuple):
 
 
 WHOLE = Span(None, None, None)
+Key: TypeAlias = tuple[Any, ...]  # Each part is an int, a Span, None, ... or ARRAY.
 
 
-def numpy_key(key: tuple[Any, ...], arrays: Any = ()) -> tuple[Any, ...]:
+def numpy_key(key: Key, arrays: Iterable[Operand] = ()) -> Key:
     remaining = iter(arrays)
     return tuple(
         slice(*part) if type(part) is Span else _whole(next(remaining)) if part == ARRAY else part
@@ -35,11 +38,11 @@ def numpy_key(key: tuple[Any, ...], arrays: Any = ()) -> tuple[Any, ...]:
     )
 
 
-def key_text(key: tuple[Any, ...], arrays: Any = ()) -> str:
+def key_text(key: Key, arrays: Iterable[Operand] = ()) -> str:
     """The key as it is typed between square brackets, given the text of each index array."""
     remaining = iter(arrays)
 
-    def text(part: Any) -> str:
+    def text(part: Operand) -> str:
         if type(part) is Span:
             return ":".join("" if end is None else str(end) for end in part).removesuffix(":")
         return next(remaining) if part == ARRAY else "..." if part is ... else str(part)
@@ -47,14 +50,14 @@ def key_text(key: tuple[Any, ...], arrays: Any = ()) -> str:
     return ", ".join(map(text, key)) or "()"
 
 
-def spelled_out(key: tuple[Any, ...], rank: int) -> list[Any]:
+def spelled_out(key: Key, rank: int) -> list[Any]:
     """The key with a part for every axis, in place of `...`."""
     rest = [WHOLE] * (rank - sum(part not in (None, ...) for part in key))
     at = key.index(...) if ... in key else len(key)
     return [*key[:at], *rest, *key[at + 1 :]]
 
 
-def _whole(indices: Any) -> Array:
+def _whole(indices: Operand) -> Array:
     """Traced indices are held as floats, like all nodes."""
     whole = np.asarray(indices).astype(np.intp, copy=False)
     if whole is not indices and not np.array_equal(whole, indices):
@@ -62,20 +65,33 @@ def _whole(indices: Any) -> Array:
     return whole
 
 
-def _index(x: Array, *arrays: Array, key: tuple[Any, ...]) -> Any:
+def _index(x: Array, *arrays: Array, key: Key) -> Operand:
     return np.asarray(x)[numpy_key(key, arrays)]
 
 
-def _scatter(x: Array, like: Array, *arrays: Array, key: tuple[Any, ...]) -> Array:
-    result = np.zeros_like(like, order="C")
+def _scatter(x: Array, like: Array, *arrays: Array, key: Key) -> Array:
+    return _added(np.zeros_like(like, order="C"), x, arrays, key)
+
+
+def _added(total: Array, x: Array, arrays: Sequence[Array], key: Key) -> Array:
     if arrays:
-        np.add.at(result, numpy_key(key, arrays), x)  # an entry picked twice gets both shares
+        np.add.at(total, numpy_key(key, arrays), x)  # An entry that was picked twice gets both.
     else:
-        result[numpy_key(key)] = x
-    return result
+        total[numpy_key(key)] += x
+    return total
 
 
-def _axes(result: Shape, shapes: list[Shape], key: tuple[Any, ...]) -> list[list[int | None]]:
+def _scatter_all(x: Node, parts: list[Node], gradients: dict[Node, Operand]) -> Operand:
+    """The gradient of `x`, with what `scatter` gives for each of its parts added into one array."""
+    total = np.zeros_like(parts[0].seen[1], order="C")
+    if x in gradients:
+        total += gradients[x]
+    for part in parts:
+        _added(total, gradients[part], part.seen[2:], part.settings["key"])
+    return total
+
+
+def _axes(result: Shape, shapes: list[Shape], key: Key) -> list[list[int | None]]:
     """An axis stays itself only if it is taken whole."""
     x, *arrays = shapes
     parts = spelled_out(key, len(x))
@@ -94,21 +110,21 @@ def _axes(result: Shape, shapes: list[Shape], key: tuple[Any, ...]) -> list[list
 
 
 index: Op = structural(
-    "index", _index, lambda g, y, x, *arrays, key: scatter.apply((g, x, *arrays), {"key": key}),
-    moves=True, picks=True, axes=_axes, layout="pick",
+    "index", _index, lambda g, y, x, *arrays, key: scatter(g, x, *arrays, key=key),
+    gather=_scatter_all, moves=True, picks=True, axes=_axes, layout="pick",
     python=lambda x, *arrays, key, **_: f"{x}[{key_text(key, arrays)}]",
 )  # fmt: skip
 scatter: Op = structural(
     "scatter", _scatter,
-    lambda g, y, x, like, *arrays, key: index.apply((g, *arrays), {"key": key}),
+    lambda g, y, x, like, *arrays, key: index(g, *arrays, key=key),
     like=1, reverses=index, layout="put_back",
 )  # fmt: skip
 
 
 @register
-def getitem(x: Operand, key: Any) -> Operand:
+def getitem(x: Operand, key: Operand) -> Operand:
     """`x[key]`."""
-    parts: list[Any] = []
+    parts: list[object] = []
     arrays: list[Operand] = []
     for part in key if isinstance(key, tuple) else (key,):
         if isinstance(part, slice):
@@ -124,10 +140,13 @@ def getitem(x: Operand, key: Any) -> Operand:
             arrays += found
     if arrays and not any(isinstance(array, Node) for array in arrays):
         np.broadcast_to(False, x.shape)[key]  # NumPy checks a mask's shape, which nonzero() lost
-    return index.apply((x, *arrays), {"key": tuple(parts)})
+    part = index(x, *arrays, key=tuple(parts))
+    # NumPy copies what it picks with arrays, and gives a single entry as a number.
+    is_view = not arrays and (shape_of(part) or ... in parts)
+    return viewed(x, part) if is_view else part
 
 
-def _index_arrays(part: Any) -> list[Operand]:
+def _index_arrays(part: Operand) -> list[Operand]:
     if isinstance(part, Node):
         if not mode.tracing:
             raise IndexError("A node holds floats, so it cannot be an index. Use an integer array.")

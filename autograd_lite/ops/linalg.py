@@ -4,47 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from autograd_lite.core.floats import Array, Shape, as_operands, has_nan, shape_of
-from autograd_lite.engine import Operand
+from autograd_lite import engine
+from autograd_lite.core.floats import Shape, as_operands, shape_of
+from autograd_lite.engine import Node, Operand
 from autograd_lite.ops.arithmetic import chain, multiply
-from autograd_lite.ops.indexing import getitem
-from autograd_lite.ops.record import register, structural
-from autograd_lite.ops.shapes import reshape, transpose
-
-
-def _swapped(x: Operand) -> Operand:
-    """Each matrix of a stack, transposed."""
-    if isinstance(x, np.ndarray):
-        return x.mT
-    return transpose(x, (*range(x.ndim - 2), x.ndim - 1, x.ndim - 2))
-
-
-def _pull_left(g: Operand, y: Operand, a: Operand, b: Operand) -> Operand:
-    if b.ndim == 1:
-        return chain(g, b) if a.ndim == 1 else chain_matmul(getitem(g, (..., None)), b[None])
-    return chain_matmul(b, g) if a.ndim == 1 else chain_matmul(g, _swapped(b))
-
-
-def _pull_right(g: Operand, y: Operand, a: Operand, b: Operand) -> Operand:
-    if a.ndim == 1:
-        return chain(a, g) if b.ndim == 1 else chain_matmul(getitem(a, (..., None)), g[None])
-    return chain_matmul(_swapped(a), g)
-
-
-def _matmul(a: Array, b: Array) -> Array:
-    left, right = shape_of(a), shape_of(b)
-    if left and right and left[-1] == right[-2 if len(right) > 1 else 0]:
-        return a.dot(b) if len(left) <= 2 >= len(right) else a @ b
-    raise ValueError("the left needs as many columns as the right has rows. To scale, use *.")
-
-
-def _chain_matmul(a: Array, b: Array) -> Array:
-    product = _matmul(a, b)
-    if not has_nan(product):
-        return product
-    left, right = np.atleast_2d(a), b if b.ndim > 1 else b[:, None]
-    terms = (chain.array(left[..., [k]], right[..., [k], :]) for k in range(left.shape[-1]))
-    return np.reshape(sum(terms), product.shape)
+from autograd_lite.ops.facts import describe
+from autograd_lite.ops.record import register
+from autograd_lite.ops.shapes import reshape
 
 
 def _axes(result: Shape, shapes: list[Shape]) -> list[list[int]]:
@@ -59,26 +25,34 @@ def _axes(result: Shape, shapes: list[Shape]) -> list[list[int]]:
 
 
 _PRODUCT = {"linear": True, "axes": _axes, "layout": "matrix_product", "symbol": "@"}
-matmul_op = structural("matmul", _matmul, _pull_left, _pull_right, product=multiply, **_PRODUCT)
-# The matrix product whose terms are `chain` products: zero times anything is zero.
-chain_matmul = structural(
-    "chain_matmul", _chain_matmul, _pull_left, _pull_right,
-    product=chain, unguarded=matmul_op, **_PRODUCT,
-)  # fmt: skip
+matmul_op = describe(engine.matmul, product=multiply, **_PRODUCT)
+# This is the matrix product whose terms are `chain` products: zero times anything is zero.
+chain_matmul = describe(engine.chain_matmul, product=chain, unguarded=matmul_op, **_PRODUCT)
 
 
-@register
-def matmul(a: Operand, b: Operand) -> Operand:
-    """`a @ b`, for vectors, matrices and stacks of matrices."""
-    if len(shape_of(a)) == 2 or len(shape_of(b)) == 2:
-        return matmul_op(a, b)
-    a, b = as_operands((a, b))
-    ranks = len(shape_of(a)), len(shape_of(b))
+def product(a: Operand, b: Operand) -> Operand:
+    """The operator `@`."""
+    if not (isinstance(a, Node | np.ndarray) and isinstance(b, Node | np.ndarray)):
+        a, b = as_operands((a, b))
+    left, right = shape_of(a), shape_of(b)
+    ranks = len(left), len(right)
+    if not left or not right or left[-1] != right[-min(2, len(right))]:
+        raise ValueError(
+            f"matmul failed on shape {left} and {right}: the left needs as many columns as the "
+            "right has rows. To scale, use *."
+        )
+    # The readers know a vector only beside a vector or a matrix, and not beside a stack.
     if ranks[0] == 1 and ranks[1] > 2:
         return matmul_op(a[None], b)[..., 0, :]
     if ranks[0] > 2 and ranks[1] == 1:
         return matmul_op(a, b[:, None])[..., 0]
     return matmul_op(a, b)
+
+
+@register
+def matmul(a: Operand, b: Operand) -> Operand:
+    """`a @ b`, for vectors, matrices and stacks of matrices."""
+    return product(a, b)
 
 
 @register

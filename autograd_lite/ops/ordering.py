@@ -14,7 +14,8 @@ import numpy as np
 from autograd_lite.core.floats import Shape, as_operand
 from autograd_lite.core.mode import mode
 from autograd_lite.engine import Function, Op, Operand, raw
-from autograd_lite.ops.piecewise import abs, equal, greater, less, less_equal, not_equal, where
+from autograd_lite.ops.comparisons import equal, greater, less, less_equal, not_equal
+from autograd_lite.ops.piecewise import abs, where
 from autograd_lite.ops.rearranging import one_axis
 from autograd_lite.ops.record import structural
 from autograd_lite.ops.reductions import mean, reduced_axes, sum

@@ -35,6 +35,8 @@ def pad(x: Operand, widths: Any, mode: Any = "constant", **options: Any) -> Oper
         settings = np.broadcast_to(whole_numbers(given), widths.shape)
     else:
         settings = broadcast(as_operand(given), np.zeros(widths.shape, x.dtype))
+    if not widths.any():
+        return np.copy(x)
     for axis in np.flatnonzero(widths.any(1)).tolist():
         before, after = (
             [_margin(x, mode, axis, side, width, settings[axis, side])] if width else []

@@ -1,96 +1,29 @@
-"""Comparisons, and the ops that choose between values. All but `where` pass a NaN on."""
+"""The ops that choose between values. All but `where` pass a NaN on."""
 
 from __future__ import annotations
 
 import operator
-from typing import Any
 
 import numpy as np
 
-from autograd_lite.core.floats import as_operand, common_dtype
-from autograd_lite.core.mode import mode
-from autograd_lite.engine import Function, Node, Op, Operand, raw
-from autograd_lite.ops.arithmetic import add
-from autograd_lite.ops.facts import Meaning
-from autograd_lite.ops.record import FUNCTIONS, elementwise, register, structural
-
-
-def _comparison(sign: str, symbol: str, test: Function, ufunc: np.ufunc) -> Op:
-    """An op that gives 0 or 1. Its operator gives a plain bool, unless it must be traced."""
-    op = elementwise(
-        ufunc.__name__,
-        lambda a, b: float(test(a, b)),
-        lambda a, b: ufunc(a, b).astype(common_dtype((a, b))),
-        None,
-        None,
-        symbol=symbol,
-        python=f"{{0}} {sign} {{1}}",
-        c=f"{{0}} {sign} {{1}}",
-        python_float=f"1.0 if {{0}} {sign} {{1}} else 0.0",
-        boolean=True,
-        hides_nan=True,
-        layout="comparison",
-    )
-
-    def compare(a: Operand, b: Operand) -> Any:
-        return op(a, b) if mode.tracing else test(raw(as_operand(a)), raw(as_operand(b)))
-
-    FUNCTIONS[sign] = compare
-    return op
-
-
-less = _comparison("<", "<", operator.lt, np.less)
-less_equal = _comparison("<=", "≤", operator.le, np.less_equal)
-greater = _comparison(">", ">", operator.gt, np.greater)
-greater_equal = _comparison(">=", "≥", operator.ge, np.greater_equal)
-equal = _comparison("==", "=", operator.eq, np.equal)
-not_equal = _comparison("!=", "≠", operator.ne, np.not_equal)
-
-
-def is_mask(x: Operand) -> bool:
-    """Comparisons are nodes only in a trace, where they must behave as NumPy's masks do."""
-    return isinstance(x, Node) and x.op is not None and Meaning.of(x.op).boolean
-
-
-# Says of a traced node that NumPy would hold it as integers, as it does `np.argsort(x)[::-1]`.
-integers = structural(
-    "integers", lambda x: x, lambda g, y, x: g,
-    whole=True, idle=True, converts=True, algebra=lambda x: x,
-)  # fmt: skip
-
-
-def numpy_type(x: Any) -> type | None:
-    """bool or int, if that is what a traced node stands for."""
-    op = x.op if isinstance(x, Node) else None
-    return (
-        None
-        if op is None
-        else bool
-        if Meaning.of(op).boolean
-        else int
-        if Meaning.of(op).whole
-        else None
-    )
-
-
-def retyped(value: Any, kind: type | None) -> Any:
-    """Floats, as the `numpy_type` that they stand for."""
-    return value if kind is None else kind(value) if type(value) is float else value.astype(kind)
+from autograd_lite.core.floats import common_dtype
+from autograd_lite.engine import Operand
+from autograd_lite.ops.arithmetic import identity
+from autograd_lite.ops.comparisons import equal as equal
+from autograd_lite.ops.comparisons import greater as greater
+from autograd_lite.ops.comparisons import greater_equal as greater_equal
+from autograd_lite.ops.comparisons import integers as integers
+from autograd_lite.ops.comparisons import is_mask as is_mask
+from autograd_lite.ops.comparisons import less as less
+from autograd_lite.ops.comparisons import less_equal as less_equal
+from autograd_lite.ops.comparisons import not_equal as not_equal
+from autograd_lite.ops.comparisons import numpy_type as numpy_type
+from autograd_lite.ops.comparisons import retyped as retyped
+from autograd_lite.ops.record import elementwise, register
 
 
 def _holds(condition: Operand) -> Operand:
     return condition if is_mask(condition) else not_equal(condition, 0.0)
-
-
-def _truth(x: Operand) -> Operand:
-    if isinstance(x, Node) and not mode.tracing:
-        raise TypeError("&, | and ~ combine comparisons. Bracket each one: (x > 0) & (x < 1).")
-    return not_equal(x, 0.0)
-
-
-FUNCTIONS["&"] = lambda a, b: greater(_truth(a) * _truth(b), 0.0)
-FUNCTIONS["|"] = lambda a, b: greater(add(_truth(a), _truth(b)), 0.0)
-FUNCTIONS["~"] = lambda x: equal(_truth(x), 0.0)
 
 
 def _where(condition: Operand, a: Operand, b: Operand) -> Operand:
@@ -125,7 +58,13 @@ sign = elementwise(
     c="{0} > 0 ? 1 : {0} < 0 ? -1 : {0}",
 )  # fmt: skip
 abs = elementwise(
-    "abs", operator.abs, np.absolute, lambda y, x: sign(x), layout="bars", c="fabs{f}({0})"
+    "abs",
+    operator.abs,
+    np.absolute,
+    lambda y, x: sign(x),
+    layout="bars",
+    c="fabs{f}({0})",
+    pointed=True,
 )
 # The quotient (a − y) / b is a whole number, which changes only where the remainder jumps.
 remainder = elementwise(
@@ -142,5 +81,7 @@ def clip(x: Operand, a_min: Operand = None, a_max: Operand = None, **bounds: Ope
     low, high = bounds.pop("min", a_min), bounds.pop("max", a_max)
     if bounds:
         raise TypeError(f"clip takes a lower and an upper bound, not {', '.join(bounds)}.")
-    x = as_operand(x) if low is None else maximum(x, low)
+    if low is None and high is None:
+        return identity(x)
+    x = x if low is None else maximum(x, low)
     return x if high is None else minimum(x, high)

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.core.floats import Array, Shape, as_operand, as_operands, shape_of
+from autograd_lite.core.overwriting import viewed
 from autograd_lite.engine import Function, Node, Op, Operand, raw
 from autograd_lite.ops.indexing import getitem
 from autograd_lite.ops.piecewise import where
@@ -77,7 +78,8 @@ def _kept_axis(places: Array, length: int) -> int | None:
     return None
 
 
-MOVES: dict[Any, tuple[Op, Op]] = {
+_VIEWS = (np.flip, np.rot90, np.diagonal)  # For these, NumPy shares its operand's memory.
+MOVES: dict[object, tuple[Op, Op]] = {
     function: _move_and_back(function)
     for function in (np.roll, np.flip, np.rot90, np.repeat, np.tile, np.diagonal, np.delete, np.pad)
 }
@@ -89,7 +91,8 @@ def moved(function: Function, x: Operand, *args: Any, **options: Any) -> Operand
     given = dict(zip(list(parameters)[1:], args), **options)
     settings = {name: whole_numbers(value) for name, value in given.items()}
     unusual = [name for name in settings if settings[name] != parameters.get(name, ...)]
-    return MOVES[function][0](x, **{name: settings[name] for name in unusual})
+    result = MOVES[function][0](x, **{name: settings[name] for name in unusual})
+    return viewed(x, result) if function in _VIEWS else result
 
 
 @functools.cache
@@ -148,7 +151,7 @@ def _transposed_as(function: Function, x: Operand, *args: Any, **options: Any) -
 
 @twin(np.broadcast_to)
 def broadcast_to(x: Operand, shape: Any) -> Operand:
-    return broadcast(x, np.broadcast_to(np.zeros(x.shape, x.dtype), shape))
+    return viewed(x, broadcast(x, np.broadcast_to(np.zeros(x.shape, x.dtype), shape)))
 
 
 @twin(np.hstack)
@@ -186,8 +189,11 @@ def one_axis(name: str, x: Operand, axis: int | None) -> tuple[Operand, int]:
 @twin(np.take)
 def take(x: Operand, indices: Any, axis: int | None = None, mode: Any = "raise") -> Operand:
     x, axis = one_axis("take", x, axis)
-    places = indices if mode == "raise" else np.take(range(x.shape[axis]), indices, mode=mode)
-    return along(x, axis, places)
+    if not isinstance(indices, Node):  # NumPy reads True as 1 here, and not as a mask.
+        indices = np.take(np.arange(x.shape[axis]), indices, mode=mode)
+    elif mode != "raise":
+        raise TypeError(f"np.take does not take mode={mode!r} with a node as its indices.")
+    return along(x, axis, indices if isinstance(indices, Node) else np.asarray(indices))
 
 
 @twin(np.take_along_axis)

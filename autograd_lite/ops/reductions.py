@@ -3,28 +3,26 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
-from autograd_lite.core.floats import Shape, as_operand, shape_of
+import numpy as np
+
+from autograd_lite import engine
+from autograd_lite.core.floats import AxisArgument, Shape, as_operand, shape_of
 from autograd_lite.core.mode import mode
-from autograd_lite.engine import Function, Op, Operand
-from autograd_lite.ops.arithmetic import add, chain, divide, multiply, pow, square
+from autograd_lite.engine import Op, Operand, raised
+from autograd_lite.engine import with_axes_kept as with_axes_kept
+from autograd_lite.ops.arithmetic import add, chain, divide, multiply, square
+from autograd_lite.ops.comparisons import equal, less
 from autograd_lite.ops.elementary import sqrt
+from autograd_lite.ops.facts import describe
 from autograd_lite.ops.indexing import getitem
-from autograd_lite.ops.piecewise import abs, equal, maximum, minimum, sign
-from autograd_lite.ops.record import register, structural
-from autograd_lite.ops.shapes import axes_of, broadcast, concatenate, reshape, transpose
+from autograd_lite.ops.piecewise import abs, maximum, minimum, sign, where
+from autograd_lite.ops.record import defined, register, structural
+from autograd_lite.ops.shapes import axes_of, concatenate, reshape, transpose
 from autograd_lite.ops.singular import svd_s
 
 
-def with_axes_kept(reduced: Operand, x: Operand, axis: tuple[int, ...], keepdims: bool) -> Operand:
-    """A reduction of `x`, shaped so that it broadcasts against `x`."""
-    if keepdims or axis == tuple(range(len(axis))):
-        return reduced
-    return getitem(reduced, tuple(None if at in axis else slice(None) for at in range(x.ndim)))
-
-
-def _share_among_ties(g: Operand, y: Operand, x: Operand, **over: Any) -> Operand:
+def _split_among_ties(g: Operand, y: Operand, x: Operand, **over: Operand) -> Operand:
     chosen = equal(x, with_axes_kept(y, x, **over))
     ties = sum(chosen, over["axis"], keepdims=True)
     return chain(with_axes_kept(g, x, **over), divide(chosen, ties))
@@ -37,21 +35,17 @@ def reduced_axes(
     return [[-1 - at if at in axis else kept.index(at) for at in range(len(shapes[0]))]]
 
 
-def _reduction(name: str, fold: Op, start: float, rule: Function, **facts: Any) -> Op:
+def _reduction(op: Op, fold: Op, start: float, **facts: object) -> Op:
     def python(x: str, axis: Shape, keepdims: bool, lengths: str) -> str:
         along = f", axis={axis[0] if len(axis) == 1 else axis}" if lengths != "()" else ""
-        return f"np.{name}({x}{along}{', keepdims=True' if keepdims else ''})"
+        return f"np.{op.name}({x}{along}{', keepdims=True' if keepdims else ''})"
 
-    facts |= {"reduces": (fold, start), "idle": True, "axes": reduced_axes, "python": python}
-    return structural(name, fold.array.reduce, rule, **facts)  # type: ignore[attr-defined]
+    return describe(op, reduces=(fold, start), idle=True, axes=reduced_axes, python=python, **facts)
 
 
-sum_op = _reduction(
-    "sum", add, 0.0, lambda g, y, x, **over: broadcast(with_axes_kept(g, x, **over), x),
-    sums=True, linear=True, layout="sum",
-)  # fmt: skip
-max_op = _reduction("max", maximum, -math.inf, _share_among_ties)
-min_op = _reduction("min", minimum, math.inf, _share_among_ties)
+sum_op = _reduction(engine.total, add, 0.0, sums=True, linear=True, layout="sum")
+max_op = _reduction(structural("max", np.maximum.reduce, _split_among_ties), maximum, -math.inf)
+min_op = _reduction(structural("min", np.minimum.reduce, _split_among_ties), minimum, math.inf)
 
 
 def _count(x: Operand, axis: tuple[int, ...]) -> float:
@@ -66,7 +60,7 @@ def entries(x: Operand, axis: tuple[int, ...]) -> Operand:
     return count(x, axis=axis) if mode.tracing and axis else _count(x, axis)
 
 
-def reduce(op: Op, x: Operand, axis: Any, keepdims: bool) -> Operand:
+def reduce(op: Op, x: Operand, axis: AxisArgument, keepdims: bool) -> Operand:
     x = as_operand(x)
     if not shape_of(x) and axis in (0, -1):  # NumPy lets a scalar pass for a vector here
         axis = None
@@ -74,7 +68,7 @@ def reduce(op: Op, x: Operand, axis: Any, keepdims: bool) -> Operand:
     return op(x, axis=axes, keepdims=_flag(keepdims))
 
 
-def _flag(keepdims: Any) -> bool:
+def _flag(keepdims: object) -> bool:
     if keepdims not in (None, False, True):
         raise TypeError(
             f"keepdims must be True or False, not {keepdims!r}. For a dtype, use .astype, or "
@@ -84,25 +78,25 @@ def _flag(keepdims: Any) -> bool:
 
 
 @register
-def sum(x: Operand, axis: Any = None, keepdims: bool = False) -> Operand:
+def sum(x: Operand, axis: AxisArgument = None, keepdims: bool = False) -> Operand:
     """The total along `axis`, or of everything."""
     return reduce(sum_op, x, axis, keepdims)
 
 
 @register
-def max(x: Operand, axis: Any = None, keepdims: bool = False) -> Operand:
+def max(x: Operand, axis: AxisArgument = None, keepdims: bool = False) -> Operand:
     """The largest entry. Ties share the gradient equally."""
     return reduce(max_op, x, axis, keepdims)
 
 
 @register
-def min(x: Operand, axis: Any = None, keepdims: bool = False) -> Operand:
+def min(x: Operand, axis: AxisArgument = None, keepdims: bool = False) -> Operand:
     """The smallest entry. Ties share the gradient equally."""
     return reduce(min_op, x, axis, keepdims)
 
 
 @register
-def mean(x: Operand, axis: Any = None, keepdims: bool = False) -> Operand:
+def mean(x: Operand, axis: AxisArgument = None, keepdims: bool = False) -> Operand:
     """The average along `axis`, or of everything."""
     x = as_operand(x)
     axes = tuple(sorted(axes_of("mean", shape_of(x), axis)))
@@ -110,7 +104,9 @@ def mean(x: Operand, axis: Any = None, keepdims: bool = False) -> Operand:
 
 
 @register
-def var(x: Operand, axis: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Operand:
+def var(
+    x: Operand, axis: AxisArgument = None, *, ddof: float = 0, keepdims: bool = False
+) -> Operand:
     """The variance, dividing by the count less `ddof`."""
     x = as_operand(x)
     axes = axes_of("var", shape_of(x), axis)
@@ -119,13 +115,15 @@ def var(x: Operand, axis: Any = None, *, ddof: float = 0, keepdims: bool = False
 
 
 @register
-def std(x: Operand, axis: Any = None, *, ddof: float = 0, keepdims: bool = False) -> Operand:
+def std(
+    x: Operand, axis: AxisArgument = None, *, ddof: float = 0, keepdims: bool = False
+) -> Operand:
     """The standard deviation."""
     return sqrt(var(x, axis, ddof=ddof, keepdims=keepdims))
 
 
 @register
-def prod(x: Operand, axis: Any = None, keepdims: bool = False) -> Operand:
+def prod(x: Operand, axis: AxisArgument = None, keepdims: bool = False) -> Operand:
     """The product. It multiplies halves together, so zeros need no rule of their own."""
     x = as_operand(x)
     shape = shape_of(x)
@@ -142,6 +140,7 @@ def prod(x: Operand, axis: Any = None, keepdims: bool = False) -> Operand:
         half = len(factors) // 2
         paired = multiply(factors[:half], factors[half : 2 * half])
         factors = concatenate([paired, factors[-1:]]) if len(factors) % 2 else paired
+    factors = factors if length > 1 else factors * 1.0  # A product is never a view of x.
     return getitem(factors, 0) if not _flag(keepdims) else reshape(factors, _kept(shape, axes))
 
 
@@ -149,19 +148,45 @@ def _kept(shape: tuple[int, ...], axes: tuple[int, ...]) -> list[int]:
     return [1 if at in axes else length for at, length in enumerate(shape)]
 
 
+def _length(x: Operand, axis: Shape, keepdims: bool) -> Operand:
+    """Entries whose squares would overflow or vanish are first divided by the largest of them."""
+    if 0 in shape_of(x):
+        return sum(x, axis, keepdims)
+    peak = max(abs(x), axis, keepdims=True)
+    is_extreme = less(0.0, peak) * less(peak, 1e-15) + less(1e15, peak) * less(peak, math.inf)
+    unit = where(is_extreme, peak, 1.0)
+    lengths = unit * sqrt(sum(square(divide(x, unit)), axis, keepdims=True))
+    return lengths if keepdims else sum(lengths, axis)
+
+
+def _pull_length(g: Operand, y: Operand, x: Operand, axis: Shape, keepdims: bool) -> Operand:
+    """The gradient of a length is the direction of x. At the origin we take it to be zero."""
+    lengths = with_axes_kept(y, x, axis, keepdims)
+    direction = divide(x, where(equal(lengths, 0.0), math.inf, lengths))
+    return chain(with_axes_kept(g, x, axis, keepdims), direction)
+
+
+length_op = defined(
+    "length", _length, _pull_length, axes=reduced_axes, pointed=True,
+    textbook=lambda x, axis, keepdims: sqrt(sum(square(x), axis, keepdims)),
+)  # fmt: skip
+
+
 @register
-def norm(x: Operand, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Operand:
+def norm(
+    x: Operand, ord: Operand = None, axis: AxisArgument = None, keepdims: bool = False
+) -> Operand:
     """`np.linalg.norm`."""
     x = as_operand(x)
     axes = axes_of("norm", shape_of(x), axis)
     if ord is None or (ord, len(axes)) in [(2, 1), ("fro", 2), ("f", 2)]:
-        return sqrt(sum(square(x), axes, keepdims))
+        return reduce(length_op, x, axes, keepdims)
     if len(axes) == 1 and not isinstance(ord, str):
         if math.isinf(ord):
             return (max if ord > 0 else min)(abs(x), axes, keepdims)
         if ord in (0, 1):
             return sum(abs(x if ord else sign(x)), axes, keepdims)
-        return pow(sum(pow(abs(x), ord), axes, keepdims), 1 / ord)
+        return raised(sum(raised(abs(x), ord), axes, keepdims), 1 / ord)
     if len(axes) == 2 and ord in (1, -1, math.inf, -math.inf):
         totals = sum(abs(x), axes[math.isinf(ord)], keepdims=True)
         return (max if ord > 0 else min)(totals, axes, keepdims)

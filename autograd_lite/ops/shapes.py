@@ -16,9 +16,11 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from autograd_lite.core.floats import Array, Shape, as_operand, common_dtype, filled, form, shape_of
+from autograd_lite import engine
+from autograd_lite.core.floats import Array, Shape, as_operand, common_dtype, shape_of
+from autograd_lite.core.overwriting import viewed
 from autograd_lite.engine import OPS, Function, Op, Operand, raw
-from autograd_lite.ops.facts import Meaning, describe
+from autograd_lite.ops.facts import Meaning, Rewriter, describe
 from autograd_lite.ops.indexing import getitem
 from autograd_lite.ops.record import register, structural, unlisted
 
@@ -41,35 +43,23 @@ def broadcast_axes(shape: tuple[int, ...], original: tuple[int, ...]) -> tuple[i
     return tuple(at for at in range(len(shape)) if at < added or shape[at] != original[at - added])
 
 
-def _unbroadcast(x: Array, like: Operand) -> Any:
-    if axes := broadcast_axes(shape_of(x), shape := shape_of(like)):
-        x = np.add.reduce(x, axes).reshape(shape)
-    return float(x) if type(like) is float else np.asarray(x, like.dtype)
-
-
 def _as_sums(x: Operand, like: Operand) -> Operand:
     shape, added = shape_of(like), len(shape_of(x)) - len(shape_of(like))
     if stretched := tuple(at for at in broadcast_axes(shape_of(x), shape) if at >= added):
         x = OPS["sum"](x, axis=stretched, keepdims=True)
     x = OPS["sum"](x, axis=tuple(range(added)), keepdims=False) if added else x
-    return cast(x, dtype=float if type(raw(like)) is float else like.dtype)
+    return cast(x, dtype=float if type(raw(like)) is float else raw(like).dtype)
 
 
-# The backward loop gives each share its operand's shape and dtype, so `g` is a whole rule.
+# The backward loop gives each contribution its operand's shape and dtype, so `g` is a whole rule.
 cast = structural(
     "cast", _cast, lambda g, y, x, dtype: g,
     scalar=_cast, idle=True, converts=True, algebra=lambda x, dtype: x,
     python="np.asarray({0}, np.{dtype})", python_float="float({0})",
 )  # fmt: skip
-broadcast = structural(
-    "broadcast", lambda x, like: filled(like, x), lambda g, y, x, like: g, None,
-    like=1, idle=True, spreads=True, algebra=operator.mul,
-)  # fmt: skip
-unbroadcast = structural(
-    "unbroadcast", _unbroadcast, lambda g, y, x, like: broadcast(g, x), None,
-    is_needless=lambda x, like: form(raw(x)) == form(raw(like)),
-    like=1, idle=True, definition=_as_sums, layout="inline",
-)  # fmt: skip
+broadcast = describe(engine.broadcast, like=1, idle=True, spreads=True, algebra=operator.mul)
+describe(engine.sum_to, like=1, idle=True, definition=_as_sums, layout="inline")
+unbroadcast = engine.unbroadcast
 
 
 def _reshaped_axes(result: Shape, shapes: list[Shape], **_: Any) -> list[list[int | None]]:
@@ -100,7 +90,7 @@ reshape_like: Op = structural(
 )
 
 
-def _merge_transposes(graph: Any, value: Any, x: Operand, axes: Shape) -> Operand | None:
+def _merge_transposes(graph: Rewriter, value: Operand, x: Operand, axes: Shape) -> Operand | None:
     if graph.maker(x) is transpose_op:
         merged = tuple(x.settings["axes"][at] for at in axes)
         return graph.make(transpose_op, x.operands, {"axes": merged}, value)
@@ -188,7 +178,7 @@ describe(concatenate_op, any_length=_by_counts)
 def reshape(x: Operand, shape: Any) -> Operand:
     """The same entries in a new shape, of which one length may be -1."""
     lengths = shape if isinstance(shape, Iterable) else [shape]
-    return reshape_op(x, shape=tuple(map(operator.index, lengths)))
+    return viewed(x, reshape_op(x, shape=tuple(map(operator.index, lengths))))
 
 
 @register
@@ -196,7 +186,7 @@ def transpose(x: Operand, axes: Any = None) -> Operand:
     """`x` with its axes in the given order, or reversed."""
     x = as_operand(x)
     order = axes_of("transpose", shape_of(x), axes)
-    return transpose_op(x, axes=order[::-1] if axes is None else order)
+    return viewed(x, transpose_op(x, axes=order[::-1] if axes is None else order))
 
 
 @register

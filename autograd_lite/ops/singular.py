@@ -8,8 +8,9 @@ import numpy as np
 
 from autograd_lite.engine import Op, Operand
 from autograd_lite.ops.arithmetic import chain
+from autograd_lite.ops.comparisons import less
 from autograd_lite.ops.linalg import chain_matmul
-from autograd_lite.ops.piecewise import abs, less, where
+from autograd_lite.ops.piecewise import abs, where
 from autograd_lite.ops.record import structural
 
 _TIED = 1e-7  # the relative gap below which rounding decides between two singular vectors

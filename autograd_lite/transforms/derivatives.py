@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from autograd_lite.core.cuts import any_marked, marked, reach_weights
-from autograd_lite.core.floats import as_operand, filled, holds_nodes
+from autograd_lite.core.floats import as_operand, filled, holds_nodes, refuse_labels
 from autograd_lite.core.mode import mode, switch
 from autograd_lite.core.numpy_errors import numpy_errors_explained
 from autograd_lite.core.order import order_since
-from autograd_lite.core.trees import flatten, parts_like, unflatten
-from autograd_lite.engine import Function, Node, Operand, Tensor, Value, raw, serials
+from autograd_lite.core.trees import Layout, Tree, flatten, parts_like, unflatten
+from autograd_lite.engine import Function, Node, Operand, Settings, Tensor, Value, raw, serials
 from autograd_lite.ops.arithmetic import detach, identity
-from autograd_lite.ops.piecewise import numpy_type
+from autograd_lite.ops.comparisons import numpy_type
 from autograd_lite.ops.shapes import reshape, stack, unbroadcast
 from autograd_lite.transforms.gradients import pull_back
 
@@ -24,10 +23,15 @@ Argnums = int | Sequence[int]
 
 
 def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
-    """A function that returns the scalar `f(*args)` and its gradient for `args[argnums]`."""
+    """Make a function that returns the scalar `f(*args)` and its gradient for `args[argnums]`.
+
+    >>> ag.value_and_grad(lambda x: x**2)(3.0)
+    (9.0, 6.0)
+    """
+    _require_function(f)
 
     @functools.wraps(f, updated=())
-    def value_and_gradient(*args: Any, **kwargs: Any) -> Any:
+    def value_and_gradient(*args: object, **kwargs: object) -> Tree:
         call = _Call(f, args, kwargs, argnums)
         if call.output_layout is not None or call.outputs[0].size != 1:
             came = "several values" if call.output_layout else f"shape {call.outputs[0].shape}"
@@ -42,30 +46,49 @@ def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
 
 
 def grad(f: Function, argnums: Argnums = 0) -> Function:
-    """A function that returns the gradient of the scalar `f(*args)` for `args[argnums]`."""
+    """Make a function that returns the gradient of the scalar `f(*args)` for `args[argnums]`.
+
+    >>> ag.grad(lambda x: x**3)(2.0), ag.grad(ag.grad(lambda x: x**3))(2.0)
+    (12.0, 12.0)
+    """
     both = value_and_grad(f, argnums)
     return functools.wraps(f, updated=())(lambda *args, **kwargs: both(*args, **kwargs)[1])
 
 
-def vjp(f: Function, x: Any, v: Any) -> tuple[Any, Any]:
-    """`f(x)` and vᵀJ, the gradient of ⟨v, f(x)⟩. `v` is shaped like the output."""
+def vjp(f: Function, x: Tree, v: Tree) -> tuple[Tree, Tree]:
+    """Return `f(x)` and vᵀJ, which is the gradient of ⟨v, f(x)⟩. `v` is shaped like the output.
+
+    >>> ag.vjp(lambda x: x**2, np.array([1.0, 2.0]), [1.0, 10.0])
+    (array([1., 4.]), array([ 2., 40.]))
+    """
+    _require_function(f)
     call = _Call(f, (x,), {}, 0, also=v)
     product = call.pull(_matched(v, call.outputs, call.output_layout, "f(x)"))
     return call.like_output(call.outputs), call.like_input(product)
 
 
-def jvp(f: Function, x: Any, v: Any) -> tuple[Any, Any]:
-    """`f(x)` and Jv, the rate at which it changes as `x` moves along `v`."""
+def jvp(f: Function, x: Tree, v: Tree) -> tuple[Tree, Tree]:
+    """Return `f(x)` and Jv, which is the rate at which it changes as `x` moves along `v`.
+
+    >>> ag.jvp(lambda x: x**2, 3.0, 0.5)
+    (9.0, 3.0)
+    """
+    _require_function(f)
     call = _Call(f, (x,), {}, 0, also=v)
     product = call.push(_matched(v, call.inputs, call.input_layout, "x"))
     return call.like_output(call.outputs), call.like_output(product)
 
 
 def jacobian(f: Function, argnums: Argnums = 0) -> Function:
-    """A function that returns every ∂output/∂input, with shape `output.shape + input.shape`."""
+    """Make a function that returns every ∂output/∂input, shaped `output.shape + input.shape`.
+
+    >>> ag.jacobian(lambda x: x**2)(np.array([1.0, 2.0])).tolist()
+    [[2.0, 0.0], [0.0, 4.0]]
+    """
+    _require_function(f)
 
     @functools.wraps(f, updated=())
-    def matrix(*args: Any, **kwargs: Any) -> Any:
+    def matrix(*args: object, **kwargs: object) -> Tree:
         call = _Call(f, args, kwargs, argnums)
         inputs, outputs = call.inputs, call.outputs
         # A pass gives one row, or one column: take whichever needs fewer.
@@ -83,15 +106,32 @@ def jacobian(f: Function, argnums: Argnums = 0) -> Function:
 
 
 def hessian(f: Function, argnums: Argnums = 0) -> Function:
-    """A function that returns the second derivatives of the scalar `f(*args)`."""
+    """Make a function that returns the second derivatives of the scalar `f(*args)`.
+
+    >>> ag.hessian(lambda x: x[0] * x[1] ** 2)(np.array([1.0, 3.0])).tolist()
+    [[0.0, 6.0], [6.0, 2.0]]
+    """
     return jacobian(grad(f, argnums), argnums)
+
+
+def _require_function(f: object) -> None:
+    if not callable(f):
+        raise TypeError(
+            f"This transform takes a function, as in ag.grad(lambda w: w * w)(3.0), and not a "
+            f"{type(f).__name__}. For a node, call .backward() and read .grad."
+        )
 
 
 class _Call:
     """One recorded call of `f`, through which vectors can be pulled back or pushed forward."""
 
     def __init__(
-        self, f: Function, args: Any, kwargs: Any, argnums: Argnums, also: Any = None
+        self,
+        f: Function,
+        args: Sequence[object],
+        kwargs: Settings,
+        argnums: Argnums,
+        also: Tree = None,
     ) -> None:
         positions = [argnums] if isinstance(argnums, int) else list(argnums)
         if not all(-len(args) <= position < len(args) for position in positions):
@@ -104,12 +144,12 @@ class _Call:
         chosen = tuple(args[position] for position in positions)
         leaves, layout = flatten(chosen)
         self.input_layout = flatten(chosen[0])[1] if isinstance(argnums, int) else layout
-        args, start = list(args), next(serials)
+        arguments, start = list(args), next(serials)
         with switch(recording=True, nested=True), numpy_errors_explained():
             self.inputs = [_variable(leaf) for leaf in leaves]
             for position, argument in zip(positions, unflatten(layout, self.inputs)):
-                args[position] = argument
-            results, self.output_layout = flatten(f(*args, **kwargs))
+                arguments[position] = argument
+            results, self.output_layout = flatten(f(*arguments, **kwargs))
         if any(result is None for result in results):
             raise TypeError("The function returned None. Return the number to differentiate.")
         self.outputs = [_as_node(_as_numbers(result)) for result in results]
@@ -143,33 +183,34 @@ class _Call:
         probes = [_variable(filled(output, 1.0)) for output in self.outputs]
         return probes, pull_back(self.inputs, self.outputs, probes, symbolic=True)
 
-    def like_input(self, leaves: Sequence[Operand]) -> Any:
+    def like_input(self, leaves: Sequence[Operand]) -> Tree:
         return unflatten(self.input_layout, map(self._result, leaves))
 
-    def like_output(self, leaves: Sequence[Operand]) -> Any:
+    def like_output(self, leaves: Sequence[Operand]) -> Tree:
         return unflatten(self.output_layout, map(self._result, leaves))
 
-    def _result(self, leaf: Operand) -> Any:
+    def _result(self, leaf: Operand) -> Operand:
         if not self.symbolic:
             return marked(plain(leaf)) if self.is_cut else plain(leaf)
         return _as_node(leaf) if mode.recording else detach(_as_node(leaf))
 
 
-def plain(operand: Operand) -> Any:
+def plain(operand: Operand) -> Operand:
     """A float, a NumPy scalar, or an array that the caller owns."""
     value = raw(operand)
     return value if type(value) is float else np.array(value)[()]
 
 
-def _variable(leaf: Any) -> Node:
+def _variable(leaf: Operand) -> Node:
     """A new node to differentiate by. Being new keeps nested derivatives by one node apart."""
+    refuse_labels(leaf)
     leaf = as_operand(leaf)
     node: Node = identity(leaf) if isinstance(leaf, Node) else _as_node(leaf)
     node.requires_grad = True
     return node
 
 
-def _as_numbers(x: Any) -> Operand:
+def _as_numbers(x: Operand) -> Operand:
     """A plain mask becomes floats here, so a traced one must too: two masks would add as "or"."""
     return identity(x) if numpy_type(x) else as_operand(x)
 
@@ -186,7 +227,7 @@ def _all_scalar(nodes: Sequence[Node]) -> bool:
     return bool(nodes) and not any(node.shape for node in nodes)
 
 
-def _matched(v: Any, nodes: Sequence[Node], layout: Any, name: str) -> list[Operand]:
+def _matched(v: Tree, nodes: Sequence[Node], layout: Layout, name: str) -> list[Operand]:
     """The parts of `v` that go with `nodes`, each in its node's dtype."""
     vectors = list(map(_as_numbers, parts_like(v, layout, f"v must be laid out like {name}")))
     for vector, node in zip(vectors, nodes):

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from autograd_lite.core import anomaly
-from autograd_lite.core.floats import filled
+from autograd_lite.core.floats import filled, nodes_among
 from autograd_lite.core.mode import mode, switch
 from autograd_lite.core.order import order_since
 from autograd_lite.engine import Backward, Node, Operand, raw, topological_order
 from autograd_lite.ops.arithmetic import identity
+from autograd_lite.ops.facts import Curve
+from autograd_lite.ops.record import unlisted
 
 
 class Symbolic(Backward):
@@ -22,9 +24,68 @@ class Symbolic(Backward):
         for at, (value, seen) in enumerate(zip(values, node.seen)):
             may_differ = isinstance(value, Node) and value.raw is not seen
             if may_differ and not np.array_equal(value.raw, seen, equal_nan=True):
-                values[at] = stand_in = identity(value)  # its `.data` has changed since
-                stand_in.raw, stand_in.seen, stand_in.requires_grad = seen, (seen, seen), True
+                values[at] = stand_in = identity(value)  # Its `.data` has changed since.
+                stand_in.raw, stand_in.seen_tuple, stand_in.requires_grad = seen, (seen, seen), True
         return values
+
+    def run(self, seeds: dict[Node, Operand]) -> dict[Node, Operand]:
+        with switch(replaying=True):
+            return super().run(seeds)
+
+
+class _Differentiable(Symbolic):
+    """Builds a gradient that may be differentiated again, and guards the points where it may not.
+
+    At x = 0, |x|² has a second derivative, but the chain rule cannot find it, since |x| has no
+    first. We know such a point by a gradient that is zero only because the op's result is.
+    """
+
+    def shares(self, node: Node, g: Operand) -> Iterable[tuple[Node, Operand]]:
+        found = super().shares(node, g)
+        has_real_numbers = not (mode.tracing and mode.in_a_model)
+        if Curve.of(node.op).pointed and isinstance(g, Node) and has_real_numbers:
+            at_the_point = np.equal(node.seen[0], 0) & np.equal(g.raw, 0)
+            if at_the_point.any():
+                (slope,) = pull_back([node], [g], [filled(g, at_the_point)], symbolic=False)
+                if np.any(at_the_point & np.not_equal(slope, 0)):
+                    return [(x, _no_further(part, name=node.op.name)) for x, part in found]
+        return found
+
+
+def _refuse_second_derivative(g: Operand, y: Operand, x: Operand, name: str) -> Operand:
+    if not np.any(raw(g)):
+        return g
+    raise ArithmeticError(
+        f"The second derivative cannot be found at this point, where {name} gives 0 and has no "
+        "derivative. Write the square without the root: ag.sum(x**2) for norm(x)**2, and x**2 for "
+        "abs(x)**2."
+    )
+
+
+_no_further = unlisted("identity", lambda x, name: x, _refuse_second_derivative, idle=True)
+
+
+class _OneStep(Backward):
+    """The chain rule at one node, on chosen numbers, with broadcasting left as it is."""
+
+    def __init__(self, node: Node, numbers: Sequence[Operand]) -> None:
+        super().__init__(nodes_among(node.operands))
+        self.numbers = numbers
+
+    def values(self, node: Node) -> Sequence[Operand]:
+        return self.numbers
+
+    fitted = staticmethod(lambda contribution, like: contribution)
+
+
+def chain_rule(
+    node: Node, gradient: Operand, values: Sequence[Operand], positions: Sequence[int]
+) -> list[Operand]:
+    """What the node's rule gives the operands at these positions, before any is summed to shape."""
+    operands = enumerate(node.operands)
+    receivers = [at for at, x in operands if isinstance(x, Node) and node.op.has_rule(at)]
+    found = dict(zip(receivers, _OneStep(node, values).shares(node, gradient)))
+    return [found[at][1] for at in positions]
 
 
 def between(inputs: Sequence[Node], outputs: Sequence[Operand]) -> list[Node]:
@@ -59,5 +120,6 @@ def pull_back(
         order = between(inputs, list(start))
         if mode.origins is not None:
             anomaly.Watched(order).run({node: raw(seed) for node, seed in start.items()})
-        gradients = (Symbolic if symbolic else Backward)(order).run(start)
+        backward = _Differentiable(order) if symbolic else Backward(order, gathers_parts=True)
+        gradients = backward.run(start)
     return [gradients[x] if x in gradients else filled(x, 0.0) for x in inputs]

@@ -1,0 +1,116 @@
+"""What the package does around an op: it converts operands, obeys the modes and keeps copies."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+from autograd_lite.core import anomaly
+from autograd_lite.core.cuts import heeded
+from autograd_lite.core.floats import FLOATS, Array, as_operands
+from autograd_lite.core.mode import mode
+from autograd_lite.core.overwriting import memories, refuse_if_overwritten
+from autograd_lite.engine import HOOKS, Node, Op, Operand, Settings, new_node, raw, thread
+
+_LARGE = 1024  # Copying fewer entries than this is cheaper than looking for an earlier copy.
+_copies: WeakValueDictionary[int, Array] = WeakValueDictionary()
+
+
+def call(op: Op, operands: Sequence[Operand], settings: Settings) -> Operand:
+    """Run an op on whatever users pass."""
+    if op.elementwise and (settings or len(operands) != len(op.rules)):
+        raise TypeError(f"{op.name} takes {len(op.rules)} operand(s) and no options.")
+    has_nodes = False
+    for x in operands:
+        if type(x) is float or (type(x) is np.ndarray and x.dtype in FLOATS):
+            continue
+        if not isinstance(x, Node):
+            converted = _converted(op, operands)
+            has_nodes = any(isinstance(x, Node) for x in converted)
+            return heeded(operands, _run(op, converted, settings, has_nodes))
+        has_nodes = True
+    return _run(op, operands, settings, has_nodes)
+
+
+def _converted(op: Op, operands: Sequence[Operand]) -> Sequence[Operand]:
+    """An op has no rules for its index arrays, which come last and must stay integers."""
+    count = len(op.rules) if op.rules and not op.variadic else len(operands)
+    return *as_operands(operands[:count]), *operands[count:]
+
+
+def _run(op: Op, operands: Sequence[Operand], settings: Settings, has_nodes: bool) -> Operand:
+    try:
+        if not has_nodes:
+            return op.forward(*operands, **settings)
+        if thread.is_ordinary:
+            return _recorded(op, operands, settings)
+        if mode.recording or mode.tracing:
+            node = _recorded(op, operands, settings)
+            node.requires_grad = node.requires_grad and mode.recording
+        else:
+            node = _constant(op, operands, settings)
+    except ValueError as error:
+        shapes = " and ".join(str(np.shape(raw(x))) for x in operands[:8])
+        # Programs catch LinAlgError, as to add jitter to a matrix.
+        kind = type(error) if isinstance(error, np.linalg.LinAlgError) else ValueError
+        raise kind(f"{op.name} failed on shape {shapes}: {error}") from error
+    if mode.origins is not None:
+        anomaly.check_forward(node, op.name, [raw(x) for x in operands])
+    return node
+
+
+def _recorded(op: Op, operands: Sequence[Operand], settings: Settings) -> Node:
+    """A node that keeps what the op saw, whatever the user changes before the backward pass."""
+    kept, seen = [], []
+    for x in operands:
+        if isinstance(x, Node):
+            if x.serial in memories:
+                refuse_if_overwritten(x)
+            value = x.raw
+            # The rule of an op that reads only a part needs only its operand's shape.
+            if type(value) is not float and value.flags.writeable and not op.gather:
+                value = _snapshot(value)
+        elif type(x) is float:
+            value = x
+        else:
+            x = value = _snapshot(x)
+        kept.append(x)
+        seen.append(value)
+    node = op.record(kept, seen, settings)
+    if op.gather and type(node.raw) is not float and np.asarray(seen[0]).flags.writeable:
+        node.raw = new_node(node.raw.copy()).raw  # It was a view of an array that may still change.
+        node.seen_tuple = (node.raw, *seen)
+    return node
+
+
+def _snapshot(array: Array) -> Array:
+    """All the uses of a large array read one copy, for as long as its bits stay the same."""
+    if array.size < _LARGE:
+        return array.copy()
+    copy, bits = _copies.get(id(array)), f"u{array.itemsize}"
+    is_alike = copy is not None and (copy.shape, copy.dtype) == (array.shape, array.dtype)
+    if copy is not None and is_alike:
+        old, new = copy.view(bits), array.view(bits)
+        # After a training step the first entries differ already, so we look at those first.
+        if (old.flat[:8] == new.flat[:8]).all() and (old == new).all():
+            return copy
+    copy = _copies[id(array)] = array.copy()
+    return copy
+
+
+def _constant(op: Op, operands: Sequence[Operand], settings: Settings) -> Node:
+    """A result with no history, which owns its numbers."""
+    for x in operands:
+        if isinstance(x, Node):
+            refuse_if_overwritten(x)
+    result = op.forward(*map(raw, operands), **settings)
+    node = new_node(result if type(result) is float else np.array(result))
+    if type(result) is not float:
+        node.raw.setflags(write=True)
+    node.seen_tuple = (node.raw,)
+    return node
+
+
+HOOKS["call"] = call

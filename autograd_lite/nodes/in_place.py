@@ -1,0 +1,129 @@
+"""The one rule for `x += y` and the other augmented assignments.
+
+Under `no_grad`, they change a leaf in place. Anywhere else they make a new node. The old `Value` is
+then as it was, like a float, and the old `Tensor` counts as overwritten, like an array. An update
+of a weight would be lost that way, so it is refused.
+"""
+
+from __future__ import annotations
+
+import itertools
+import operator
+import weakref
+from typing import NoReturn
+
+import numpy as np
+
+from autograd_lite.core.floats import nodes_among
+from autograd_lite.core.mode import mode
+from autograd_lite.core.overwriting import Write, is_users_leaf, memories, memory_of
+from autograd_lite.engine import METHODS, Function, Node, Operand, Tensor, serials
+from autograd_lite.nodes.methods import method
+from autograd_lite.ops.shapes import cast
+
+# These are the weights whose gradients the user has been given, though not in `.grad`, by serial.
+awaiting_a_step: weakref.WeakValueDictionary[int, Node] = weakref.WeakValueDictionary()
+_LONGEST_STEP = 32  # An update rule is a short formula, so we look at no more nodes than this.
+
+
+def _augmented(sign: str, operation: Function) -> Function:
+    def assign(node: Node, other: Operand) -> Operand:
+        result = operation(node, other)
+        if node.op is not None and not isinstance(node, Tensor):
+            return result
+        if not isinstance(result, Node):  # An object that we do not know has answered.
+            return result
+        if mode.updating and not mode.recording and _is_changeable(node, sign):
+            return _changed_in_place(node, result, sign)
+        if result.shape != node.shape:  # NumPy could not do this in place, so nothing is shared.
+            return result
+        if _is_lost_update(node, other):
+            raise TypeError(
+                f"This leaf holds a gradient, and `p {sign}= step` would make a new node and leave "
+                f"p as it is. To update it, write `p.data {sign}= step`, or use `with no_grad():`. "
+                f"To start a running total from it, write `total = p {sign} x`."
+            )
+        return _overwritten(node, result) if isinstance(node, Tensor) else result
+
+    return assign
+
+
+def _is_changeable(node: Node, sign: str) -> bool:
+    memory = memories[node.serial][0] if node.serial in memories else None
+    if memory and memory.is_leafs and memory.owner != node.serial:
+        raise TypeError(
+            f"This Tensor is a slice or a view of a leaf, and `{sign}=` cannot reach the leaf "
+            f"through it. Change the leaf's numbers instead, as in `w.data[0] {sign}= step`."
+        )
+    return is_users_leaf(node)
+
+
+def _changed_in_place(leaf: Node, result: Node, sign: str) -> Node:
+    if result.shape != leaf.shape:
+        raise ValueError(
+            f"`{sign}=` under no_grad changes a leaf in place, but the leaf has shape {leaf.shape} "
+            f"and the result {result.shape}. For a new node, write `x = x {sign} y`."
+        )
+    if isinstance(leaf, Tensor):
+        leaf.data[...] = result.raw
+        if leaf.serial in memories:
+            memory_of(leaf).writes[:] = [Write(next(serials), survivor=leaf.serial)]
+    else:
+        leaf.data = result.raw
+    return leaf
+
+
+def _overwritten(old: Tensor, new: Node) -> Node:
+    if new.raw.dtype != old.raw.dtype:
+        new = cast(new, dtype=old.raw.dtype)
+    # NumPy gives a sum or a single entry as a number, which no assignment can change.
+    if old.shape or is_users_leaf(old) or old.serial in memories:
+        memory = memory_of(old)
+        memory.writes.append(Write(new.serial, survivor=None))
+        if memory.is_leafs and mode.at_exit is not None:
+            # A model or a traced function will be run again on the same weights and inputs.
+            mode.at_exit.append(memory.writes.clear)
+    return new
+
+
+def _is_lost_update(node: Node, step: Operand) -> bool:
+    """Whether this looks like `p -= step` on a weight, and not like `total += term`."""
+    if not node.requires_grad or not is_users_leaf(node) or mode.in_a_model or mode.nested:
+        return False
+    if not np.any(node.raw_grad) and node.serial not in awaiting_a_step:
+        return False
+    # Programs for micrograd start a neuron's sum from its bias: `a = b`, and then `a += w * x`.
+    return isinstance(node, Tensor) or not _is_a_term(step, node)
+
+
+def _is_a_term(step: Operand, weight: Node) -> bool:
+    """A term depends on other trainable leaves, and is not made from the weight's gradient."""
+    nodes = nodes_among([step])
+    for node in itertools.islice(nodes, _LONGEST_STEP):
+        if any(x is weight.raw_grad for x in node.operands):
+            return False
+        nodes += nodes_among(node.operands)
+    has_others = any(x.op is None and x.requires_grad and x is not weight for x in nodes)
+    return has_others or len(nodes) > _LONGEST_STEP
+
+
+@method("__setitem__")
+def _refuse_assignment(x: Tensor, key: object, value: object) -> NoReturn:
+    writes = memory_of(x).writes
+    if isinstance(value, Node) and writes and writes[-1].serial == value.serial:
+        writes.pop()  # This is the second half of `x[key] += y`, so its first half must not count.
+    raise TypeError(
+        "A Tensor cannot be changed in place. Build the new one with ag.where, ag.stack or "
+        "ag.concatenate, or assign to .data[...] to change it outside the graph."
+    )
+
+
+METHODS.update(
+    __iadd__=_augmented("+", operator.add),
+    __isub__=_augmented("-", operator.sub),
+    __imul__=_augmented("*", operator.mul),
+    __itruediv__=_augmented("/", operator.truediv),
+    __ipow__=_augmented("**", operator.pow),
+    __imod__=_augmented("%", operator.mod),
+    __imatmul__=_augmented("@", operator.matmul),
+)
