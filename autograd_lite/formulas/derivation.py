@@ -15,12 +15,14 @@ from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.expressions import Apply, Factor, Numbers, Numeric, Sum, Symbol, Term
 from autograd_lite.formulas.latex import Latex
 from autograd_lite.formulas.lines import Line, Section, Side
+from autograd_lite.formulas.names import Name
 from autograd_lite.formulas.text import Row, Text
-from autograd_lite.formulas.typography import wrapped
+from autograd_lite.formulas.typography import with_gaps, wrapped
 from autograd_lite.formulas.words import Words, checked_language, listed, say
 from autograd_lite.ops.facts import Meaning, Printing
 
 _MOST_PUT_IN = 24  # entries, above which a formula is not repeated with its numbers
+_MOST_STEPS = 8  # of a loop, whose numbers are all shown
 _WIDTH = 120  # columns, beyond which a row of text is broken
 _PAGES = "{\\allowdisplaybreaks\n\\begin{align*}\n%s\n\\end{align*}}"
 _FITTED = r"\fit{{{{}}{}}}"  # shrunk if it would run off the paper
@@ -155,12 +157,18 @@ def worked(line: Line, values: Mapping[str, Numeric], decimals: int | None = Non
         e.evaluate(x.right, values) if x.relation == "←" else values[x.name.code] for x in covered
     ]
     if line.loop:
-        return replace(
-            line, after=(Side(numbers(line.left, np.stack(results)), (say("each step"),)),)
-        )
+        steps = [
+            Side(e.symbol(Name("…")))
+            if at is None
+            else Side(numbers(line.left, results[at]), (say("step count", covered[at].name.time),))
+            for at in with_gaps(len(covered), _MOST_STEPS)
+        ]
+        return replace(line, after=tuple(steps))
     right = covered[0].right
     used = [values[x.name.code] for x in e.walk(right) if isinstance(x, Symbol)]
-    sides = [e.rewritten(right, put_in)] if sum(map(np.size, used)) <= _MOST_PUT_IN else []
+    is_small = sum(map(np.size, used)) <= _MOST_PUT_IN
+    has_only_tables = all(len(x.shape) <= 2 for x in e.walk(right))
+    sides = [e.rewritten(right, put_in)] if is_small and has_only_tables else []
     sides.append(numbers(line.left, results[0]))
     slopes = dict.fromkeys(
         e.term(x) for x in e.walk(right) if isinstance(x, Apply) and Printing.of(x.op).slope_of

@@ -43,11 +43,7 @@ class IndexForm(Entries):
         return replace(section, lines=lines, notes=notes, where=[*section.where, *self.needs])
 
     def lines(self, section: Section) -> list[Line]:
-        """Numbers are not put into a formula that this page would not explain."""
-        return [
-            self.line(replace(x, after=tuple(y for y in x.after if _is_arithmetic(y.right))))
-            for x in section.lines
-        ]
+        return [*map(self.line, section.lines)]
 
     def line(self, line: Line, at: Places | None = None) -> Line:
         if not isinstance(line.right.alone, Numbers):
@@ -206,8 +202,3 @@ def _span(letter: Letter) -> Words:
 
 def _values(chains: Sequence[Chain]) -> tuple[Line, ...]:
     return tuple(dict.fromkeys(x for chain in chains for x in chain.values))
-
-
-def _is_arithmetic(x: Term) -> bool:
-    calls = [part for part in e.walk(x) if isinstance(part, Apply)]
-    return all(call.op.elementwise and len(call.shape) <= 2 for call in calls)

@@ -42,7 +42,7 @@ _ACCENTS = {"\u0302": "hat", "\u0303": "tilde", "\u0304": "bar", "\u0307": "dot"
 class Latex(Text):
     minus, elementwise, beside, times, dot = "-", r" \odot ", r"\, ", r"\, ", r" \cdot "
     half, infinity, gap = r"\tfrac{1}{2}", r"\infty", r" \qquad "
-    space = " "
+    space, lowers_numbers = " ", True
     spellings: Mapping[str, str] = {sign: x.strip() for sign, x in _IN_MATHEMATICS.items()}
 
     def quotient(self, top: Piece, bottom: Piece) -> Piece:

@@ -113,7 +113,7 @@ class Exercise:
             if line.loop is None:
                 yield line.name, shape
             for step in line.covers if line.loop else ():
-                yield replace(line.name, time=step.name.time, code=step.name.code), shape[1:]
+                yield replace(line.name, time=step.name.time, code=step.name.code), shape
 
     def blanks(self) -> list[Blank]:
         return [Blank(name.code, Latex().name(name), shape) for name, shape in self._asked()]
@@ -192,7 +192,7 @@ class Exercise:
                 found[key] = answer
                 continue
             line, what = loops[spellings[key]], f"The answer for {key}"
-            shape = np.shape(e.evaluate(line.after[-1].right, {}))
+            shape = len(line.covers), *np.shape(e.evaluate(line.after[-1].right, {}))
             steps = [answer] * shape[0]
             if not is_blank(answer):
                 numbers = as_numbers(answer, math.prod(shape), what)

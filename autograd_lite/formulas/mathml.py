@@ -35,7 +35,7 @@ class MathML(Text):
     minus, comma, half = '<mo form="prefix">−</mo>', "<mo>,</mo>", "<mn>½</mn>"
     elementwise, dot, infinity = _between("⊙"), _between("·"), "<mi>∞</mi>"
     beside = times = '<mspace width="0.17em"></mspace>'
-    space = " "
+    space, lowers_numbers = " ", True
     gap = '<mspace width="0.8em"></mspace>'
 
     def __init__(self, language: str, digits: int, wanted: Mapping[int, int]) -> None:

@@ -38,6 +38,7 @@ class Name:
     role: str = ""  # the field of `Notation` that gives its letter, if one does
     code: str = ""  # its identifier, which is the same in every notation
     is_label: bool = False  # the user gave it, so its signal is called after it
+    is_beside_steps: bool = False  # as a2 is beside aₜ, so its number may not be set below
     about: str = ""  # for a signal such as e_z, the role of z
     of: tuple[Name, ...] = ()  # for ∂a/∂b, the two
     is_direct: bool = False  # as the top of a derivative: only by the one link to it

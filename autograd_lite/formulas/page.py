@@ -20,7 +20,7 @@ class Page:
 
     def __init__(self, sections: Sequence[Section], notation: Notation) -> None:
         lines = [x for part in sections if part.kind != "given" for x in part.lines]
-        parts = factors_in([(x.left, x.right) for x in lines])
+        self.parts = parts = factors_in([(x.left, x.right) for x in lines])
         self.names = {x.name for x in parts if isinstance(x, Symbol)}
         calls = [x for x in parts if isinstance(x, Apply)]
         self.has_loop = any(name.time is not None for name in self.names)

@@ -14,7 +14,7 @@ from autograd_lite.formulas.book_form import BookForm
 from autograd_lite.formulas.expressions import Apply, Factor, Numbers
 from autograd_lite.formulas.index_form import BesideMatrices, IndexForm
 from autograd_lite.formulas.indices import Letter
-from autograd_lite.formulas.lines import Line, Section, factors_in, renamed, with_factors
+from autograd_lite.formulas.lines import Line, Section, renamed, with_factors
 from autograd_lite.formulas.meanings import by_head, with_notes
 from autograd_lite.formulas.names import Index, Name
 from autograd_lite.formulas.notation import Notation
@@ -67,10 +67,14 @@ def respelled(
     else:
         found = in_matrix_form(found, notation)
     # Below a letter there is room for a layer's number or for a time, but not for both.
-    is_crowded = notation.form == "index" or (is_general and Page(found, notation).has_loop)
-    if notation.layers == "above" or is_crowded:
+    names = [x.name for x in factors_in(found) if isinstance(x, e.Symbol)]
+    timed = {name.stem for name in names if name.time is not None and name.number is None}
+    has_loop = any(name.time is not None for name in names)
+    if notation.layers == "above" or notation.form == "index" or (is_general and has_loop):
         pattern = "{}" if notation.layers == "above" else "({})"
         return renamed(found, lambda name: _number_above(name, pattern))
+    if timed:
+        return renamed(found, lambda name: replace(name, is_beside_steps=name.stem in timed))
     return renamed(found, _number_below) if is_general else found
 
 
@@ -181,8 +185,9 @@ def can_be_turned(sections: Sequence[Section], notation: Notation | None = None)
     page = Page(sections, notation)
     if page.mixes_examples or (notation.form == "index" and not page.is_plain):
         return False
-    parts = factors_in([(x.left, x.right) for section in sections for x in section.lines])
-    return not any(len(x.shape) > 2 or (isinstance(x, Apply) and _names_an_axis(x)) for x in parts)
+    return not any(
+        len(x.shape) > 2 or (isinstance(x, Apply) and _names_an_axis(x)) for x in page.parts
+    )
 
 
 def _names_an_axis(call: Apply) -> bool:
@@ -219,11 +224,7 @@ def _reversed(line: Line) -> tuple[tuple[str, str], ...] | None:
 def _turned(part: Factor) -> Factor:
     """Transposed, so that an example is a column."""
     if isinstance(part, Numbers) and np.ndim(part.value):
-        has_steps = 0 < len(part.shape) < np.ndim(part.value)  # The steps of a loop stay in front.
-        value = np.asarray(part.value)
-        if len(part.shape) == 1 or value.ndim == 1:
-            value = np.expand_dims(value, -2)
-        return replace(part, value=np.moveaxis(value, int(has_steps), -1))
+        return replace(part, value=np.moveaxis(np.atleast_2d(part.value), 0, -1))
     if isinstance(part, Apply) and Meaning.of(part.op).product:
         return replace(part, arguments=part.arguments[::-1])
     return part

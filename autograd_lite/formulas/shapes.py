@@ -15,10 +15,14 @@ from autograd_lite.formulas.words import say
 from autograd_lite.graph.axes import axis_name
 
 
-def with_shapes(sections: Sequence[Section], notation: Notation) -> list[Section]:
+def with_shapes(sections: Sequence[Section], notation: Notation, least: int = 0) -> list[Section]:
+    """Only a result with at `least` so many axes gets its shape."""
     width, found = Page(sections, notation).width, []
     for section in sections:
-        lines = [replace(x, axes=_axes(x, notation, width)) for x in section.lines]
+        lines = [
+            replace(x, axes=_axes(x, notation, width)) if len(x.left.shape) >= least else x
+            for x in section.lines
+        ]
         where = list(section.where)
         if any(length.startswith(width) for x in lines for length, _ in x.axes or ()):
             where.append(say("width", width, "l"))

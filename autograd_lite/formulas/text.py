@@ -71,6 +71,7 @@ class Text:
     minus, elementwise, beside, times, dot, comma = "−", " ⊙ ", " ", " ", " · ", ", "
     half, infinity, gap = "½", "∞", "    "
     space = ""  # What a space between square brackets becomes.
+    lowers_numbers = False  # Whether it sets the 2 of a2 as a subscript.
     spellings: Mapping[str, str] = {}
 
     def __init__(self, language: str = "en") -> None:
@@ -412,6 +413,8 @@ class Text:
             step = Name("X", time=Index(name.time.letter))
             self.needs[say("step of", step, name.time.letter)] = None
         digits = str(name.number) if isinstance(name.number, int) else ""
+        if digits and name.is_beside_steps and self.lowers_numbers:
+            name, digits = replace(name, above=f"({digits})", number=None), ""
         indices = name.separator.join(map(str, name.below))
         below = [None if digits else name.number, name.time, None if name.in_brackets else indices]
         text = self.scripted(name, digits, ",".join(str(x) for x in below if x not in (None, "")))

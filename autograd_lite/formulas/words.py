@@ -41,7 +41,6 @@ _TABLE = {
     "put at": (" at {0}", " en {0}"),
     "at step": (" at step {0}", " en el paso {0}"),
     "else 0": (", else 0", ", si no 0"),
-    "each step": ("at each step in turn", "en cada paso, por orden"),
     "range": ("for {0} = {1}, …, {2}", "para {0} = {1}, …, {2}"),
     "then": ("and then", "y después"),
     "pair": ("for {0} = {1}, {2}", "para {0} = {1}, {2}"),

@@ -16,6 +16,7 @@ from autograd_lite.formulas.lines import Line, Section, factors_in
 from autograd_lite.formulas.marking import Blank, Exercise, Marks
 from autograd_lite.formulas.names import ROWS, Name
 from autograd_lite.formulas.notation import Notation
+from autograd_lite.formulas.shapes import with_shapes
 from autograd_lite.formulas.words import Words, say
 from nn.lookup import number, whole_number
 from nn.teaching.rules import Rules
@@ -119,6 +120,9 @@ class Explanation(Derivation):
 
         used = {x.name for x in factors_in(list(parts.values())) if isinstance(x, e.Symbol)}
         shapes = {name: rules.rows.axes.of(weight) for weight, name in rules.weights.items()}
+        for name, node in (rules.named.x, rules.run.x), (rules.named.y, rules.run.y):
+            if node.ndim > 2 and not rules.notation.unit_first:
+                shapes[name] = rules.rows.axes[node]
         shown = [
             Line(e.symbol(name, shapes.get(name, ())), _given(value, decimals))
             for name, value in given.items()
@@ -128,7 +132,9 @@ class Explanation(Derivation):
             replace(section, lines=[worked(line, values, decimals) for line in section.lines])
             for section in rules.rolled_over_time(parts.values())
         ]
-        super().__init__(rules.finished([Section("given", shown), *sections], equations), language)
+        # Nested brackets are hard to read past two axes, so there a line says what each axis is.
+        sections = with_shapes([Section("given", shown), *sections], rules.notation, least=3)
+        super().__init__(rules.finished(sections, equations), language)
         self._equations, self._plain = equations, {"given": Section("given", shown), **parts}
         biases = rules.named.biases.items()
         slopes_of = {x: rules.gradient_names[weight].code for weight, x in rules.weights.items()}

@@ -136,7 +136,8 @@ class Reader:
                 for env in self._rounds(loop):
                     for line in lines:
                         step(line, env)
-        stems = {stem for stem, layer, _ in self.values if layer is None}
+        self.stems = stems = {stem for stem, layer, _ in self.values if layer is None}
+        assert not stems & (set(self.constants) - {self.count, "M"}), "a size has two meanings"
         stems |= set(re.findall(r"at iteration (\w)", text)) | set(self.functions)
         assert not (self.letters - {"x"}) & stems, f"{self.letters & stems} has two meanings"
 

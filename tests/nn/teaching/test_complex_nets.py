@@ -87,7 +87,7 @@ def test_a_worked_loop_lists_its_numbers_in_its_own_order():
     model = nn.Sequential([nn.Input((4, 1)), nn.SimpleRNN(1, "relu")])
     model.set_weights([[[1.0]], [[0.5]], [0.0]])
     text = str(nn.explain(model, [[[1.0], [0.0], [0.0], [2.0]]], [[10.125]]))
-    assert re.search(r"for t = T − 1, …, 1\n.*\n += \[\[\[4\]\], \[\[2\]\], \[\[1\]\]\]", text)
+    assert re.search(r"for t = T − 1, …, 1\n.*\n += 4    at step 3\n += 2    at step 2\n", text)
     assert "= −(2 · 8 + 0 · 4 + 0 · 2 + 1 · 1)" in text
 
 

@@ -101,10 +101,10 @@ def test_a_sheets_own_key_is_right_when_typed_back_as_text(name, notation):
         for row in str(worked).partition("Forward")[2].splitlines():
             if match := re.match(r" +([^\s(]\S*) [=←] ", row):
                 symbol = match[1]
-            elif match := re.match(r" +=([−\d\[\]., ]+)(at each step in turn)?$", row):
-                typed[symbol] = match[1]
+            elif match := re.match(r" +=([−\d\[\]., ]+)(at step \d)?( +n ex.*)?$", row):
+                typed[symbol] = typed.get(symbol, "") + match[1] if match[2] else match[1]
         marks = worked.check(typed)
-        assert marks.ok and len(marks.right) >= len(worked.blanks) - 1
+        assert marks.ok and len(marks.right) >= len(typed) > 10
 
 
 def test_answers_are_read_as_people_type_them_and_marked_in_the_sheets_symbols():
@@ -169,4 +169,4 @@ def test_the_latex_compiles_and_breaks_across_pages(tmp_path):
 
 def test_latex_says_where_a_loop_ends():
     rows = nn.derive(NETS["recurrent"](6)).latex().splitlines()
-    assert rows[rows.index(r"& \text{and then} \\") + 1].startswith("a_{2} &= h_{T}")
+    assert rows[rows.index(r"& \text{and then} \\") + 1].startswith("a^{(2)} &= h_{T}")
