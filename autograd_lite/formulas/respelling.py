@@ -14,7 +14,7 @@ from autograd_lite.formulas.book_form import BookForm
 from autograd_lite.formulas.expressions import Apply, Factor, Numbers
 from autograd_lite.formulas.index_form import BesideMatrices, IndexForm
 from autograd_lite.formulas.indices import Letter
-from autograd_lite.formulas.lines import Line, Section, renamed, with_factors
+from autograd_lite.formulas.lines import Line, Section, factors_in, renamed, with_factors
 from autograd_lite.formulas.meanings import by_head, with_notes
 from autograd_lite.formulas.names import Index, Name
 from autograd_lite.formulas.notation import Notation
@@ -179,9 +179,8 @@ def _number_above(name: Name, pattern: str) -> Name:
     return replace(name, number=None, above=pattern.format(name.number))
 
 
-def can_be_turned(sections: Sequence[Section], notation: Notation | None = None) -> bool:
+def can_be_turned(sections: Sequence[Section], notation: Notation) -> bool:
     """Past two axes, and in slices, joins and the like, "an example is a column" has no meaning."""
-    notation = notation or Notation()
     page = Page(sections, notation)
     if page.mixes_examples or (notation.form == "index" and not page.is_plain):
         return False
