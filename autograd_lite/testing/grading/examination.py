@@ -68,6 +68,12 @@ def grade(
 
 
 class _Examination:
+    """All the checks of one engine.
+
+    The *basics* are its addition and multiplication. One of them, the *helper*, joins each other op
+    into longer programs. For arrays, a *closer* such as `.sum()` ends each program.
+    """
+
     def __init__(self, subject: Subject, seed: int) -> None:
         self.subject, self.seed = subject, seed
         self.offers = discover(subject, seed)
@@ -89,23 +95,27 @@ class _Examination:
             if x.form.op == op and set(x.form.arguments) <= {"a", "b"} and not x.form.broadcasts
         ]
 
-    def _attempt(self, program: Program, growth: float = _GROWTH) -> Trial:
-        tolerance = min(self.subject.tolerance * growth, 0.1)
-        trial = Trial(self.subject, program.closed(self.closer), tolerance)
-        return trial.forward().backward()
+    def _attempt(self, program: Program) -> Trial:
+        """Run a program of several ops. The engine may refuse the numbers that reach one."""
+        tolerance = min(self.subject.tolerance * _GROWTH, 0.1)
+        trial = Trial(self.subject, program.closed(self.closer), tolerance).forward()
+        if trial.error and is_deliberate(trial.error):
+            trial.is_declined = True
+        return trial.backward()
+
+    def _attempt_alone(self, program: Program) -> Trial:
+        """Run one op. A wrong value needs no closer to show it."""
+        trial = Trial(self.subject, program, self.subject.tolerance).forward()
+        if self.closer and not trial.has_failed:
+            trial = Trial(self.subject, program.closed(self.closer), trial.tolerance).forward()
+        return trial.backward()
 
     def _failure(self, check: str, build: checks.Builder, offer: Offer) -> Failure | None:
         """Run one program on each of the offer's points."""
         is_alone, trials = check in (checks.ALONE, checks.BROADCAST), []
         for point in offer.points:
             build(program := Program(), point)
-            trial = Trial(self.subject, program, self.subject.tolerance)
-            # A wrong value is shown without the closer, in the shortest program.
-            if not (is_alone and trial.forward().has_failed):
-                build(program := Program(), point)
-                trial = self._attempt(program, 1 if is_alone else _GROWTH)
-            if trial.error and not trial.went_back and not is_alone:
-                trial.is_declined = is_deliberate(trial.error)
+            trial = self._attempt_alone(program) if is_alone else self._attempt(program)
             if not trial.is_declined:
                 trials.append(trial)
         if trials:

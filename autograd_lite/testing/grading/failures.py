@@ -14,6 +14,11 @@ from autograd_lite.testing.grading.discovery import Offer
 from autograd_lite.testing.grading.report import Finding
 from autograd_lite.testing.grading.trials import Trial, place_of
 
+_TITLES = {
+    "wrong": ("The value is wrong", "The gradient is wrong"),
+    "crashes": ("The forward pass fails", "The backward pass fails"),
+}
+
 
 @dataclass(eq=False)
 class Failure:
@@ -52,12 +57,12 @@ class Failure:
         if self.offer is None:
             is_compound = any(other.offer.is_built_on(x) for x in offers if x.form.op != other.op)
             return is_compound or CHECKS.index(other.check) >= CHECKS.index(self.check)
-        calls_it = set(self.offer.code[:1]) & set(other.offer.code) - set(other.offer.code[:1])
-        if calls_it or other.offer.is_built_on(self.offer):
+        own, others = self.offer.code[:1], other.offer.code[:1]  # These are the two methods.
+        if own == others and self.op == other.op:
+            return True
+        if other.offer.is_built_on(self.offer) or (own != others and {*own} & {*other.offer.code}):
             return True
         if (place := place_of(self.first.error)) and place == place_of(other.first.error):
-            return True
-        if self.op == other.op and self.offer.code[:1] == other.offer.code[:1]:
             return True
         # Ops that fail these checks have one helper, or one misunderstanding, in common.
         is_shared = self.check == other.check and self.check in (BROADCAST, REUSED)
@@ -65,18 +70,15 @@ class Failure:
 
     def finding(self) -> Finding:
         trial = self.first
-        kind, title = "wrong", "The gradient is wrong" if trial.went_back else "The value is wrong"
-        if trial.error:
-            kind, title = (
-                "crashes",
-                f"The {'backward' if trial.went_back else 'forward'} pass fails",
-            )
+        kind = "crashes" if trial.error else "wrong"
+        title = _TITLES[kind][trial.went_back]
         if trial.went_back and self.check != ALONE:
             title += f" {self.check}"
         evidence = trial.evidence()
         if self.offer and self.check == ALONE and trial.gradients:
             evidence += ["In symbols:", textwrap.indent(trial.program.derivation(), "  ")]
-        for code in self.offer.code[:1] if self.offer else ():
+        if self.offer and self.offer.code:
+            code = self.offer.code[0]
             place = f"line {code.co_firstlineno} of {Path(code.co_filename).name}"
             evidence.append(f"Look at {code.co_name}, which starts at {place}.")
         if self.is_fragile:

@@ -9,7 +9,7 @@ import numpy as np
 
 import autograd_lite as ag
 from autograd_lite.core.floats import Array, Shape, abridged
-from autograd_lite.engine import Node
+from autograd_lite.engine import Node, topological_order
 from autograd_lite.testing.grading.forms import Form
 from autograd_lite.testing.replay import Replay
 
@@ -36,16 +36,14 @@ class Program:
         return root
 
     def closed(self, closer: Form | None) -> Program:
-        """End with `closer`, which makes a root that the engine can start backward from."""
+        """A copy with only the steps that the root needs, and then `closer` on an array."""
+        needed, program = set(topological_order([self.root])), Program()
+        program.root = self.root
+        program.steps = {result: step for result, step in self.steps.items() if result in needed}
         if closer is not None and self.root.size > 1:
             extra = [weights(self.root.shape) for _ in closer.shapes[1:]]
-            self.apply(closer, self.root, *extra)
-        needed = {self.root}
-        for result, (_, operands) in reversed(self.steps.items()):
-            if result in needed:
-                needed.update(operands)
-        self.steps = {result: step for result, step in self.steps.items() if result in needed}
-        return self
+            program.apply(closer, self.root, *extra)
+        return program
 
     @functools.cached_property
     def leaves(self) -> list[Node]:

@@ -113,6 +113,12 @@ def whole_exponents_only():
 
 
 @right
+def a_power_that_refuses_negative_bases():
+    edits = ("isinstance(n, int | float)", "self.data > 0 and n + 0 == n"), ("truediv__", "unused")
+    return changed("closures", "Value", *edits, ("def sigmoid", "def unused")), False, "power"
+
+
+@right
 def no_reflected_operators():
     return changed("closures", "Value", ("def __r", "def unused")), False, "add subtract"
 
