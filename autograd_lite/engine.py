@@ -277,8 +277,7 @@ class Op:
     def apply(self, operands: Sequence[Operand], settings: Settings) -> Operand:
         return self(*operands, **settings)
 
-    __repr__: Function = lambda self: f"<op {self.name}>"
-    __deepcopy__: Function = lambda self, memo: self
+    __repr__, __deepcopy__ = from_table("show an op"), from_table("copy an op")
     __reduce__ = from_table("pickle an op")
 
 

@@ -251,14 +251,14 @@ def test_zero_times_infinity_is_zero_where_a_slope_is_a_float(slope, seed, expec
 
 
 @pytest.mark.parametrize("update", [operator.isub, operator.iadd, operator.imul, operator.itruediv])
-def test_an_update_in_place_that_would_be_lost_gets_a_word(Node, update):
+def test_an_update_in_place_that_would_be_lost_is_refused(Node, update):
     w, total = Node(3.0), Node(0.0)
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         total += w * w
         total -= 1
     total.backward()
-    with pytest.warns(UserWarning, match=r"p\.data"):
+    with pytest.raises(TypeError, match=r"p\.data"):
         update(w, 0.1 * w.grad)
 
 

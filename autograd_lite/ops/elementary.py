@@ -26,7 +26,9 @@ exp = _libm(math.exp, np.exp, lambda y, x: y)
 expm1 = _libm(math.expm1, np.expm1, lambda y, x: exp(x))
 log = describe(engine.log, c="log{f}({0})", domain=ABOVE_ZERO)
 log1p = _libm(math.log1p, np.log1p, lambda y, x: 1.0 / (1.0 + x), domain=ABOVE_ZERO)
-sqrt = _libm(math.sqrt, np.sqrt, lambda y, x: 0.5 / y, domain=ABOVE_ZERO, pointed=True)
+sqrt = _libm(
+    math.sqrt, np.sqrt, lambda y, x: 0.5 / y, domain=ABOVE_ZERO, pointed=True, layout="root"
+)
 exp2 = elementwise("exp2", None, np.exp2, lambda y, x: y * math.log(2), c="exp2{f}({0})")
 log2 = _libm(math.log2, np.log2, lambda y, x: 1.0 / (x * math.log(2)), domain=ABOVE_ZERO)
 log10 = _libm(math.log10, np.log10, lambda y, x: 1.0 / (x * math.log(10)), domain=ABOVE_ZERO)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from autograd_lite.core.floats import Array, Shape, shape_of
+from autograd_lite.core.floats import Array, Shape, nodes_among, shape_of
 from autograd_lite.core.mode import mode, refuse_while_tracing
 from autograd_lite.core.overwriting import viewed
 from autograd_lite.engine import Node, Op, Operand, topological_order
@@ -140,6 +140,8 @@ def getitem(x: Operand, key: Operand) -> Operand:
             arrays += found
     if arrays and not any(isinstance(array, Node) for array in arrays):
         np.broadcast_to(False, x.shape)[key]  # NumPy checks a mask's shape, which nonzero() lost
+    if not nodes_among([x, *arrays]):  # Plain integers must stay integers.
+        return index.forward(x, *arrays, key=tuple(parts))
     part = index(x, *arrays, key=tuple(parts))
     # NumPy copies what it picks with arrays, and gives a single entry as a number.
     is_view = not arrays and (shape_of(part) or ... in parts)

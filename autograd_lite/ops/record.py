@@ -70,5 +70,7 @@ def _find_op(name: str, built_in: bool) -> Op:
     return OPS[name] if built_in else USER_OPS[name]
 
 
+METHODS["show an op"] = lambda op: f"<op {op.name}>"
+METHODS["copy an op"] = lambda op, memo: op
 METHODS["pickle an op"] = _pickled_by_name
 sys.modules["autograd_lite.core.op"] = sys.modules[__name__]  # The first release's pickles name it.

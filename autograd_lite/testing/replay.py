@@ -13,7 +13,7 @@ import numpy as np
 
 from autograd_lite.core.floats import Array, filled
 from autograd_lite.engine import OPS, Node, Operand
-from autograd_lite.transforms.gradients import differentiable
+from autograd_lite.transforms.gradients import chain_rule, differentiable
 
 Rule = Callable[[Array], Sequence[Array]]  # from a node's gradient to its operands' contributions
 
@@ -83,7 +83,7 @@ def contributions(
 ) -> list[Array]:
     """What the node's own rule gives its operands. Unless `summed`, broadcasting is not undone."""
     seen, positions = seen or node.seen, _receivers(node)
-    made = node.op.chain_rule(gradient, seen, node.settings, positions)
+    made = chain_rule(node, gradient, seen, positions)
     if not summed:
         return list(made)
     return [OPS["unbroadcast"](x, node.seen[1 + at]) for at, x in zip(positions, made)]

@@ -15,6 +15,7 @@ from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.names import Name, Names
 from autograd_lite.formulas.text import Text
 from autograd_lite.ops.facts import Meaning, Printing
+from autograd_lite.transforms.gradients import chain_rule
 from autograd_lite.viz.drawing import shortened, summary
 from autograd_lite.viz.folding import fold
 from autograd_lite.viz.links import Links
@@ -76,7 +77,7 @@ class Scene(Backward):
                 if node.op.elementwise:
                     uses = [at for at, x in enumerate(node.operands) if x is edge.source]
                     uses = list(filter(node.op.has_rule, uses))
-                    edge.partial = sum(node.op.chain_rule(1.0, node.seen, {}, uses))
+                    edge.partial = sum(chain_rule(node, 1.0, node.seen, uses))
         return found
 
     def has_detour(self, node: Node, user: Node) -> bool:

@@ -14,7 +14,7 @@ import numpy as np
 from autograd_lite.core.floats import Array, nodes_among
 from autograd_lite.engine import Node
 from autograd_lite.testing.replay import Replay
-from autograd_lite.transforms.gradients import differentiable
+from autograd_lite.transforms.gradients import chain_rule, differentiable
 from nn.teaching.roles import Layer, Roles
 
 _MOST_PATHS = 40  # that are tried alone
@@ -67,9 +67,7 @@ class Mistakes:
         for z in set(outputs) - set(differentiable(self.loss)):
             yield (
                 cause,
-                Replay(
-                    self.loss, factors={z.operands[0]: z.op.chain_rule(1.0, z.seen, {}, [0])[0]}
-                ),
+                Replay(self.loss, factors={z.operands[0]: chain_rule(z, 1.0, z.seen, [0])[0]}),
             )
 
     def with_next_weights(self, change: Callable[[Node], Array]) -> Replay:

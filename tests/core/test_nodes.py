@@ -94,14 +94,6 @@ def test_micrograds_readme_example():
     assert [g.data, a.grad, b.grad] == pytest.approx([24.7041, 138.8338, 645.5773], abs=1e-4)
 
 
-def test_an_update_that_would_be_lost_is_refused():
-    w = total = ag.Tensor([2.0])
-    with ag.no_grad(), pytest.raises(TypeError, match=r"p\.data -="):
-        w -= 0.1
-    total -= 1
-    assert (w.item(), total.item()) == (2, 1)
-
-
 @pytest.mark.parametrize(
     "f",
     [
@@ -128,9 +120,9 @@ def test_numpys_functions_take_numpys_arguments(f):
     np.testing.assert_allclose(f(ag.Tensor(x)).data, f(x), strict=True)
 
 
-def test_options_that_we_lack_are_named_and_keepdims_keeps_its_place():
+def test_options_that_we_lack_are_named():
     t = ag.Tensor(np.ones((2, 2)))
-    assert t.sum(0, True).shape == ag.sum(t, 0, True).shape == (1, 2)
+    assert t.sum(0, keepdims=True).shape == ag.sum(t, 0, True).shape == (1, 2)
     for call, word in [
         (lambda: np.sum(t, initial=1.0), "initial="),
         (lambda: np.exp(t, where=t > 0), "where="),

@@ -75,10 +75,10 @@ def test_misuse_is_explained():
         lambda g: ag.mean([g[0], g[1]]),
     ],
 )
-def test_what_numpy_makes_of_a_plain_gradient_warns_too_unless_it_has_no_slope(use):
+def test_what_numpy_makes_of_a_plain_gradient_is_refused_too_unless_it_has_no_slope(use):
     w = ag.Value(3.0)
     g = ag.grad(lambda x: ag.sum(w * x * x))(np.ones(2))
-    with pytest.warns(UserWarning, match="No gradient will reach"):
+    with pytest.raises(TypeError, match="No gradient will reach"):
         w + use(g)
     with warnings.catch_warnings():
         warnings.simplefilter("error")
@@ -87,10 +87,10 @@ def test_what_numpy_makes_of_a_plain_gradient_warns_too_unless_it_has_no_slope(u
 
 @pytest.mark.parametrize("point", [2.0, np.array([2.0]), np.float32([2.0])])
 @pytest.mark.parametrize("use", [lambda g: g**2, lambda g: ag.sum(ag.square(1 - g)), np.tanh])
-def test_a_plain_gradient_that_hides_a_weight_warns_when_it_joins_a_loss(point, use):
+def test_a_plain_gradient_that_hides_a_weight_is_refused_when_it_joins_a_loss(point, use):
     w = ag.Value(3.0)
     slope = ag.grad(lambda x: ag.sum(w * x * x))
-    with pytest.warns(UserWarning, match=r"No gradient will reach.*ag\.Value"):
+    with pytest.raises(TypeError, match=r"No gradient will reach.*ag\.Value"):
         w + use(slope(point))
     with warnings.catch_warnings():
         warnings.simplefilter("error")
