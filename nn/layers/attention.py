@@ -18,7 +18,7 @@ from nn.layers.inputs import InputShape, require_axes
 from nn.layers.weighted import Weighted, labelled
 from nn.lookup import whole_number
 
-_UNSEEN = -1e9  # a score to which softmax gives no weight
+_UNSEEN = -1e30  # Softmax gives this score no weight, even beside scores of badly scaled inputs.
 
 
 class MultiHeadAttention(Weighted):

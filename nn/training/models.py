@@ -210,6 +210,11 @@ class Model(Module):
 
         A weight that does not train gets zeros. This changes nothing: moving statistics take in
         the batch only when an optimizer's `apply_gradients` next trains this model.
+
+        >>> model = nn.Sequential([nn.Dense(1, kernel_initializer="ones")])
+        >>> model.compile("sgd", "mse")
+        >>> [gradient.item() for gradient in model.gradients([[3.0]], [1.0])]
+        [12.0, 4.0]
         """
         loss = chosen_loss(self)
         examples, earlier = prepare(self, x, y, loss), self.trainable_weights
@@ -324,10 +329,15 @@ class Model(Module):
 
 
 class Sequential(Model):
-    """Layers applied in turn. It builds on its first data, or at once given an input shape."""
+    """Applies its layers in turn. It builds on its first data, or at once given an `Input`.
+
+    >>> model = nn.Sequential([nn.Input((2,)), nn.Dense(3, "relu"), nn.Dense(1)])
+    >>> model.count_params()
+    13
+    """
 
     _input_shape: InputShape | None = None  # if some of its lengths vary
-    # At the last trial: the layers, their output, and the turn of that `add` among all models'.
+    # The last `add` leaves here the layers, their output, and its number among all calls of `add`.
     _end: tuple[list[Module], Operand, int] = ([], None, 0)
 
     def __init__(
@@ -391,7 +401,15 @@ def load_model(
     custom_objects: Mapping[str, object] | None = None,
     **others: object,
 ) -> Model:
-    """Read a file that `Model.save` wrote. Name your own classes and functions in the dict."""
+    """Read a file that `Model.save` wrote. Name your own classes and functions in the dict.
+
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "model.npz")
+    ...     nn.Sequential([nn.Input((2,)), nn.Dense(3)]).save(path)
+    ...     nn.load_model(path).count_params()
+    9
+    """
     refuse_others("load_model", others)
     from nn.saving import reading
 

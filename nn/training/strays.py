@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from autograd_lite.core.floats import abridged
 from autograd_lite.engine import Node
 from nn.training.forward import Pass
 
@@ -26,7 +27,7 @@ def refuse_strays(run: Pass, weights: Sequence[Node], earlier: Sequence[Node]) -
             )
         if node in trained and not (has_lost_one and node.serial > run.start):
             continue
-        weight = node.label or f"of shape {node.shape}"
+        weight = node.label or f"with shape {node.shape} and value {abridged(node.raw)}"
         if node.serial < run.start:
             raise ValueError(
                 f"The loss depends on the weight {weight}, but {name} does not hold it, and so "

@@ -98,3 +98,10 @@ def test_a_query_that_may_see_nothing_takes_nothing_from_the_values(mask, is_cau
     np.testing.assert_allclose(output.data[0, 1], layer(x, x).data[0, 1], rtol=1e-5)
     output[0, 0].sum().backward()
     assert not layer.value_kernel.grad.any() and not layer.query_kernel.grad.any()
+
+
+@pytest.mark.parametrize("mask", [{"use_causal_mask": True}, {"attention_mask": np.tri(3)}])
+def test_a_hidden_step_stays_hidden_when_the_scores_are_huge(mask):
+    layer, x = nn.MultiHeadAttention(4, 2), 1e6 * np.random.default_rng(0).normal(size=(1, 3, 2))
+    expected = layer(x[:, :1], x[:, :1]).data[0, 0]
+    np.testing.assert_allclose(layer(x, x, **mask).data[0, 0], expected, rtol=1e-4)
