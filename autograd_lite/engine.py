@@ -13,6 +13,7 @@ The ops come next. Last come the tables `METHODS` and `HOOKS`, which the package
 
 from __future__ import annotations
 
+import contextvars
 import itertools
 import math
 import operator
@@ -215,11 +216,14 @@ class Op:
 
     def __call__(self, *operands: Operand, **settings: object) -> Operand:
         """Run the op as a function, as in `tanh(x)`. Plain operands give a plain result."""
-        if self.elementwise and len(operands) == len(self.rules) and not settings:
-            if type(operands[0]) is float and all(type(x) is float for x in operands[1:]):
+        if len(operands) == len(self.rules) and not settings:
+            for x in operands:
+                if type(x) is not float and (type(x) is not np.ndarray or x.dtype not in FLOATS):
+                    break
+            else:
                 return self.forward(*operands)
-            if len(operands) == 1 and is_plain(operands[0]):
-                return self.record(operands, [operands[0].raw], NO_SETTINGS)
+            if len(operands) == 1 and is_plain(x):
+                return self.record(operands, [x.raw], NO_SETTINGS)
         return HOOKS["call"](self, operands, settings)
 
     def record(self, operands: Sequence[Operand], seen: list[Operand], settings: Settings) -> Node:
@@ -258,18 +262,14 @@ class Op:
         """Compute on numbers. As in NumPy, the result is NaN or ∞ where Python would raise."""
         for value in values:
             if type(value) is not float:
-                return self.quietly(values, settings)
+                return NO_WARNINGS.copy().run(self.array, *values, **settings)
         if self.scalar is not None:
             try:
                 return self.scalar(*values, **settings)
             except (ArithmeticError, ValueError):
                 pass
-        result = self.quietly(values, settings)
+        result = NO_WARNINGS.copy().run(self.array, *values, **settings)
         return result if np.ndim(result) else float(result)
-
-    @np.errstate(all="ignore")
-    def quietly(self, values: Sequence[Operand], settings: Settings) -> Operand:
-        return self.array(*values, **settings)
 
     def has_rule(self, at: int) -> bool:
         return self.variadic or (at < len(self.rules) and self.rules[at] is not None)
@@ -282,8 +282,10 @@ class Op:
 
 
 thread, serials, gradient_lock = ThreadState(), itertools.count(), threading.Lock()
-SCALARS = {Value, float, int}
+SCALARS, FLOATS = {Value, float, int}, {np.dtype(np.float32), np.dtype(np.float64)}
 NO_SETTINGS: Settings = {}
+NO_WARNINGS = contextvars.Context()  # Running in it does what np.errstate does, but sooner.
+NO_WARNINGS.run(np.seterr, all="ignore")
 
 
 def is_plain(x: Operand) -> bool:
@@ -299,14 +301,18 @@ def raw(operand: Operand) -> Operand:
 def filled(like: Operand, fill: Operand) -> Operand:
     """Make numbers with the shape and dtype of `like`."""
     like = raw(like)
-    return float(fill) if type(like) is float else np.full(like.shape, fill, like.dtype)
+    if type(like) is float:
+        return float(fill)
+    result = np.empty(like.shape, like.dtype)
+    result[...] = fill
+    return result
 
 
 def new_node(result: Operand) -> Node:
     """Put an op's result into a `Value` or a read-only `Tensor`, with no check of the data."""
     if type(result) is not float:
         result = np.asarray(result)
-        result.setflags(write=False)
+        result.setflags(False)  # This is write=False, in half the time.
     node: Node = object.__new__(Value if type(result) is float else Tensor)
     Node.__init__(node, result, None, False)
     return node
@@ -360,12 +366,12 @@ class Backward:
         if op.variadic:
             every = zip(node.operands, values[1:], op.rules[0](g, *values, **node.settings))
             wanted = (one for one in every if isinstance(one[0], Node) and one[0] in self.wanted)
-            return [(x, self.fitted(contribution, value)) for x, value, contribution in wanted]
+            return [(x, self.unbroadcast(contribution, value)) for x, value, contribution in wanted]
         for x, value, rule in zip(node.operands, values[1:], op.rules):
             if rule is None or not isinstance(x, Node) or x not in self.wanted:
                 continue
             if not op.elementwise:
-                found.append((x, self.fitted(rule(g, *values, **node.settings), value)))
+                found.append((x, self.unbroadcast(rule(g, *values, **node.settings), value)))
                 continue
             try:
                 slope = rule(*values)
@@ -376,7 +382,7 @@ class Backward:
                 found.append((x, g * slope if g and slope else 0.0))
             else:
                 is_one = type(slope) is float and slope == 1.0
-                found.append((x, self.fitted(g if is_one else chain(g, slope), value)))
+                found.append((x, self.unbroadcast(g if is_one else chain(g, slope), value)))
         return found
 
     def values(self, node: Node) -> Sequence[Operand]:
@@ -387,25 +393,26 @@ class Backward:
         """
         return node.seen
 
-    fitted = staticmethod(lambda contribution, like: unbroadcast(contribution, like))
+    @staticmethod
+    def unbroadcast(contribution: Operand, like: Operand) -> Operand:
+        """Give a contribution the shape and dtype of its operand, `like`.
 
-
-def unbroadcast(contribution: Operand, like: Operand) -> Operand:
-    """Give a contribution the shape and dtype of its operand, `like`.
-
-    NumPy stretches an operand to fit the other, as it does a bias over many rows. Each copy is one
-    more use, so a contribution of shape (2, 3) to an operand of shape (3,) is summed over axis 0.
-    """
-    a, b = raw(contribution), raw(like)
-    if type(a) is float or type(b) is float:
-        return contribution if type(a) is type(b) else sum_to(contribution, like)
-    return contribution if a.shape == b.shape and a.dtype == b.dtype else sum_to(contribution, like)
+        NumPy stretches an operand to fit the other, as it does a bias over many rows. Each copy is
+        one more use. So for an operand of shape (3,), we sum a contribution of shape (2, 3).
+        """
+        a, b = raw(contribution), raw(like)
+        if type(a) is float or type(b) is float:
+            fits = type(a) is type(b)
+        else:
+            fits = a.shape == b.shape and a.dtype == b.dtype
+        return contribution if fits else sum_to(contribution, like)
 
 
 def _sum_to(x: Operand, like: Operand) -> Operand:
-    shape, added = np.shape(like), np.ndim(x) - np.ndim(like)
-    axes = tuple(at for at, n in enumerate(np.shape(x)) if at < added or n != shape[at - added])
-    x = np.add.reduce(x, axes).reshape(shape) if axes else x
+    shape, stretched = getattr(like, "shape", ()), getattr(x, "shape", ())
+    added = len(stretched) - len(shape)
+    if axes := [at for at, n in enumerate(stretched) if at < added or n != shape[at - added]]:
+        x = np.add.reduce(x, tuple(axes)).reshape(shape)
     return float(x) if type(like) is float else np.asarray(x, like.dtype)
 
 
@@ -416,7 +423,7 @@ def _chain(a: Operand, b: Operand) -> Operand:
 
 
 def _chain_matmul(a: Operand, b: Operand) -> Operand:
-    product = a @ b
+    product = a.dot(b) if a.ndim == b.ndim == 2 else a @ b
     if not math.isnan(np.vdot(product, product)):
         return product
     left, right = np.atleast_2d(a), b if b.ndim > 1 else b[:, None]

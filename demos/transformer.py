@@ -46,7 +46,13 @@ y = x[:, ::-1] if options.task == "reverse" else np.sort(x)
 (x_train, x_test), (y_train, y_test) = np.split(x, [5000]), np.split(y, [5000])
 
 model = Transformer()
-model.compile(nn.optimizers.Adam(0.003), "sparse_categorical_crossentropy", metrics=["accuracy"])
+# The model has a layer that is defined here, so we must say that it keeps no state between calls.
+model.compile(
+    nn.optimizers.Adam(0.003),
+    "sparse_categorical_crossentropy",
+    metrics=["accuracy"],
+    backend="numpy",
+)
 model.fit(x_train, y_train, batch_size=50, epochs=options.epochs, verbose=2)
 
 print(f"\n{nn.derive(model)}\n")

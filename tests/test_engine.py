@@ -5,7 +5,6 @@ import math
 import operator
 import pickle
 import threading
-import warnings
 import weakref
 
 import numpy as np
@@ -181,7 +180,7 @@ def test_detect_anomaly_names_the_op_its_operands_and_the_line(Node):
     assert math.isnan(ag.log(Node(-2)).item())
 
 
-def test_a_large_graph_of_floats_gets_the_gradients_of_the_general_loop():
+def test_a_large_graph_of_floats_gets_the_gradients_of_the_transform():
     def f(xs):
         total = 0.0
         for a, b in itertools.pairwise(xs):
@@ -216,7 +215,7 @@ def test_a_subclass_of_value_gets_its_gradient_on_either_side_of_an_operator(siz
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_a_random_tangle_of_floats_and_arrays_gets_the_gradients_of_the_general_loop(seed):
+def test_a_random_tangle_of_floats_and_arrays_gets_the_gradients_of_the_transform(seed):
     moves = [
         operator.add,
         operator.mul,
@@ -250,18 +249,6 @@ def test_zero_times_infinity_is_zero_where_a_slope_is_a_float(slope, seed, expec
     assert x.grad.tolist() == [expected, expected]
 
 
-@pytest.mark.parametrize("update", [operator.isub, operator.iadd, operator.imul, operator.itruediv])
-def test_an_update_in_place_that_would_be_lost_is_refused(Node, update):
-    w, total = Node(3.0), Node(0.0)
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        total += w * w
-        total -= 1
-    total.backward()
-    with pytest.raises(TypeError, match=r"p\.data"):
-        update(w, 0.1 * w.grad)
-
-
 @pytest.mark.parametrize("decorate", [ag.no_grad, ag.no_grad()])
 def test_no_grad_decorates_functions_and_generators(decorate):
     x = ag.Value(3.0)
@@ -277,29 +264,23 @@ def test_no_grad_decorates_functions_and_generators(decorate):
     assert not generator.send(2).requires_grad
 
 
-@pytest.fixture(params=[0, 120], ids=["small", "large"])
-def padded(request):
-    """Large graphs of floats have a backward loop of their own."""
-    return lambda y: sum([0.0] * request.param, y)
-
-
-def test_no_rule_runs_where_no_gradient_flows(padded):
+def test_no_rule_runs_where_no_gradient_flows():
     length = ag.define_array_op("length", np.linalg.norm, lambda g, y, x: g * x / y)
     a, b = ag.Value(0.0), ag.Value(0.0)
     frozen = ag.Value(length(ag.stack([a, b])))
     frozen.requires_grad = False
     condition = length(ag.stack([a * 1.0, b]))
-    padded(frozen + ag.Value(ag.where(condition, b, 3.0 * a))).backward()
+    (frozen + ag.Value(ag.where(condition, b, 3.0 * a))).backward()
     assert (a.grad, b.grad) == (3, 0)
 
 
-def test_a_result_that_no_gradient_reaches_forgets_the_last_pass(padded):
+def test_a_result_that_no_gradient_reaches_forgets_the_last_pass():
     a = ag.Value(2.0)
     h = a * 3.0
     k = h * 1.0
     k.backward()
     k.requires_grad = False
-    padded(a / k).backward()
+    (a / k).backward()
     assert (h.grad, a.grad) == (0, 3 + 1 / 6)
 
 

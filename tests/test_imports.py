@@ -7,23 +7,20 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-# A part may import from itself, and from those before it. Nothing imports the shortcuts.
+# A part may import from itself, and from those before it.
 ORDER = """
     autograd_lite.engine
-    autograd_lite.core.floats autograd_lite.core.mode autograd_lite.core.anomaly
-    autograd_lite.core.trees autograd_lite.core.order
-    autograd_lite.core.cuts
+    autograd_lite.core
     autograd_lite.ops
-    autograd_lite.core autograd_lite.nodes autograd_lite.transforms
+    autograd_lite.nodes autograd_lite.transforms
+    nn.lookup nn.randomness nn.migration
+    nn.layers
+    nn.training
+    nn.utils nn.datasets
     autograd_lite.graph
     autograd_lite.formulas autograd_lite.compiler autograd_lite.testing
-    autograd_lite.viz
-    autograd_lite.shortcuts
-    nn.lookup nn.randomness
-    nn.layers
-    nn.saving
-    nn.training
-    nn.utils nn.export nn.datasets
+    autograd_lite.viz autograd_lite.__main__
+    nn.training.compiled nn.training.backend_choice nn.training.repeatable nn.saving nn.export
     nn.teaching
 """
 LEVEL = {part: at for at, line in enumerate(ORDER.splitlines()) for part in line.split()}
@@ -35,7 +32,8 @@ MODULES = {
 
 
 def imports_of(module):
-    for node in ast.walk(ast.parse(MODULES[module].read_text("utf-8"))):
+    """What importing it imports. Those within a function wait until it is called."""
+    for node in ast.parse(MODULES[module].read_text("utf-8")).body:
         if isinstance(node, ast.ImportFrom):
             names = [f"{node.module}.{alias.name}" for alias in node.names]
             yield from (name if name in MODULES else node.module for name in names)

@@ -1,6 +1,7 @@
 import doctest
 import importlib.util
 import os
+import pkgutil
 import re
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 import matplotlib
 import nbclient
 import nbformat
+import numpy as np
 import pytest
 
 import autograd_lite as ag
@@ -50,6 +52,18 @@ def test_the_examples_that_use_keras_run_on_keras():
     ]
     environment = {**os.environ, "KERAS_BACKEND": backends[0]}
     subprocess.run([sys.executable, "-c", code], cwd=ROOT, env=environment, check=True)
+
+
+@pytest.mark.parametrize("package", [ag, nn], ids=["autograd_lite", "nn"])
+def test_the_examples_in_docstrings_print_what_they_say(package, tmp_path, monkeypatch):
+    matplotlib.use("agg")
+    monkeypatch.chdir(tmp_path)
+    results = []
+    for found in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+        module = importlib.import_module(found.name)
+        names = {"np": np, "ag": ag, "nn": nn}
+        results.append(doctest.testmod(module, extraglobs=names, optionflags=doctest.ELLIPSIS))
+    assert sum(x.attempted for x in results) > 10 and not any(x.failed for x in results)
 
 
 def test_the_api_page_names_every_export():

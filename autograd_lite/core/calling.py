@@ -12,8 +12,20 @@ from autograd_lite.core.cuts import heeded
 from autograd_lite.core.floats import FLOATS, Array, as_operands
 from autograd_lite.core.mode import mode
 from autograd_lite.core.overwriting import memories, refuse_if_overwritten
-from autograd_lite.engine import HOOKS, Node, Op, Operand, Settings, new_node, raw, thread
+from autograd_lite.engine import (
+    HOOKS,
+    Node,
+    Op,
+    Operand,
+    Settings,
+    Tensor,
+    Value,
+    new_node,
+    raw,
+    thread,
+)
 
+_READY = {Tensor, Value, float}
 _LARGE = 1024  # Copying fewer entries than this is cheaper than looking for an earlier copy.
 _copies: WeakValueDictionary[int, Array] = WeakValueDictionary()
 
@@ -22,16 +34,10 @@ def call(op: Op, operands: Sequence[Operand], settings: Settings) -> Operand:
     """Run an op on whatever users pass."""
     if op.elementwise and (settings or len(operands) != len(op.rules)):
         raise TypeError(f"{op.name} takes {len(op.rules)} operand(s) and no options.")
-    has_nodes = False
     for x in operands:
-        if type(x) is float or (type(x) is np.ndarray and x.dtype in FLOATS):
-            continue
-        if not isinstance(x, Node):
-            converted = _converted(op, operands)
-            has_nodes = any(isinstance(x, Node) for x in converted)
-            return heeded(operands, _run(op, converted, settings, has_nodes))
-        has_nodes = True
-    return _run(op, operands, settings, has_nodes)
+        if not (type(x) in _READY or (type(x) is np.ndarray and x.dtype in FLOATS)):
+            return heeded(operands, run(op, _converted(op, operands), settings))
+    return run(op, operands, settings)
 
 
 def _converted(op: Op, operands: Sequence[Operand]) -> Sequence[Operand]:
@@ -40,9 +46,13 @@ def _converted(op: Op, operands: Sequence[Operand]) -> Sequence[Operand]:
     return *as_operands(operands[:count]), *operands[count:]
 
 
-def _run(op: Op, operands: Sequence[Operand], settings: Settings, has_nodes: bool) -> Operand:
+def run(op: Op, operands: Sequence[Operand], settings: Settings) -> Operand:
+    """Run an op on operands that need no converting."""
     try:
-        if not has_nodes:
+        for x in operands:
+            if isinstance(x, Node):
+                break
+        else:
             return op.forward(*operands, **settings)
         if thread.is_ordinary:
             return _recorded(op, operands, settings)
@@ -62,20 +72,20 @@ def _run(op: Op, operands: Sequence[Operand], settings: Settings, has_nodes: boo
 
 
 def _recorded(op: Op, operands: Sequence[Operand], settings: Settings) -> Node:
-    """A node that keeps what the op saw, whatever the user changes before the backward pass."""
+    """Make a node that keeps what the op saw, whatever the user changes afterwards."""
     kept, seen = [], []
     for x in operands:
         if isinstance(x, Node):
-            if x.serial in memories:
+            if memories and x.serial in memories:
                 refuse_if_overwritten(x)
             value = x.raw
             # The rule of an op that reads only a part needs only its operand's shape.
             if type(value) is not float and value.flags.writeable and not op.gather:
-                value = _snapshot(value)
+                value = value.copy() if value.size < _LARGE else _shared_copy(value)
         elif type(x) is float:
             value = x
         else:
-            x = value = _snapshot(x)
+            x = value = x.copy() if x.size < _LARGE else _shared_copy(x)
         kept.append(x)
         seen.append(value)
     node = op.record(kept, seen, settings)
@@ -85,10 +95,8 @@ def _recorded(op: Op, operands: Sequence[Operand], settings: Settings) -> Node:
     return node
 
 
-def _snapshot(array: Array) -> Array:
+def _shared_copy(array: Array) -> Array:
     """All the uses of a large array read one copy, for as long as its bits stay the same."""
-    if array.size < _LARGE:
-        return array.copy()
     copy, bits = _copies.get(id(array)), f"u{array.itemsize}"
     is_alike = copy is not None and (copy.shape, copy.dtype) == (array.shape, array.dtype)
     if copy is not None and is_alike:

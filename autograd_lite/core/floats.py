@@ -33,7 +33,7 @@ def as_floats(data: Operand, dtype: DTypeLike | None = None, what: str = "data")
     """Return `data` as a float array, which may share its memory. Only float32 stays narrow."""
     if dtype is not None and np.dtype(dtype) not in FLOATS:
         raise TypeError(f"dtype must be float32 or float64, not {np.dtype(dtype)}.")
-    if isinstance(data, np.ndarray) and np.any(getattr(data, "mask", False)):
+    if isinstance(data, np.ndarray) and hasattr(data, "mask") and np.any(data.mask):
         raise TypeError(f"{what} has masked entries. Fill them with .filled(value), or drop them.")
     if hasattr(data, "toarray"):
         raise TypeError(f"{what} is a sparse matrix, but must be dense. Give it .toarray().")
@@ -75,8 +75,10 @@ def as_operand(data: Operand) -> Operand:
     if isinstance(data, Node):
         refuse_if_overwritten(data)
         return data
-    if isinstance(data, int | float):
+    if isinstance(data, int | float | np.floating):
         return float(data)
+    if type(data) is np.ndarray and data.dtype in FLOATS:
+        return data
     if holds_nodes(data):
         if isinstance(data, np.ndarray) and not data.ndim:
             return as_operand(data.item())
@@ -87,18 +89,20 @@ def as_operand(data: Operand) -> Operand:
 
 def as_operands(data: Sequence[object]) -> tuple[Operand, ...]:
     """Convert several at once. Masks, integers and lists take the dtype of the float arrays."""
-    operands = [as_operand(item) for item in data]
-    loose = {
-        position
-        for position, item in enumerate(data)
-        if type(operands[position]) is np.ndarray
-        and getattr(getattr(item, "dtype", None), "kind", None) != "f"
-    }
+    operands, loose = [], set()
+    for position, item in enumerate(data):
+        operands.append(as_operand(item))
+        if type(operands[-1]) is np.ndarray and not _holds_floats(item):
+            loose.add(position)
     if loose:
         dtype = common_dtype(raw(x) for at, x in enumerate(operands) if at not in loose)
         for position in loose:
             operands[position] = operands[position].astype(dtype)
     return tuple(operands)
+
+
+def _holds_floats(data: Operand) -> bool:
+    return hasattr(data, "dtype") and data.dtype.kind == "f"
 
 
 def common_dtype(values: Iterable[Operand]) -> np.dtype[np.floating[Any]]:

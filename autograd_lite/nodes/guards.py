@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
@@ -27,7 +28,7 @@ def _one_float(data: Operand) -> float:
 
 
 def _start(node: Node, data: Operand, dtype: DTypeLike | None) -> None:
-    """Fill a new node, which is a `Value` if `dtype` is float. Nodes in `data` stay in the graph."""
+    """Fill a new node. It is a `Value` if `dtype` is float. Nodes in `data` keep their graph."""
     if not holds_nodes(data):
         node.raw = _one_float(data) if dtype is float else as_floats(data, dtype).copy()
         return
@@ -77,10 +78,10 @@ def _plain(x: object) -> object:
 
 def _read(node: Node, slot: str) -> Operand:
     """Give `.data` or `.grad`, where that does no harm."""
+    if mode.tracing:
+        refuse_while_tracing("Reading a node's value" if slot == "raw" else "Reading .grad")
     if slot == "raw_grad":
-        refuse_while_tracing("Reading .grad")
         return node.raw_grad
-    refuse_while_tracing("Reading a node's value")
     if node.serial in memories:
         refuse_if_overwritten(node)
     if type(node.raw) is float or node.raw.flags.writeable:
@@ -90,9 +91,9 @@ def _read(node: Node, slot: str) -> Operand:
 
 def _assign(node: Node, data: Operand) -> Operand:
     """Convert what is assigned to `.data`."""
-    refuse_while_tracing("Assigning to .data")
-    if data is node.raw:  # `p.data -= step` has already changed an array in place.
+    if data is node.raw and not mode.tracing:  # `p.data -= step` has changed the array in place.
         return data
+    refuse_while_tracing("Assigning to .data")
     new = _one_float(data) if type(node.raw) is float else as_floats(data, node.raw.dtype).copy()
     memories.pop(node.serial, None)  # Its numbers are its own again.
     if np.shape(new) != node.shape:
@@ -112,7 +113,7 @@ def _check_backward(root: Node, seed: Operand, order: Sequence[Node], unknown: S
             "No gradient can flow from this node: it was computed inside no_grad(), or only "
             "from constants. Compute it outside no_grad(), from nodes that require a gradient."
         )
-    if seed is None and root.size != 1:
+    if seed is None and math.prod(root.shape) != 1:
         raise ValueError(
             f"backward() needs a scalar, but this node has shape {root.shape}. Reduce it with "
             ".sum() or .mean(), or pass a seed of that shape."

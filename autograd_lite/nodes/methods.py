@@ -12,6 +12,7 @@ from typing import NoReturn
 import numpy as np
 from numpy.typing import DTypeLike
 
+from autograd_lite.core import calling
 from autograd_lite.core.floats import FLOAT64, as_floats
 from autograd_lite.core.hints import missing, refuse_hinted
 from autograd_lite.core.mode import TraceError, mode
@@ -19,6 +20,7 @@ from autograd_lite.core.trees import flatten, unflatten
 from autograd_lite.engine import (
     HOOKS,
     METHODS,
+    NO_SETTINGS,
     SCALARS,
     Function,
     Node,
@@ -28,6 +30,7 @@ from autograd_lite.engine import (
     Tensor,
     matmul,
     raw,
+    thread,
 )
 from autograd_lite.ops import FUNCTIONS
 from autograd_lite.ops.arithmetic import identity
@@ -38,6 +41,7 @@ from autograd_lite.ops.record import F
 
 # We take these operands, or refuse them with a reason. Any other gets its turn to answer.
 _KNOWN = (Node, float, int, np.ndarray, list, tuple, Fraction, Decimal, complex, str, type(None))
+_ARRAYS = {Tensor, np.ndarray, float}
 _STEMS = {
     "add": "add", "subtract": "sub", "multiply": "mul", "divide": "truediv", "power": "pow",
     "matmul": "matmul", "remainder": "mod",
@@ -67,6 +71,8 @@ def method(*names: str) -> Callable[[F], F]:
 
 def _operate(op: Op, a: Operand, b: Operand) -> Operand:
     """Run `a + b` or the like, for all that the engine does not take as it is."""
+    if thread.is_ordinary and type(a) in _ARRAYS and type(b) in _ARRAYS and op.elementwise:
+        return calling.call(op, (a, b), NO_SETTINGS)
     if not isinstance(b, _KNOWN) and _answers_for_itself(b, f"__r{_STEMS[op.name]}__"):
         return NotImplemented
     function = product if op is matmul else op

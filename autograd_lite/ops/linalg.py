@@ -5,8 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from autograd_lite import engine
+from autograd_lite.core.calling import call
 from autograd_lite.core.floats import Shape, as_operands, shape_of
-from autograd_lite.engine import Node, Operand
+from autograd_lite.engine import NO_SETTINGS, Node, Operand
 from autograd_lite.ops.arithmetic import chain, multiply
 from autograd_lite.ops.facts import describe
 from autograd_lite.ops.record import register
@@ -24,6 +25,7 @@ def _axes(result: Shape, shapes: list[Shape]) -> list[list[int]]:
     ]
 
 
+_SHAPED = (Node, np.ndarray)
 _PRODUCT = {"linear": True, "axes": _axes, "layout": "matrix_product", "symbol": "@"}
 matmul_op = describe(engine.matmul, product=multiply, **_PRODUCT)
 # This is the matrix product whose terms are `chain` products: zero times anything is zero.
@@ -32,9 +34,11 @@ chain_matmul = describe(engine.chain_matmul, product=chain, unguarded=matmul_op,
 
 def product(a: Operand, b: Operand) -> Operand:
     """The operator `@`."""
-    if not (isinstance(a, Node | np.ndarray) and isinstance(b, Node | np.ndarray)):
+    if not (isinstance(a, _SHAPED) and isinstance(b, _SHAPED)):
         a, b = as_operands((a, b))
     left, right = shape_of(a), shape_of(b)
+    if len(left) == len(right) == 2 and left[1] == right[0]:
+        return call(matmul_op, (a, b), NO_SETTINGS)
     ranks = len(left), len(right)
     if not left or not right or left[-1] != right[-min(2, len(right))]:
         raise ValueError(

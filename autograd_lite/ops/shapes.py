@@ -59,7 +59,7 @@ cast = structural(
 )  # fmt: skip
 broadcast = describe(engine.broadcast, like=1, idle=True, spreads=True, algebra=operator.mul)
 describe(engine.sum_to, like=1, idle=True, definition=_as_sums, layout="inline")
-unbroadcast = engine.unbroadcast
+unbroadcast = engine.Backward.unbroadcast
 
 
 def _reshaped_axes(result: Shape, shapes: list[Shape], **_: Any) -> list[list[int | None]]:

@@ -18,7 +18,7 @@ _SAME_NAME = """
     add subtract multiply divide negative square sqrt exp expm1 log log1p
     sin cos tan arcsin arccos arctan arctan2 sinh cosh tanh abs sign maximum minimum clip
     exp2 log2 log10 logaddexp hypot arcsinh arccosh arctanh reciprocal deg2rad rad2deg remainder
-    sum mean prod max min var std matmul dot outer transpose stack concatenate
+    sum mean prod max min var std dot outer transpose stack concatenate
 """
 _OTHER_NAME: dict[object, str] = {
     np.positive: "identity", np.conjugate: "identity", np.copy: "identity",
@@ -32,7 +32,7 @@ _OTHER_NAME: dict[object, str] = {
 
 TWINS: dict[object, Function] = {getattr(np, name): FUNCTIONS[name] for name in _SAME_NAME.split()}
 TWINS |= {function: FUNCTIONS[name] for function, name in _OTHER_NAME.items()}
-TWINS |= {np.power: raised, np.real: lambda x: x}
+TWINS |= {np.matmul: linalg.product, np.power: raised, np.real: lambda x: x}
 
 
 def twin(function: Function) -> Callable[[F], F]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from typing import NoReturn
 
 import numpy as np
 
@@ -37,24 +38,30 @@ class _Differentiable(Symbolic):
     """Builds a gradient that may be differentiated again, and guards the points where it may not.
 
     At x = 0, |x|² has a second derivative, but the chain rule cannot find it, since |x| has no
-    first. We know such a point by a gradient that is zero only because the op's result is.
+    first. We know such a point by a gradient that is zero only because such a result is.
     """
+
+    def __init__(self, order: Sequence[Node]) -> None:
+        super().__init__(order)
+        has_real_numbers = not (mode.tracing and mode.in_a_model)
+        pointed = (x for x in order if has_real_numbers and Curve.of(x.op).pointed)
+        self.points = {x: zeros for x in pointed if (zeros := np.equal(x.seen[0], 0)).any()}
 
     def shares(self, node: Node, g: Operand) -> Iterable[tuple[Node, Operand]]:
         found = super().shares(node, g)
-        has_real_numbers = not (mode.tracing and mode.in_a_model)
-        if Curve.of(node.op).pointed and isinstance(g, Node) and has_real_numbers:
-            at_the_point = np.equal(node.seen[0], 0) & np.equal(g.raw, 0)
-            if at_the_point.any():
-                (slope,) = pull_back([node], [g], [filled(g, at_the_point)], symbolic=False)
-                if np.any(at_the_point & np.not_equal(slope, 0)):
-                    return [(x, _no_further(part, name=node.op.name)) for x, part in found]
+        if node in self.points and isinstance(g, Node) and self._vanishes_at_a_point(node, g):
+            return [(x, _no_further(part, name=node.op.name)) for x, part in found]
         return found
 
+    def _vanishes_at_a_point(self, node: Node, g: Node) -> bool:
+        zeros = self.points[node] & np.equal(g.raw, 0)
+        if not zeros.any():
+            return False
+        slopes = pull_back(list(self.points), [g], [filled(g, zeros)], symbolic=False)
+        return any(np.any(slope * at) for slope, at in zip(slopes, self.points.values()))
 
-def _refuse_second_derivative(g: Operand, y: Operand, x: Operand, name: str) -> Operand:
-    if not np.any(raw(g)):
-        return g
+
+def _refuse_second_derivative(g: Operand, y: Operand, x: Operand, name: str) -> NoReturn:
     raise ArithmeticError(
         f"The second derivative cannot be found at this point, where {name} gives 0 and has no "
         "derivative. Write the square without the root: ag.sum(x**2) for norm(x)**2, and x**2 for "
@@ -75,7 +82,9 @@ class _OneStep(Backward):
     def values(self, node: Node) -> Sequence[Operand]:
         return self.numbers
 
-    fitted = staticmethod(lambda contribution, like: contribution)
+    @staticmethod
+    def unbroadcast(contribution: Operand, like: Operand) -> Operand:
+        return contribution
 
 
 def chain_rule(

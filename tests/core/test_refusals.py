@@ -1,0 +1,232 @@
+"""Programs that other engines get wrong in silence. Here each is right, or is refused."""
+
+import copy
+import pickle
+import sys
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import autograd_lite as ag
+import nn
+
+
+@pytest.mark.parametrize(
+    "start, part",
+    [(3.0, lambda w: w), ([3.0], lambda w: w), ([3.0], lambda w: w[0]), ([[3.0]], lambda w: w.T)],
+)
+@pytest.mark.parametrize("whole", [True, False])
+def test_a_second_pass_after_a_leaf_changed_is_refused(start, part, whole):
+    w = ag.Value(start) if type(start) is float else ag.Tensor(start)
+    h = part(w) - 1
+    (loss := h**2).backward()
+    loss.zero_grad()
+    loss.backward()  # Nothing has changed yet.
+    w.data -= 0.1 * w.grad
+    with pytest.raises(RuntimeError, match="inside the loop"):
+        (loss if whole else h**2).backward()
+    assert np.all(w.grad == 4)
+
+
+@pytest.mark.parametrize("clone", [copy.copy, copy.deepcopy, lambda x: copy.deepcopy([x])[0]])
+@pytest.mark.parametrize("x", [3.0, np.array([3.0])])
+def test_a_copy_within_a_transform_stays_in_the_graph(clone, x):
+    def f(x):
+        return ag.sum(x * clone(x))
+
+    compiled = ag.jit(f)
+    assert ag.grad(f)(x) == ag.jit(ag.grad(f))(x) == 6
+    assert (compiled(x), compiled(2 * x)) == (9, 36)
+
+
+def test_pickling_within_a_transform_is_refused():
+    with pytest.raises(TypeError, match=r"x\.copy\(\)"):
+        ag.grad(lambda x: x * pickle.loads(pickle.dumps(x)))(3.0)
+
+
+class Measured(ag.Value):
+    __slots__ = ("unit", "__dict__")
+
+
+@pytest.mark.parametrize(
+    "clone", [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))]
+)
+def test_a_copy_keeps_the_attributes_of_a_subclass(clone):
+    x = Measured(2.0)
+    x.unit, x.notes, x.doubled = "m", [1], x * 2
+    twin = clone(x)
+    assert (type(twin), twin.data, twin.unit, twin.notes) == (Measured, 2, "m", [1])
+    if clone is not copy.copy:
+        twin.doubled.backward()
+        assert (twin.grad, x.grad) == (2, 0)
+
+
+def test_two_picklers_at_once_each_write_the_whole_graph(tmp_path):
+    x = y = ag.Value(1.0)
+    for _ in range(1200):
+        y = y + x
+    with open(tmp_path / "first", "wb") as file:
+        (first := pickle.Pickler(file)).dump(y)
+        twin_y, twin_x = pickle.loads(pickle.dumps((y, x)))
+    twin_y.backward()
+    assert first and twin_x.grad == 1201
+
+
+def test_threads_lose_no_gradient():
+    w, interval = ag.Tensor(np.ones(5000)), sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(lambda _: (w * 1.0).sum().backward(), range(800)))
+    finally:
+        sys.setswitchinterval(interval)
+    assert set(w.grad) == {800}
+
+
+@pytest.mark.parametrize("transform", [ag.grad, ag.jacobian, ag.hessian])
+def test_labelled_data_is_not_differentiated_by_position(transform):
+    series = pd.Series([1.0, 2.0, 3.0], index=[2, 1, 0])
+    with pytest.raises(TypeError, match="to_numpy"):
+        transform(lambda s: s[0] ** 2)(series)
+    assert ag.grad(lambda w, s: w * s[0])(1.0, series) == 3
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda x: np.linalg.norm(x) ** 2,
+        lambda x: ag.norm(x) * ag.norm(x),
+        lambda x: np.sqrt(np.sum(x * x)) ** 2,
+        lambda x: np.hypot(x[0], x[1]) ** 2,
+        lambda x: np.sum(np.abs(x) ** 2),
+        lambda x: np.cos(ag.norm(x)),
+    ],
+)
+def test_a_second_derivative_that_the_chain_rule_cannot_find_is_refused(f):
+    for hessian in ag.hessian(f), ag.jit(ag.hessian(f)):
+        with pytest.raises(ArithmeticError, match="without the root"):
+            hessian(np.zeros(2))
+    assert ag.jit(ag.grad(f))(np.zeros(2)).tolist() == [0, 0]
+    assert ag.gradcheck(ag.grad(f), np.array([0.3, 0.4])).status == "ok"
+
+
+def test_a_masked_root_keeps_its_second_derivative():
+    hessian = ag.hessian(lambda x: ag.where(x > 1, ag.sqrt(x), 0).sum() ** 2)
+    assert_allclose(hessian(np.array([0.0, 4.0])), 0, atol=1e-15)
+
+
+@pytest.mark.parametrize("size, dtype", [(1e-25, "f4"), (1e25, "f4"), (1e-200, "f8"), (1, "f4")])
+def test_the_gradient_of_a_norm_is_its_direction_at_any_size(size, dtype):
+    x = np.array([3 * size, 4 * size], dtype)
+    for f in ag.value_and_grad(ag.norm), ag.jit(ag.value_and_grad(ag.norm)):
+        assert_allclose(np.append(*f(x)), [5 * size, 0.6, 0.8], rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda x: np.argmax(x) & 2,
+        lambda x: 4 | np.argmax(x),
+        lambda x: np.argmax(x) ^ 1,
+        lambda x: ~np.argmax(x),
+        lambda x: (x > 1) & 2,
+        lambda x: x[np.where(x > 1)],
+        lambda x: x // 2,
+    ],
+)
+def test_what_compiled_code_cannot_do_with_positions_is_refused(f):
+    with pytest.raises(ag.TraceError):
+        ag.jit(f)(np.arange(4.0))
+
+
+def test_what_it_can_do_with_them_is_numpys():
+    def f(x):
+        return np.argmax(x) // 2, x[np.argmax(x) // 2], 7 // np.argmax(x), (x > 0) ^ (x > 2)
+
+    compiled = ag.jit(f)
+    for x in np.arange(4.0), np.array([0.0, 5.0, 1.0, 3.0]):
+        np.testing.assert_equal(compiled(x), f(x))
+
+
+def test_take_reads_bools_as_places():
+    x = ag.Tensor([10.0, 20.0, 30.0])
+    assert np.take(x, [True, False, True]).data.tolist() == [20, 10, 20]
+
+
+@pytest.mark.parametrize(
+    "mistake, fix",
+    [
+        (lambda w: (w * 0.1).data.__iadd__(1), r"result of an op.*ag\.Tensor\(a \* 0\.1\)"),
+        (lambda w: ag.grad(w * w), "takes a function"),
+        (lambda w: w.numpy(), r"\.data"),
+        (lambda w: w.assign(1), r"\.data"),
+        (lambda w: w.view(2), "reshape"),
+        (lambda w: w.unsqueeze(0), "expand_dims"),
+        (lambda w: w.zero_(), "zero_grad"),
+        (lambda w: w.sum(dim=0), "axis="),
+        (lambda w: w.softmax(dim=0), "axis="),
+        (lambda w: ag.mean(w, keepdim=True), "keepdims="),
+        (lambda w: w.sum().backward(retain_graph=True), "Leave it out"),
+        (lambda w: ag.cat([w, w]), "concatenate"),
+    ],
+)
+def test_a_mistake_names_its_fix(mistake, fix):
+    with pytest.raises((TypeError, ValueError, AttributeError), match=fix):
+        mistake(ag.Tensor([1.0, 2.0]))
+
+
+def peak_bytes(work):
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def over_rows(rows):
+    a = ag.Tensor(np.ones((rows, 100)))
+    sum((r * r).sum() for r in a).backward()
+    assert set(a.grad.flat) == {2}
+
+
+def over_steps(steps):
+    nn.LSTM(8)(ag.Tensor(np.ones((32, steps, 32), "float32"))).sum().backward()
+
+
+def as_a_pickle(length):
+    nodes = [ag.Value(1.0)]
+    for _ in range(length):
+        nodes.append(nodes[-1] * 1.0)
+    pickle.dumps(nodes[::-1] + nodes)
+
+
+@pytest.mark.parametrize("work, size", [(over_rows, 100), (over_steps, 15), (as_a_pickle, 100)])
+def test_ten_times_the_work_takes_about_ten_times_the_memory(work, size):
+    assert peak_bytes(lambda: work(10 * size)) < 14 * peak_bytes(lambda: work(size))
+
+
+def test_a_weight_that_is_used_often_is_copied_once_and_may_then_change():
+    w, x = ag.Tensor(np.eye(300)), ag.Tensor(np.ones(300))
+
+    def work():
+        h = x
+        for _ in range(100):
+            h = w @ h
+        w.data[5, 5] = 3
+        (h.sum() + (w @ x).sum()).backward()
+
+    assert peak_bytes(work) < 10 * w.data.nbytes
+    assert (x.grad[4], x.grad[5]) == (2, 4)
+
+
+def test_a_row_keeps_the_numbers_that_it_read():
+    w = ag.Tensor(np.ones((2, 2)))
+    row = w[0]
+    w.data[0] = 7
+    (row * row).sum().backward()
+    assert (row.data.tolist(), w.grad.tolist()) == ([1, 1], [[2, 2], [0, 0]])
