@@ -219,7 +219,10 @@ class _Problem:
         outputs = [
             as_operand(x) if holds_nodes(x) else as_floats(x, what="f's result") for x in results
         ]
-        return _in_float64(outputs, first_serial) if self.widens else outputs
+        if not self.widens:
+            return outputs
+        with switch(replaying=True):
+            return _in_float64(outputs, first_serial)
 
     def _users_claims(self) -> list[Array]:
         assert self.gradient is not None
@@ -265,7 +268,7 @@ def _in_float64(outputs: list[Operand], first_serial: int) -> list[Operand]:
             if Meaning.of(node.op).converts:
                 again[node] = operands[0]
             else:
-                again[node] = node.op.apply(operands, node.settings)
+                again[node] = node.op(*operands, **node.settings)
     return [widened(x) for x in outputs]
 
 
@@ -308,6 +311,4 @@ def _culprit(graph: list[Node]) -> str:
 
 def _op_alone(node: Node, free: list[int], *operands: Operand) -> Operand:
     given = dict(zip(free, operands))
-    return node.op.apply(
-        tuple(given.get(at, x) for at, x in enumerate(node.seen[1:])), node.settings
-    )
+    return node.op(*(given.get(at, x) for at, x in enumerate(node.seen[1:])), **node.settings)

@@ -17,7 +17,7 @@ from autograd_lite.testing.replay import Replay
 from autograd_lite.transforms.gradients import chain_rule, differentiable
 from nn.teaching.roles import Layer, Roles
 
-_MOST_PATHS = 40  # that are tried alone
+_MOST_PATHS = 40  # At most so many paths are tried alone.
 
 
 class Mistakes:

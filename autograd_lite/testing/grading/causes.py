@@ -114,11 +114,12 @@ def _of_the_totals(trial: Trial) -> Mistakes:
     overwrites = "A contribution overwrites the gradient. Add it: use += in place of =."
     yield overwrites, Replay(root, add=lambda earlier, later: later)
     yield overwrites, Replay(root, add=lambda earlier, later: earlier)
-    sums: dict[Node, Rule] = {x: lambda g: [g, g] for x in results if Meaning.of(x.op).accumulates}
+    plain = [x for x, (form, _) in results.items() if not form.broadcasts and x.shape]
+    sums: dict[Node, Rule] = {x: lambda g: [g, g] for x in plain if Meaning.of(x.op).accumulates}
     yield (
         "Two nodes share one gradient array, so += on one changes both. Copy the first "
         "contribution, or write grad = grad + contribution.",
-        Replay(root, rules=sums if trial.subject.arrays else {}, add=operator.iadd),
+        Replay(root, rules=sums, add=operator.iadd),
     )
 
 
