@@ -165,7 +165,10 @@ function wrappable(mathml, breaksBrackets) {
     const before = chunks.at(-1)?.lastChild?.textContent;
     const staysWhole = child.textContent === "·" && isOfNumbers; // as in 0.5 · 2
     const isASign = child.matches("[form=infix]") && !staysWhole;
-    if (before === undefined || isASign || before?.endsWith("\xa0")) chunks.push(whole.cloneNode());
+    const isAPause = child.matches("mspace, msubsup:has(> mo)") || before === ",";
+    if (before === undefined || isASign || before?.endsWith("\xa0") || (breaksBrackets && isAPause)) {
+      chunks.push(whole.cloneNode());
+    }
     chunks[chunks.length - 1].appendChild(child);
   }
   return chunks;
@@ -178,7 +181,7 @@ function wrappable(mathml, breaksBrackets) {
 function flatten(math) {
   for (;;) {
     const group = [...math.children].find(
-      (x) => x.matches("mrow, mfrac, msup") && x.querySelector("[form=infix]"),
+      (x) => x.matches(":is(mrow, mfrac, msup):has([form=infix]), mrow:not(:has(mtable))"),
     );
     if (!group) return;
     const [first, second] = [...group.children].map((x) => x.outerHTML);

@@ -2,11 +2,11 @@
 
 import math
 import re
-import runpy
-from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import autograd_lite as ag
 import nn
@@ -15,10 +15,9 @@ from autograd_lite.formulas.lines import Line
 from autograd_lite.formulas.names import Name
 from autograd_lite.viz.entries import Entry
 from nn.teaching.pictures.lesson import Lesson
-
-NETS = runpy.run_path(Path(__file__).parents[1] / "nn" / "teaching" / "complex_nets.py")["NETS"]
-small_nets = runpy.run_path(Path(__file__).parent / "small_nets.py")
-SMALL, net = small_nets["SMALL"], small_nets["net"]
+from tests.nn.teaching.complex_nets import NETS
+from tests.nn.teaching.stacks import stacks
+from tests.viz.small_nets import SMALL, net
 
 
 class Sliding(nn.Module):
@@ -93,10 +92,8 @@ def entries_of(step):
     return [x for x in lines if not any(isinstance(y, e.Symbol) for y in e.walk(x.right))]
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_each_worked_entry_is_true_as_printed_and_its_numbers_are_in_the_grids(name):
-    model = MODELS[name]()
-    steps = nn.animate(model, *example_for(model), decimals=7).frames._steps
+def check_by_hand(steps):
+    """Work out each entry as it is printed, and return how many sides that has checked."""
     checked = 0
     for step in steps:
         for line in (x for x in entries_of(step) if x.right.parts):
@@ -105,10 +102,25 @@ def test_each_worked_entry_is_true_as_printed_and_its_numbers_are_in_the_grids(n
                 if np.ndim(result) == 0 and (found := by_hand(text(side))) is not None:
                     assert found == pytest.approx(result, rel=1e-4, abs=1e-5), text.any(line)
                     checked += 1
-            if step.grids and step.grids[-1].mark:
-                assert step.grids[-1].value[step.grids[-1].lit] == pytest.approx([result], abs=1e-7)
+            marked = [grid.value[grid.lit].item() for grid in step.grids if grid.mark]
+            assert not marked or pytest.approx(result, abs=1e-7) in marked
+    return checked
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_each_worked_entry_is_true_as_printed_and_is_the_one_lit_in_its_grid(name):
+    model = MODELS[name]()
+    steps = nn.animate(model, *example_for(model), decimals=7).frames._steps
     has_large_arrays = any(step.grids for step in steps[1:]) or name == "wide"
-    assert bool(checked) == has_large_arrays
+    assert bool(check_by_hand(steps)) == has_large_arrays
+
+
+@settings(max_examples=15)
+@given(stacks(), st.sampled_from([None, "lecture", "nielsen", "bishop"]))
+def test_any_stack_of_our_layers_has_a_page_that_is_true_as_printed(stack, notation):
+    steps = nn.animate(*stack, notation=notation, decimals=10).frames._steps
+    check_by_hand(steps)
+    assert all(step.focus for step in steps[1:-1])
 
 
 @pytest.mark.parametrize("name", MODELS)

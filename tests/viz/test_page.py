@@ -3,9 +3,7 @@
 import itertools
 import operator
 import re
-import runpy
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,9 +18,8 @@ from autograd_lite.viz.drawing import summary
 from autograd_lite.viz.graph_steps import _Story
 from autograd_lite.viz.picture import Picture
 from autograd_lite.viz.scene import Scene
-
-NETS = runpy.run_path(Path(__file__).parents[1] / "nn" / "teaching" / "complex_nets.py")["NETS"]
-SMALL = runpy.run_path(Path(__file__).parent / "small_nets.py")["SMALL"]
+from tests.nn.teaching.complex_nets import NETS
+from tests.viz.small_nets import SMALL, net
 
 
 @pytest.fixture(scope="module")
@@ -125,7 +122,8 @@ PAGES = {
     "deep": lambda: on_an_example(dense(2, *[3] * 9, 1), notation="nielsen"),
     "wide": lambda: on_an_example(dense(784, 800, 10)),
     **{name: lambda make=make: on_an_example(make()) for name, make in SMALL.items()},
-    **{x: lambda x=x: on_an_example(NETS[x](4)) for x in ("convolutional", "transformer")},
+    "cnn in index form": lambda: on_an_example(SMALL["cnn"](), notation="lecture"),
+    "large images": lambda: on_an_example(net((16, 16, 3), nn.Conv2D(4, 3), nn.MaxPooling2D(4))),
 }
 FAULTS = """() => {
     const faults = [], page = document.documentElement, panel = document.getElementById("panel");
@@ -370,7 +368,7 @@ def test_a_deep_net_lights_the_units_of_each_step(visit):
 
 
 def test_a_block_lights_up_for_its_own_lines(visit):
-    page = visit(PAGES["transformer"]())
+    page = visit(on_an_example(NETS["transformer"](3)))
     page.set_viewport_size({"width": 1280, "height": 720})
     for title, block in [
         ("Forward: h1", "Embedding 1"),
@@ -474,7 +472,10 @@ def test_the_picture_never_runs_ahead_of_the_lines(visit, name):
 def test_a_page_in_spanish_has_no_english_and_no_counted_names(visit, name):
     model = {"lecture": lambda: dense(2, 9, 1), "transformer": lambda: NETS[name](4), **SMALL}
     page = visit(on_an_example(model[name](), language="es"))
-    text = " ".join(at_every_step(page, PROJECTOR, "() => [document.body.innerText]"))
+    text = page.inner_text("body") + page.evaluate("""[
+        ...steps.flatMap(x => [x.title, ...x.lines.map(line => line.text)]),
+        ...figures.flatMap(x => [...x.notes, x.svg.replace(/<[^>]*>/g, " ")]),
+    ].join(" ")""")
     english = r"\b(the|of|to|and|all|layer|loss|input|where|is|term|Forward|[a-z]{3,}_\d+)\b"
     assert re.findall(english, text) == [] and "Hacia atrás" in text
 
