@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from autograd_lite.core.floats import Array, filled
-from autograd_lite.engine import Node, Operand, unbroadcast
+from autograd_lite.engine import Backward, Node, Operand
 from autograd_lite.transforms.gradients import chain_rule, differentiable
 
 Rule = Callable[[Array], Sequence[Array]]  # from a node's gradient to its operands' contributions
@@ -86,4 +86,4 @@ def contributions(
     made = chain_rule(node, gradient, seen, positions)
     if not summed:
         return list(made)
-    return [unbroadcast(x, node.seen[1 + at]) for at, x in zip(positions, made)]
+    return [Backward.unbroadcast(x, node.seen[1 + at]) for at, x in zip(positions, made)]

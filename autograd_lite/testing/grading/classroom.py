@@ -93,7 +93,7 @@ def _grade_file(file: str, name: str | None, arrays: bool, timeout: float) -> Ro
 def _read(result: Path) -> Row:
     with contextlib.suppress(OSError, ValueError):
         return Row(**json.loads(result.read_text("ascii")))
-    return Row("unreadable", "It had not yet been imported.")
+    return Row("unreadable", "The grader had not yet started on it.")
 
 
 def _environment(scratch: str) -> dict[str, str]:
