@@ -66,7 +66,9 @@ def chain_entry(write: Entries, call: Apply, at: Places) -> Chain:
     factors = [e.symbol(derivative(of, by)) for by, of in itertools.pairwise(names)]
     over = [Place.of(letter, 0) for letter, _ in fans]
     product = Term(1.0, (*dict.fromkeys(tests), *(x.factors[0] for x in reversed(factors))))
-    lines = [Line(x, y) for x, y, link in zip(factors, values, links[::-1]) if _has_upstream(link)]
+    lines = [*map(Line, factors, values)]
+    if not _has_upstream(links[0]):
+        lines.pop()  # The heading says what a signal is.
     filled_in = write.sum(over, e.product(*values[::-1]))
     return Chain(write.sum(over, product), filled_in, lines[::-1], fans, has_cases)
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -12,9 +11,10 @@ from autograd_lite.core.mode import switch
 from autograd_lite.engine import Node, Tensor, Value, raw
 from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.equations import Equations, Source
-from autograd_lite.formulas.expressions import Apply, Term
+from autograd_lite.formulas.expressions import Apply, Numeric, Term
 from autograd_lite.formulas.lines import Line
 from autograd_lite.formulas.names import Name, Names
+from autograd_lite.graph.axes import length_for, rows_in
 from autograd_lite.graph.rows import AnyRows
 from autograd_lite.graph.tracing import Trace, record
 from autograd_lite.ops.arithmetic import identity
@@ -29,10 +29,10 @@ class Definition:
     call: Apply
     steps: list[Line]
     result: Term
-    constants: dict[Name, Any]
+    constants: dict[Name, Numeric]
 
 
-def function_key(call: Apply) -> Any:
+def function_key(call: Apply) -> Hashable:
     """Calls with the same key share a definition."""
     shapes = tuple(x.shape for x in call.arguments)
     return call.op if call.op.elementwise else (call.op, call.settings, shapes)
@@ -40,7 +40,7 @@ def function_key(call: Apply) -> Any:
 
 def definitions(expressions: Iterable[Term], for_code: bool) -> list[Definition]:
     """Define each function that is called. Text needs only those that the catalogue lacks."""
-    found: dict[Any, Definition] = {}
+    found: dict[Hashable, Definition] = {}
     pending = list(expressions)
     for expression in pending:  # grows, since a definition may use other functions
         for call in e.walk(expression):
@@ -67,8 +67,8 @@ def _define(call: Apply, for_code: bool) -> Definition:
 
     def trace(rows: int) -> Trace:
         shapes = [
-            [x.per_row * rows + max(x.fixed, 0) if getattr(x, "per_row", 0) else x for x in y.shape]
-            for y in call.arguments
+            [max(length_for(axis, rows), rows_in(axis) * rows) for axis in x.shape]
+            for x in call.arguments
         ]
         return Trace(body, *(Value(0.5) if op.elementwise else Tensor(np.ones(x)) for x in shapes))
 

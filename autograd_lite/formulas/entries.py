@@ -24,9 +24,9 @@ from autograd_lite.formulas.page import Page
 from autograd_lite.formulas.typography import lowered
 from autograd_lite.formulas.words import Words, say
 from autograd_lite.graph.axes import Axis, axis_name, rows_in
+from autograd_lite.ops.comparisons import equal
 from autograd_lite.ops.facts import Meaning, Printing
 from autograd_lite.ops.indexing import ARRAY, WHOLE, Span, spelled_out
-from autograd_lite.ops.piecewise import equal
 
 
 class NoEntry(Exception):
@@ -197,7 +197,7 @@ class Entries:
         names = [part.name for part in factors_in(x) if isinstance(part, Symbol)]
         for name in (own for whole in names for own in whole.of or [whole]):
             runs_along_it = name.below[-1:] == (Place.of(letter, 0),)
-            if (name.about or name.role) in OF_A_LAYER and runs_along_it and self.is_general(name):
+            if name.layer_role in OF_A_LAYER and runs_along_it and self.is_general(name):
                 self.needs[say("width", self.page.width, "l")] = None
                 return replace(letter, top=f"{self.page.width}({name.number})")
         return letter

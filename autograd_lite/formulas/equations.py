@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
 from autograd_lite.core.floats import nodes_among
-from autograd_lite.engine import Function, Node, Op, Operand, raw, topological_order
+from autograd_lite.engine import Function, Node, Op, Operand, Settings, raw, topological_order
 from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.expressions import Lengths, Numeric, Term
 from autograd_lite.formulas.lines import Line
@@ -66,7 +65,7 @@ class _ForPrinting(Simplifier):
         return Rewriting.of(op).definition if Printing.of(op).layout == "inline" else None
 
     def make(
-        self, op: Op, operands: tuple[Operand, ...], settings: dict[str, Any], value: Numeric
+        self, op: Op, operands: tuple[Operand, ...], settings: Settings, value: Numeric
     ) -> Operand:
         x = operands[0]
         if (
@@ -191,8 +190,9 @@ class Equations:
             else self._term(x, bool(at and has_indices))
             for at, x in enumerate(node.operands)
         ]
-        if Printing.of(op).algebra:
-            return Printing.of(op).algebra(*terms, **settings)  # type: ignore[no-any-return]
+        if algebra := Printing.of(op).algebra:
+            written: Term = algebra(*terms, **settings)
+            return written
         x = terms[0]
         while Meaning.of(op).sums and not shape and (inner := _within(x, op)):
             terms[0] = x = Term(x.coefficient) * inner  # one Σ says it all
@@ -231,7 +231,7 @@ def _by_step(backward: list[Line]) -> list[Line]:
     lines: list[Line] = []
     for line in backward:
         at, time = len(lines), line.name.time
-        while at and time and lines[at - 1].name.time == time - 1:
+        while at and isinstance(time, int) and time and lines[at - 1].name.time == time - 1:
             if lines[at - 1].left.alone in set(e.walk(line.right)):
                 break
             at -= 1

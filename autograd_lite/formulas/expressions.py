@@ -22,7 +22,7 @@ from autograd_lite.formulas.names import ROWS, Name
 from autograd_lite.graph.axes import Axis, axis_name, fates, rows_in
 from autograd_lite.ops.arithmetic import add, chain, divide, power
 from autograd_lite.ops.facts import Meaning, Printing
-from autograd_lite.ops.normalization import mean_op as mean
+from autograd_lite.ops.normalization import mean_op
 from autograd_lite.ops.record import unlisted
 
 Lengths = tuple[int, ...]  # Each is an `Axis` where it has a name.
@@ -151,7 +151,7 @@ class Term:
 
     def mean(self, axis: Shape) -> Term:
         shape = tuple(1 if at in axis else x for at, x in enumerate(self.shape))
-        return apply(mean, self, shape=shape, axis=axis, keepdims=True)
+        return apply(mean_op, self, shape=shape, axis=axis, keepdims=True)
 
     def __neg__(self) -> Term:
         return product(Term(-1.0), self)
@@ -324,7 +324,7 @@ def evaluate(expression: Term, values: Mapping[str, Numeric]) -> Numeric:
     """The number or array that `expression` stands for, given each name's value by its code."""
 
     def lengths(shape: Lengths) -> Shape:
-        return tuple(round(evaluate(length(axis), values)) for axis in shape)
+        return tuple(round(float(evaluate(length(axis), values))) for axis in shape)
 
     def value_of(part: Factor) -> Operand:
         if isinstance(part, Symbol | Numbers):

@@ -25,6 +25,13 @@ def derive(root: Node, *, steps: bool = False, language: str = "en") -> GraphDer
     """The chain rule for the graph under `root`, with a line for each labelled node.
 
     `steps` shows how the chain rule gives each line.
+
+    >>> x = ag.Value(3.0, "x")
+    >>> print(ag.derive(x * ag.sin(x)))
+    Forward
+      L = x sin(x)
+    Backward
+      ∂L/∂x = sin(x) + x cos(x)
     """
     root = as_operand(root) if holds_nodes(root) else root
     if not isinstance(root, Node):

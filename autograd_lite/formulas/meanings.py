@@ -20,6 +20,7 @@ from autograd_lite.formulas.words import Words, listed, say
 from autograd_lite.graph.axes import axis_name, rows_in
 from autograd_lite.ops.facts import Meaning, Printing
 from autograd_lite.ops.indexing import spelled_out
+from autograd_lite.ops.normalization import mean_op
 
 
 def with_meanings(sections: Iterable[Section], equations: Equations) -> list[Section]:
@@ -143,6 +144,6 @@ def _plainer(term: Term, averaged: Collection[Shape]) -> Term:
         ):
             scaled = term * call.arguments[0].count(call.setting("axis"))
             if math.isclose(abs(scaled.coefficient), 1) and Symbol(ROWS) not in scaled.parts:
-                factors = tuple(replace(x, op=e.mean) if x == call else x for x in scaled.factors)
+                factors = tuple(replace(x, op=mean_op) if x == call else x for x in scaled.factors)
                 term = Term(round(scaled.coefficient), factors, scaled.divisors)
     return term

@@ -49,6 +49,11 @@ class Name:
     separator: str = ","  # between the indices
     after: str = ""
 
+    @property
+    def layer_role(self) -> str:
+        """The role by which its number is a layer's. That of e_z is the role of z."""
+        return self.about if self.role == "signal" else self.role
+
 
 ROWS = Name("n", role="count", code="n")
 OF_A_LAYER = "pre_activation", "activation", "hidden_signal"  # These have an entry for each unit.

@@ -49,11 +49,6 @@ class Page:
             free = (x for x in [letter, *spare] if x not in taken)
             self.letters[kind] = next(free, f"{letter}′")
             taken.add(self.letters[kind])
-        self.letters_in_use = {x.stem for x in self.names if x.number is None and not x.role}
-        if self.has_loop:
-            self.letters_in_use.add(notation.time)
-        if not self.is_plain:
-            self.letters_in_use.update(self.letters[x] for x in ("example", "head", "position"))
         self.width = next((x for x in "MNK" if x not in self.stems), "M′")  # of a layer
 
 

@@ -5,33 +5,34 @@ from __future__ import annotations
 import inspect
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from autograd_lite.engine import Function
+from autograd_lite.core.floats import Array, Shape
+from autograd_lite.engine import Function, Operand
 from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.definitions import Definition, definitions, function_key
 from autograd_lite.formulas.equations import Equations
-from autograd_lite.formulas.expressions import Apply, Factor, Ones, Sum, Symbol, Term
+from autograd_lite.formulas.expressions import Apply, Factor, Numeric, Ones, Sum, Symbol, Term
 from autograd_lite.formulas.lines import Line, factors_in
 from autograd_lite.formulas.names import ROWS, Name
 from autograd_lite.formulas.text import Binding, Piece, Text
+from autograd_lite.graph.axes import Axis, rows_in
 from autograd_lite.ops.facts import Coding, Curve, Meaning, Printing, Rewriting, is_numpys
 from autograd_lite.ops.indexing import key_text
 from autograd_lite.ops.record import is_built_in
 
 
-def _scatter(values: Any, shape: Any, key: Any) -> Any:
+def _scatter(values: Array, shape: Shape, key: Operand) -> Array:
     """Add each value into zeros, at the place that indexing took it from."""
     result = np.zeros(shape)
     np.add.at(result, key, values)
     return result
 
 
-def _times(*factors: Any) -> Any:
+def _times(*factors: Operand) -> Array:
     """The chain rule's product, which is 0 if any factor is, even beside an infinity or a NaN."""
     factors = np.broadcast_arrays(*factors)
     return np.where(np.all(factors, axis=0), np.prod(factors, axis=0), 0.0)
@@ -47,7 +48,7 @@ class Python(Text):
     def __init__(self, equations: Equations, more: Sequence[Line] = ()) -> None:
         super().__init__()
         self.equations, self.identifiers = equations, equations.names.identifiers
-        self.functions: dict[Any, str] = {}
+        self.functions: dict[Hashable, str] = {}
         self.preamble: list[str] = []
         self.is_careful = False
         for local in ("a", "c"):  # the functions' own parameters
@@ -59,7 +60,7 @@ class Python(Text):
     def _name_of(self, call: Apply) -> str:
         """The function that computes this call, which is defined when it is first needed."""
         # Four rows and n − 1 rows need different code, though the trace had four of both.
-        growth = [getattr(axis, "per_row", 0) for x in call.arguments for axis in x.shape]
+        growth = [rows_in(axis) for x in call.arguments for axis in x.shape]
         key = function_key(call), () if call.op.elementwise else tuple(growth)
         if key not in self.functions:
             self.functions[key] = name = self.identifiers.like(call.op.name)
@@ -81,7 +82,7 @@ class Python(Text):
             + (f" - {axis.fixed // axis.per_row}" if axis.fixed else "")
             for x in parameters
             for at, axis in enumerate(x.shape)
-            if axis.per_row
+            if isinstance(axis, Axis) and axis.per_row
         ]
         body.append(f"return {result}")
         needs_rows = any(re.search(r"\bn\b", line) for line in body)
@@ -104,10 +105,10 @@ class Python(Text):
         main = '@np.errstate(all="ignore")\n' + _function(signature, body)
         return "\n\n".join([header, *self.preamble, main])
 
-    def _constants(self, constants: Mapping[Name, Any]) -> list[str]:
+    def _constants(self, constants: Mapping[Name, Numeric]) -> list[str]:
         return [
             f"{name.code} = "
-            + (f"np.array({literal(x)})" if np.size(x) else f"np.zeros({x.shape}, int)")
+            + (f"np.array({literal(x)})" if np.size(x) else f"np.zeros({np.shape(x)}, int)")
             for name, x in constants.items()
         ]
 
@@ -162,12 +163,12 @@ class Python(Text):
         if Coding.of(op).standalone:
             return Piece(f"{self._helper(op.name, op.array)}({', '.join(texts)})")
         if not is_numpys(op):
-            mend = "Write that with ag functions."
+            fix = "Write that with ag functions."
             if is_built_in(op):
-                mend = "Give its record a `python` spelling or a `definition`."
+                fix = "Give its record a `python` spelling or a `definition`."
             raise NotImplementedError(
                 f"The op {op.name!r} has no NumPy source, since its forward function is opaque. "
-                + mend
+                + fix
             )
         return Piece(f"np.{op.array.__name__}({', '.join(texts)})")
 
@@ -214,7 +215,7 @@ def _function(signature: str, body: Sequence[str]) -> str:
     return f"def {signature}:\n" + "".join(f"    {line}".rstrip() + "\n" for line in body)
 
 
-def literal(value: Any) -> str:
+def literal(value: Numeric) -> str:
     return repr(np.asarray(value).tolist()).replace("inf", "np.inf").replace("nan", "np.nan")
 
 
@@ -231,7 +232,7 @@ def _may_be_infinite(part: Factor) -> bool:
     )
 
 
-def _is_whole_power(part: Any) -> bool:
+def _is_whole_power(part: Apply) -> bool:
     exponent = part.arguments[-1]
     return (
         Printing.of(part.op).layout == "power"

@@ -28,7 +28,7 @@ def renumbered(sections: list[Section], notation: Notation) -> list[Section]:
     """With the layers counted as the notation counts them."""
 
     def shifted(name: Name) -> Name:
-        if isinstance(name.number, int) and (name.about if name.role == "signal" else name.role):
+        if isinstance(name.number, int) and name.layer_role:
             return replace(name, number=name.number + notation.first_layer - 1)
         return name
 

@@ -149,11 +149,11 @@ class _Roller:
         return [value for value in values if isinstance(value, int)]
 
     def _with(self, name: Name, value: Count) -> Name:
-        return (
-            replace(name, **{self.field: value})
-            if isinstance(getattr(name, self.field), int)
-            else name
-        )
+        """With this value in the place of a plain number."""
+        return self._set(name, value) if isinstance(getattr(name, self.field), int) else name
+
+    def _set(self, name: Name, value: Count) -> Name:
+        return replace(name, time=value) if self.field == "time" else replace(name, number=value)
 
     def _general(
         self, first: T, second: T, count: int, lead: int = 0
@@ -226,22 +226,20 @@ class _Roller:
         return with_factors(line, rolled) if self.field == "time" else line
 
     def _from_end(self, value: Count) -> Count:
-        is_late = (
-            self.end and isinstance(value, int) and max(self.end[1] - 1, 2) <= value <= self.end[1]
-        )
-        return Index(self.end[0], value - self.end[1]) if self.end and is_late else value
+        if self.end and isinstance(value, int) and max(self.end[1] - 1, 2) <= value <= self.end[1]:
+            return Index(self.end[0], value - self.end[1])
+        return value
 
     def _counted_back(self, name: Name) -> Name:
-        value = getattr(name, self.field)
-        if self.end and isinstance(value, Index) and value.stride == -1:  # read from the end
-            turned = value._replace(offset=value.offset - self.end[1], end=self.end[0])
-            return replace(name, **{self.field: turned})
-        if self.field == "number":  # Beside layer 3, layer 4 reads better than layer D − 1.
-            is_last = self.end and value == self.end[1] and (name.about or name.role != "signal")
-            return (
-                self._with(name, Index(self.end[0])) if self.end and is_last and name.role else name
-            )
-        return self._with(name, self._from_end(value))
+        if not self.end:
+            return name
+        (letter, last), value = self.end, getattr(name, self.field)
+        if isinstance(value, Index) and value.stride == -1:  # It is read from the end.
+            return self._set(name, value._replace(offset=value.offset - last, end=letter))
+        if self.field == "time":
+            return self._with(name, self._from_end(value))
+        # Beside layer 3, layer 4 reads better than layer D − 1.
+        return self._set(name, Index(letter)) if value == last and name.layer_role else name
 
 
 def _outline(item: Sequence[Line] | Term) -> Hashable:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import bisect
 import functools
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -154,12 +153,13 @@ def _may_count_rows(op: Op) -> bool:
 @functools.lru_cache(maxsize=256)
 def prime(op: Op) -> Op:
     """The op's derivative as a function of its own, such as σ′, defined by the op's rule."""
-    rule: Any = op.rules[0]
+    rule = op.rules[0]
+    assert rule is not None
 
     def slope(*operands: Operand) -> Operand:
         return rule(op(*operands), *operands)
 
-    def kernel(*values: Any) -> Any:
+    def kernel(*values: Operand) -> Operand:
         return slope(*values) + np.zeros_like(values[0])
 
     rules, symbol = (None,) * len(op.rules), f"{Printing.of(op).symbol or op.name}′"

@@ -44,7 +44,7 @@ def _axes(line: Line, notation: Notation, width: str) -> tuple[tuple[str, str], 
 
 def _layer_along(line: Line, axis: int) -> Count:
     """The layer whose units this axis of the result runs along."""
-    if (line.name.about or line.name.role) in OF_A_LAYER:
+    if line.name.layer_role in OF_A_LAYER:
         return line.name.number
     role = "hidden_signal" if axis == len(line.left.shape) - 1 else "activation"
     names = [x.name for x in e.walk(line.right) if isinstance(x, e.Symbol)]

@@ -225,7 +225,9 @@ class Text:
         if _shown_settings(call):
             self.needs[say("as in numpy")] = None
         for key, value in _shown_settings(call):
-            shown = value[0] if key == "axis" and np.shape(value) == (1,) else value
+            shown = value
+            if key == "axis" and isinstance(value, tuple) and len(value) == 1:
+                (shown,) = value
             texts.append(self.verbatim(f"{key}={shown}"))
         return self.function(call.symbol or Printing.of(call.op).symbol or call.op.name, *texts)
 

@@ -42,6 +42,11 @@ def axis_name(length: int) -> str:
     return length.name if isinstance(length, Axis) else ""
 
 
+def length_for(length: int, rows: int) -> int:
+    """What this length is for so many rows."""
+    return length.for_rows(rows) if isinstance(length, Axis) else length
+
+
 def rows_in(length: int) -> int:
     """By how much this length grows with each row of the data."""
     return length.per_row if isinstance(length, Axis) else 0
@@ -70,8 +75,8 @@ class Axes(dict[Node, tuple[Axis, ...]]):
 
     def follow(self, node: Node) -> None:
         axes, op = list(_unnamed(np.shape(node.raw))), node.op
-        if op and Meaning.of(op).like and axes:
-            axes = list(self.of(node.operands[Meaning.of(op).like]))
+        if (like := Meaning.of(op).like) and axes:
+            axes = list(self.of(node.operands[like]))
         elif op and axes:
             for operand, its_fates in zip(node.operands, fates_at(node)):
                 for axis, at in zip(self.of(operand), its_fates):

@@ -6,7 +6,7 @@ import functools
 import re
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from autograd_lite.engine import Node
 from autograd_lite.graph.repeats import repeats
@@ -22,7 +22,7 @@ class Moment(NamedTuple):
 
 @dataclass
 class Loop:
-    rounds: list[list[Any]]
+    rounds: list[list[Node]]
 
     @functools.cached_property
     def carried(self) -> list[tuple[int, int, int]]:

@@ -76,7 +76,7 @@ class AnyRows:
                     else self._constant(xs, node.op)
                     for xs in zip(*(x.operands for x in twins))
                 ]
-                node.operands = tuple(operands)
+                node.operand_tuple = tuple(operands)
                 if Rewriting.of(node.op).any_length and self._regroups_rows(node):
                     node.op = Rewriting.of(node.op).any_length
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar, cast
+from typing import Protocol, TypeVar, cast
 
 import numpy as np
 
@@ -114,7 +114,7 @@ class Coding(Facts):
     # Compiled code then runs those loops, or the kernel, in place of the op's definition.
     c_loops: Function | None = None
 
-    def source(self, texts: Sequence[str], settings: dict[str, Any], lengths: str) -> str:
+    def source(self, texts: Sequence[str], settings: Settings, lengths: str) -> str:
         """`python` filled in, with the operands' texts and the text of the result's shape."""
         fill: Function = self.python if callable(self.python) else self.python.format
         return str(fill(*texts, **settings, lengths=lengths))
@@ -134,7 +134,7 @@ class Curve(Facts):
         return self.domain != ANYWHERE
 
 
-_DEFAULTS: dict[type, Any] = {x: x() for x in (Meaning, Rewriting, Printing, Coding, Curve)}
+_DEFAULTS: dict[type, Facts] = {x: x() for x in (Meaning, Rewriting, Printing, Coding, Curve)}
 _RECORD_WITH = {x.name: kind for kind in _DEFAULTS for x in dataclasses.fields(kind)}
 
 
@@ -142,7 +142,7 @@ def describe(op: Op, **facts: object) -> Op:
     """Write each of these facts into the op's record that has a field of that name."""
     for name, fact in facts.items():
         kind = _RECORD_WITH[name]
-        op.facts[kind] = dataclasses.replace(op.facts.get(kind, _DEFAULTS[kind]), **{name: fact})
+        op.facts[kind] = kind(**vars(op.facts.get(kind, _DEFAULTS[kind])) | {name: fact})
     return op
 
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from autograd_lite.core.floats import FLOAT32, Array, Shape
 from autograd_lite.engine import Node, Op, Operand
+from autograd_lite.ops.comparisons import less
 from autograd_lite.ops.indexing import ARRAY, index, scatter
-from autograd_lite.ops.piecewise import less, where
+from autograd_lite.ops.piecewise import where
 from autograd_lite.ops.record import structural
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ lookup: Op = structural(
     lambda table, indices: table[_rows(indices, table)],
     lambda g, y, table, indices: add_rows(g, table, indices),
     None,
-    definition=lambda table, indices: index.apply((table, _as_index(indices, table)), _BY_ROW),
+    definition=lambda table, indices: index(table, _as_index(indices, table), **_BY_ROW),
     moves=True,
     axes=_lookup_axes,
     entry=_lookup_entry,
@@ -78,7 +79,7 @@ add_rows: Op = structural(
     lambda g, y, x, like, indices: lookup(g, indices),
     None,
     None,
-    definition=lambda x, like, indices: scatter.apply((x, like, _as_index(indices, like)), _BY_ROW),
+    definition=lambda x, like, indices: scatter(x, like, _as_index(indices, like), **_BY_ROW),
     like=1,
     reverses=lookup,
     axes=_add_rows_axes,

@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
-from autograd_lite.core.floats import Shape, as_operand, shape_of
+from autograd_lite.core.floats import AxisArgument, Shape, as_operand, shape_of
 from autograd_lite.engine import Op, Operand
 from autograd_lite.ops.activations import sigmoid, softplus
 from autograd_lite.ops.arithmetic import chain
+from autograd_lite.ops.comparisons import less
 from autograd_lite.ops.elementary import exp, log
-from autograd_lite.ops.piecewise import abs, less, where
+from autograd_lite.ops.piecewise import abs, where
 from autograd_lite.ops.record import defined, elementwise, register
 from autograd_lite.ops.reductions import max, reduce, reduced_axes, sum, with_axes_kept
 from autograd_lite.ops.shapes import axes_of
@@ -19,8 +20,6 @@ if TYPE_CHECKING:
     from autograd_lite.formulas.entries import Entries, Indexed
     from autograd_lite.formulas.expressions import Term
     from autograd_lite.formulas.indices import Places
-
-AxisOrAxes = int | Shape | None
 
 
 def _peak(x: Operand, axis: Shape) -> Operand:
@@ -103,13 +102,13 @@ sigmoid_cross_entropy = elementwise(
 )
 
 
-def _along(op: Op, x: Operand, axis: AxisOrAxes) -> Operand:
+def _along(op: Op, x: Operand, axis: AxisArgument) -> Operand:
     x = as_operand(x)
     return op(x, axis=axes_of(op.name, shape_of(x), axis if shape_of(x) else None))
 
 
 @register
-def softmax(x: Operand, axis: AxisOrAxes = -1) -> Operand:
+def softmax(x: Operand, axis: AxisArgument = -1) -> Operand:
     """Probabilities in proportion to `exp(x)`.
 
     >>> ag.softmax(np.log([1.0, 3.0]))
@@ -119,12 +118,12 @@ def softmax(x: Operand, axis: AxisOrAxes = -1) -> Operand:
 
 
 @register
-def log_softmax(x: Operand, axis: AxisOrAxes = -1) -> Operand:
+def log_softmax(x: Operand, axis: AxisArgument = -1) -> Operand:
     """`log(softmax(x))`, finite even where the probability rounds to 0."""
     return _along(log_softmax_op, x, axis)
 
 
 @register
-def logsumexp(x: Operand, axis: AxisOrAxes = None, keepdims: bool = False) -> Operand:
+def logsumexp(x: Operand, axis: AxisArgument = None, keepdims: bool = False) -> Operand:
     """`log(sum(exp(x)))`, without overflow."""
     return reduce(logsumexp_op, x, axis, keepdims)

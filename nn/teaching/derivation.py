@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 from autograd_lite.formulas.derivation import Derivation
 from autograd_lite.formulas.lines import Section
@@ -11,15 +10,18 @@ from autograd_lite.formulas.notation import Notation
 from autograd_lite.formulas.page import Page
 from autograd_lite.formulas.python import Python
 from autograd_lite.formulas.shapes import with_shapes
+from nn.layers.module import Module
+from nn.teaching.perceptron import Perceptron
 from nn.teaching.rules import Rules
 from nn.teaching.subjects import as_model, built, chosen_notation
 from nn.teaching.updates import update_by
 from nn.training.forward import chosen_loss, example_shape_of
+from nn.training.losses import Choice
 
 
 def derive(
-    model: Any,
-    loss: Any = None,
+    model: Module | Perceptron,
+    loss: Choice | None = None,
     form: str | None = None,
     *,
     steps: bool = False,
@@ -51,7 +53,12 @@ def derive(
     )
     equations, slopes = rules.equations()
     parts = rules.sections(equations, slopes)
-    taken = Page([*parts.values()], style).letters_in_use
+    page = Page([*parts.values()], style)
+    taken = {name.stem for name in page.names if name.number is None and not name.role}
+    if steps or style.form == "index" or not page.is_plain:
+        taken.update(page.letters.values())
+    if page.has_loop:
+        taken.add(style.time)
     optimizer = update_by(getattr(model, "optimizer", None), style, taken)
     if optimizer is not None:
         parts["update"] = replace(parts["update"], lines=[])

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from autograd_lite.core.floats import Array
 from autograd_lite.formulas import expressions as e
@@ -18,20 +18,23 @@ from autograd_lite.formulas.names import ROWS, Name
 from autograd_lite.formulas.notation import Notation
 from autograd_lite.formulas.shapes import with_shapes
 from autograd_lite.formulas.words import Words, say
+from nn.layers.module import Module
 from nn.lookup import number, whole_number
+from nn.teaching.perceptron import Perceptron
 from nn.teaching.rules import Rules
 from nn.teaching.subjects import as_model, chosen_notation
 from nn.teaching.updates import update_by
 from nn.training.forward import chosen_loss, prepare_exercise
+from nn.training.losses import Choice
 from nn.training.optimizers import SGD
 from nn.utils import to_categorical
 
 
 def explain(
-    model: Any,
-    x: Any,
-    y: Any,
-    loss: Any = None,
+    model: Module | Perceptron,
+    x: ArrayLike,
+    y: ArrayLike,
+    loss: Choice | None = None,
     learning_rate: float | None = None,
     *,
     decimals: int | None = None,
@@ -44,6 +47,11 @@ def explain(
 
     The learning rate defaults to the compiled optimizer's, else SGD's. `decimals` rounds only what
     is shown. The other options are those of `derive`.
+
+    >>> model = nn.Sequential([nn.Input(1), nn.Dense(1)])
+    >>> model.set_weights([[[2.0]], [0.0]])
+    >>> nn.explain(model, [0.5], 0.25).values["delta"].item()
+    -0.75
     """
     model = as_model(model, x)
     optimizer = getattr(model, "optimizer", None) or SGD()
@@ -62,7 +70,7 @@ def explain(
         )
     if rules.takes_labels:
         y = to_categorical(y, rules.run.y.shape[-1])
-    given = {
+    given: dict[Name, Numeric] = {
         rules.named.x: x.astype(model.dtype),
         rules.named.y: y.astype(model.dtype),
         ROWS: float(len(x)),

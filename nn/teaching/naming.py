@@ -6,7 +6,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -25,6 +24,7 @@ from nn.training.forward import Pass
 
 _LONGEST_SYMBOL = 3  # a dense layer's weight keeps a label such as Wz, but not one such as "matrix"
 _FREE_IN_LOOPS = set("zWUb")  # books call a GRU's gate and weights so, and ours then have numbers
+_OF_TIME = set("tτT")
 
 
 class Named(Roles):
@@ -36,7 +36,8 @@ class Named(Roles):
     def __init__(self, model: Module, run: Pass, reserved: Iterable[str] = ()) -> None:
         super().__init__(model, run)
         self.letters = set(reserved)
-        self.namer = Names(self.letters - _FREE_IN_LOOPS if self.loops else self.letters)
+        in_loops = (self.letters - _FREE_IN_LOOPS) | _OF_TIME
+        self.namer = Names(in_loops if self.loops else self.letters)
         roles = ["input", "target", "count", "rate", "loss", "prediction", "output_signal"]
         self.x, self.y, _, self.rate, self.loss, self.prediction, self.delta = map(self._new, roles)
         self.names: dict[Node, list[Name]] = defaultdict(list, {run.x: [self.x], run.y: [self.y]})
@@ -59,8 +60,8 @@ class Named(Roles):
     def _new(self, role: str, number: int | None = None, node: Node | None = None) -> Name:
         return self.namer.new(getattr(Notation, role), number, self._time(node), role)
 
-    def _time(self, node: Any) -> int | None:
-        return self.times[node].time if node in self.times else None
+    def _time(self, node: Node | None) -> int | None:
+        return self.times[node].time if node is not None and node in self.times else None
 
     def _labels(self) -> dict[Node, str]:
         """Users' labels; and the name of a layer that they named, unless its output has a role."""
@@ -150,7 +151,7 @@ class Named(Roles):
             if len(loop.rounds[0]) > 1:
                 wanted += [nodes[place] for place, _, _ in loop.carried for nodes in loop.rounds]
 
-        def behind(x: Any) -> Any:
+        def behind(x: Node) -> Node:
             """x[:, t] is written xₜ, and x[:, None] as x."""
             is_a_view = Meaning.of(x.op).picks and x not in self.names
             is_a_view = is_a_view and (x in self.times or x.ndim > x.operands[0].ndim)
@@ -206,7 +207,7 @@ class Named(Roles):
                 )
             is_constant = not isinstance(x, Node) or not x.op
             if place in starts and is_constant and np.array_equal(raw(x), starts[place].raw):
-                node.operands = (*node.operands[:at], starts[place], *node.operands[at + 1 :])
+                node.operand_tuple = (*node.operands[:at], starts[place], *node.operands[at + 1 :])
 
     def _name_weights(self, model: Module) -> None:
         owners = {w: module for module in model.modules() for w in module._weights_held()}
@@ -239,7 +240,7 @@ class Named(Roles):
             if layer.has_bias_row and layer.bias in self.names and layer.kernels[0] in self.names:
                 self.biases[self.names[layer.kernels[0]][0]] = self.names[layer.bias][0]
         others = [w for w in model.parameters() if w not in self.names]
-        counts, seen = Counter(w.label for w in others), Counter[Any]()
+        counts, seen = Counter(w.label for w in others), Counter[str | None]()
         for weight in others:
             seen[label := weight.label] += 1
             name = (

@@ -7,11 +7,11 @@ import itertools
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
 
 from autograd_lite.core.floats import nodes_among
 from autograd_lite.core.order import order_since
 from autograd_lite.engine import Node, Operand
+from autograd_lite.graph.axes import fates_at
 from autograd_lite.graph.loops import loops_in
 from autograd_lite.ops.facts import Meaning, Printing
 from nn.layers.context import Call
@@ -23,11 +23,11 @@ from nn.training.forward import Pass
 class Layer:
     """One use of some weights: z = g(a), where `a` is the sum of the `products` and `biases`."""
 
-    a: Any
-    z: Any
-    products: list[Any]
-    kernels: list[Any]  # the weight behind each product
-    biases: list[Any]
+    a: Node
+    z: Node
+    products: list[Node]
+    kernels: list[Node]  # the weight behind each product
+    biases: list[Node]
     module: Module  # the innermost one that computed it
     place_in_module: int = 0  # from 1, if that module is a chain of several layers
 
@@ -37,7 +37,7 @@ class Layer:
         return f"{name}, layer {self.place_in_module}" if self.place_in_module else name
 
     @property
-    def matrix(self) -> Any:
+    def matrix(self) -> Operand:
         """What the first input is multiplied by: the first kernel, or a rearrangement of it."""
         return unconverted(self.products[0].operands[1])
 
@@ -45,9 +45,8 @@ class Layer:
     def is_transposed(self) -> bool:
         """Whether the first kernel is laid out as (units, inputs), as PyTorch's are."""
         x, kernel = self.matrix, self.kernels[0]
-        if not (Meaning.of(x.op).axes and unconverted(x.operands[0]) is kernel):
-            return False
-        return [*Meaning.of(x.op).axes(x.shape, [kernel.shape], **x.settings)[0]] == [1, 0]
+        is_moved = Meaning.of(x.op).axes and unconverted(x.operands[0]) is kernel
+        return bool(is_moved) and [*fates_at(x)[0]] == [1, 0]
 
     @property
     def has_bias_row(self) -> bool:
@@ -57,7 +56,7 @@ class Layer:
         return is_one_matrix and is_vector and not self.is_transposed
 
     @property
-    def bias(self) -> Any:
+    def bias(self) -> Node | None:
         return self.biases[0] if self.biases else None
 
     @property
@@ -65,7 +64,7 @@ class Layer:
         return [unconverted(product.operands[0]) for product in self.products]
 
     @property
-    def weights(self) -> list[Any]:
+    def weights(self) -> list[Node]:
         return self.kernels + self.biases
 
 
@@ -75,8 +74,8 @@ class Roles:
     def __init__(self, model: Module, run: Pass) -> None:
         self.run = run
         self.weights = {x for x in model.parts() if isinstance(x, Node) and x.op is None}
-        self.order: list[Any] = order_since([run.prediction], run.x.serial)
-        self.users: dict[Node, list[Any]] = defaultdict(list)
+        self.order: list[Node] = order_since([run.prediction], run.x.serial)
+        self.users: dict[Node, list[Node]] = defaultdict(list)
         for node in self.order:
             for operand in nodes_among(node.operands):
                 self.users[operand].append(node)
@@ -166,7 +165,7 @@ class Roles:
         for x in terms:
             terms += x.operands if isinstance(x, Node) and Meaning.of(x.op).accumulates else ()
         biases = [x for x in map(self._weight_behind, terms) if x is not None]
-        kernels = [self._weight_behind(product.operands[1]) for product in products]
+        kernels = nodes_among(self._weight_behind(x.operands[1]) for x in products)
         return Layer(a, a, products, kernels, biases, self.callers[a].module)
 
     def _function_of(self, a: Node, end: Node | None = None) -> Node:

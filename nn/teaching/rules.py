@@ -55,12 +55,14 @@ class Rules:
             self.rows.find_limits()
         self.run = run = self.rows.trace.result
         name_axes(self.rows.axes, topological_order([run.x, run.prediction, run.loss]), run.x)
-        self.named = named = Named(model, run, notation.letters)
+        of_layers = ["l", notation.last_layer] if general else []
+        self.named = named = Named(model, run, notation.letters + of_layers)
         is_an_activation = named.output_number and named.output and named.output.z is run.prediction
         self._prediction_is_an_activation = bool(is_an_activation)
         if notation.names_the_last_layer and not is_an_activation:  # aᴸ would have two meanings.
             self.notation = Notation(notation, prediction=Notation.prediction)
-        self.weights = {w: named.names[w][0] for w in model.parameters()}  # as get_weights has them
+        # These are in the order of get_weights.
+        self.weights: dict[Node, Name] = {w: named.names[w][0] for w in model.parameters()}
         self.trained = set(model.trainable_weights)
         self.gradient_names = {
             w: named.namer.derivative(named.loss, x) for w, x in self.weights.items()
@@ -177,7 +179,8 @@ class Rules:
         # Bishop's h is that of the hidden layers, while the lecture's g is that of all.
         shared = set(functions[:-1] if self.notation.layers == "by letter" else functions)
         function = shared.pop() if len(shared) == 1 else None
-        function = function if Printing.of(function).activation and function.elementwise else None
+        if not (function and function.elementwise and Printing.of(function).activation):
+            function = None
         sections = with_meanings(sections, equations)
         last = named.output_number
         return respelled(sections, self.notation, named.biases, last, function, self.general)

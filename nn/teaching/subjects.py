@@ -3,31 +3,31 @@
 from __future__ import annotations
 
 import copy
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import autograd_lite as ag
 from autograd_lite import Tensor
 from autograd_lite.core.floats import Array
-from autograd_lite.engine import Op, Operand
+from autograd_lite.engine import Function, Op, Operand
 from autograd_lite.formulas.notation import Notation
 from autograd_lite.ops.facts import Curve
 from nn.layers.inputs import Input
 from nn.layers.module import Module
 from nn.lookup import by_name
 from nn.randomness import shared_generator
+from nn.teaching.perceptron import Perceptron
 from nn.training.forward import require_model
 from nn.training.models import Sequential
 from nn.training.optimizers import SGD
-from nn.teaching.perceptron import Perceptron
 
 
-def as_model(subject: Any, x: Any = (0, 0)) -> Module:
+def as_model(subject: Module | Perceptron, x: ArrayLike = (0, 0)) -> Module:
     """A perceptron is one dense unit. With no weights yet, it has a zero for each input in `x`."""
     if not isinstance(subject, Perceptron):
         require_model(subject)
-        return subject  # type: ignore[no-any-return]
+        return subject
     w = np.zeros((np.shape(x) or [1])[-1] + 1) if subject.w is None else subject.w
     model = Sequential([Input(len(w) - 1), _Unit(w, subject.activation)], name="perceptron")
     is_step = (
@@ -40,7 +40,7 @@ def as_model(subject: Any, x: Any = (0, 0)) -> Module:
 class _Unit(Module):
     name = "perceptron"
 
-    def __init__(self, w: Array, activation: Any) -> None:
+    def __init__(self, w: Array, activation: Function) -> None:
         self.kernel, self.bias, self.activation = Tensor(w[1:, None]), Tensor(w[:1]), activation
 
     def call(self, x: Tensor) -> Operand:
@@ -64,6 +64,6 @@ def built(model: Module) -> Module:
     return twin
 
 
-def chosen_notation(notation: Any, form: str | None = None) -> Notation:
+def chosen_notation(notation: Notation | str | None, form: str | None = None) -> Notation:
     forms = {name: name for name in ("matrix", "index")}
     return Notation(notation, **{} if form is None else {"form": by_name("form", form, forms)})

@@ -33,11 +33,12 @@ def update_by(
     names = Names(reserved)
     rate, loss = names.new(notation.rate), Name(notation.loss)
     gradient = "d" if "g" in reserved else "g"
-    count = notation.iteration or next((x for x in "tτr" if x not in reserved), "t")
+    count = notation.iteration or next((x for x in "tτκ" if x not in reserved), "t")
     w = names.new(
         notation.weight.lower(), role="" if notation.weight.lower() in taken else "weight"
     )
-    g, t, *slots = map(names.new, [gradient, count, *optimizer.slot_names])
+    own = [f"{x}_{w.stem}" if x in reserved else x for x in optimizer.slot_names]  # m_w is w's m.
+    g, t, *slots = map(names.new, [gradient, count, *own])
 
     def step(weight: Node, gradient: Node, alpha: Node, count: Node, *state: Node) -> list[Operand]:
         (clipped,) = optimizer._within_limits([gradient])

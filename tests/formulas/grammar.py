@@ -8,7 +8,7 @@ SUB, SUP = "₀-₉₊₋₌ₐₑₕᵢⱼₖₗₘₙₒₚᵣₛₜᵤᵥₓ"
 LETTER = "A-Za-zŷα-ωΦ"
 TIME = "[TDτ](?:[+−][\\dtτ]+)*"
 SYMBOL = re.compile(
-    rf"(?P<stem>[{LETTER}]\u0302?(?:[a-z\d]|_(?!{TIME}(?![a-z])|\()[{LETTER}\d]\u0302?)*)(?P<prime>′*)"
+    rf"(?P<stem>[{LETTER}]\u0302?(?:[a-z\d]|_(?!{TIME}(?![a-z_])|\()[{LETTER}\d]\u0302?)*)(?P<prime>′*)"
     rf"(?P<layer>⁽[⁰¹²³⁴-⁹⁺⁻ˡᴰᴸ]+⁾|[⁰¹²³⁴-⁹⁺⁻ˡᴸ]+)?(?:⁽(?P<example>[ⁱᵛᵘ]′*)⁾)?"
     rf"(?:[_,](?P<late>{TIME})|_\((?P<long>[^)]*)\)|(?P<below>[{SUB}][{SUB}′]*(?:,[{SUB}][{SUB}′]*)*))?"
 )

@@ -261,7 +261,7 @@ class Reader:
 
     def first_index(self, name, letter=""):
         if name == "?":  # A constant has the axes of what it is added to.
-            name = "positions" if letter.startswith("p") else "units"
+            name = {"p": "positions", "q": "offsets"}.get(letter[:1], "units")
         return int(not (name in ("positions", "offsets", "rows") and name in self.from_zero))
 
     def places(self, tree, env):
@@ -272,6 +272,8 @@ class Reader:
         if self.is_a_book:
             texts = re.findall(r"[a-z]′*|\d", symbol[3])
         subject = key[1] if key[0] == "∂" else key
+        if subject not in self.axes and (*subject[:2], 1) in self.axes:
+            subject = (*subject[:2], 1)  # Every step has the same shape.
         if subject in self.weights:
             texts = texts[::-1] if self.unit_first else texts
             shape, names = self.values[subject].shape, self.stored(subject)[1]
@@ -422,7 +424,7 @@ class Reader:
         found = set()
         for tree in branches(right):
             if tree[0] == "entry" and (letter in tree[2] or letter == tree[1][4]):
-                _, texts, shape, names = self.places(tree, AnyStep(env))
+                _, texts, shape, names = self.places(tree, {"t": 1, "τ": 1, **env})
                 first = self.first_index(names[texts.index(letter)], letter)
                 found.add(range(first, first + shape[texts.index(letter)]))
         assert len(found) == 1, f"the range of {letter} is not clear"
@@ -641,13 +643,6 @@ class Reader:
             if left[0] != "∂" and derivatives and len(line.rights) > 1:
                 subject = self.key(derivatives[-1][2], env)
                 self.values["∂", subject, None] = self.sign * value
-
-
-class AnyStep(dict):
-    """For finding a range: every step of a loop has the same shape."""
-
-    def __missing__(self, letter):
-        return 1
 
 
 @functools.cache

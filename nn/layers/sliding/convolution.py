@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
 
@@ -21,14 +21,25 @@ from nn.layers.sliding import c_loops
 from nn.layers.sliding.windows import Padding, Windows, checked, room
 
 if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
     from autograd_lite.formulas.entries import Entries, Indexed
     from autograd_lite.formulas.expressions import Term
     from autograd_lite.formulas.indices import Place, Places
 
+
+class _Sliding(TypedDict):
+    """The settings of these ops."""
+
+    strides: Shape
+    padding: Padding
+    dilation: Shape
+
+
 # The definitions. With one window to a row, each is a matrix product.
 
 
-def _rows(x: Operand, kernel: Operand, **sliding: Any) -> Operand:
+def _rows(x: Operand, kernel: Operand, **sliding: Unpack[_Sliding]) -> Operand:
     windows = Windows.over(x, kernel.shape[:-2], **sliding)
     entries = windows.without_padding(windows.gather(x))
     return reshape(entries, (-1, math.prod(kernel.shape[:-1])))
@@ -38,20 +49,20 @@ def _matrix(x: Operand) -> Operand:
     return x.reshape(-1, x.shape[-1])
 
 
-def _convolve(x: Operand, kernel: Operand, **sliding: Any) -> Operand:
+def _convolve(x: Operand, kernel: Operand, **sliding: Unpack[_Sliding]) -> Operand:
     counts = Windows.over(x, kernel.shape[:-2], **sliding).counts
     product = matmul_op(_rows(x, kernel, **sliding), _matrix(kernel))
     return reshape(product, (-1, *counts, kernel.shape[-1]))
 
 
-def _to_input(s: Operand, kernel: Operand, like: Operand, **sliding: Any) -> Operand:
+def _to_input(s: Operand, kernel: Operand, like: Operand, **sliding: Unpack[_Sliding]) -> Operand:
     windows = Windows.over(like, kernel.shape[:-2], **sliding)
     product = chain_matmul(_matrix(s), transpose(_matrix(kernel)))
     entries = reshape(product, (-1, *windows.counts, *kernel.shape[:-1]))
     return windows.add_back(windows.without_padding(entries), like)
 
 
-def _to_kernel(x: Operand, s: Operand, like: Operand, **sliding: Any) -> Operand:
+def _to_kernel(x: Operand, s: Operand, like: Operand, **sliding: Unpack[_Sliding]) -> Operand:
     return reshape_like(chain_matmul(transpose(_rows(x, like, **sliding)), _matrix(s)), like)
 
 
@@ -69,7 +80,9 @@ def _rows_in_groups(x: Array, windows: Windows) -> Iterator[tuple[slice, Array]]
             yield few, by_column.reshape(width, -1).T
 
 
-def _convolve_arrays(x: Array, kernel: Array, out: Array | None = None, **sliding: Any) -> Array:
+def _convolve_arrays(
+    x: Array, kernel: Array, out: Array | None = None, **sliding: Unpack[_Sliding]
+) -> Array:
     windows = Windows.over(x, kernel.shape[:-2], **sliding)
     result = room(out, (len(x), *windows.counts, kernel.shape[-1]), np.result_type(x, kernel))
     for few, rows in _rows_in_groups(x, windows):
@@ -78,7 +91,7 @@ def _convolve_arrays(x: Array, kernel: Array, out: Array | None = None, **slidin
 
 
 def _to_input_arrays(
-    s: Array, kernel: Array, like: Array, out: Array | None = None, **sliding: Any
+    s: Array, kernel: Array, like: Array, out: Array | None = None, **sliding: Unpack[_Sliding]
 ) -> Array:
     windows = Windows.over(like, kernel.shape[:-2], **sliding)
     offsets, transposed = list(windows.offsets()), np.ascontiguousarray(kernel.mT)
@@ -92,7 +105,7 @@ def _to_input_arrays(
     return result
 
 
-def _to_kernel_arrays(x: Array, s: Array, like: Array, **sliding: Any) -> Array:
+def _to_kernel_arrays(x: Array, s: Array, like: Array, **sliding: Unpack[_Sliding]) -> Array:
     total = _matrix(np.zeros(like.shape, like.dtype))
     for few, rows in _rows_in_groups(x, Windows.over(x, like.shape[:-2], **sliding)):
         total += chain_matmul.array(rows.T, _matrix(s[few]))
@@ -118,7 +131,7 @@ def _kernel_axes(result: Shape, shapes: list[Shape], **_: object) -> list[list[i
 
 
 def _convolve_entry(
-    write: Entries, at: Places, x: Indexed, kernel: Indexed, **sliding: Any
+    write: Entries, at: Places, x: Indexed, kernel: Indexed, **sliding: Unpack[_Sliding]
 ) -> Term:
     i, *p, m = at
     *q, j = write.new(kernel.shape[:-1])
@@ -126,7 +139,12 @@ def _convolve_entry(
 
 
 def _to_input_entry(
-    write: Entries, at: Places, s: Indexed, kernel: Indexed, like: Indexed, **sliding: Any
+    write: Entries,
+    at: Places,
+    s: Indexed,
+    kernel: Indexed,
+    like: Indexed,
+    **sliding: Unpack[_Sliding],
 ) -> Term:
     i, *r, j = at
     q, (m,) = write.new(kernel.shape[:-2]), write.new(kernel.shape[-1:])
@@ -139,7 +157,7 @@ def _to_input_entry(
 
 
 def _to_kernel_entry(
-    write: Entries, at: Places, x: Indexed, s: Indexed, like: Indexed, **sliding: Any
+    write: Entries, at: Places, x: Indexed, s: Indexed, like: Indexed, **sliding: Unpack[_Sliding]
 ) -> Term:
     *q, j, m = at
     i, *p = write.new(s.shape[:-1])

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
 
 from autograd_lite.core.floats import Array, Shape, as_operand, has_nan, shape_of
 from autograd_lite.engine import Op, Operand
-from autograd_lite.ops.piecewise import equal, not_equal, where
+from autograd_lite.ops.comparisons import equal, not_equal
+from autograd_lite.ops.piecewise import where
 from autograd_lite.ops.record import structural
 from autograd_lite.ops.reductions import max, sum
 from autograd_lite.ops.shapes import reshape
@@ -19,14 +20,28 @@ from nn.layers.sliding.convolution import read_at
 from nn.layers.sliding.windows import Padding, Windows, checked, fold, real_entries, room
 
 if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
     from autograd_lite.formulas.entries import Entries, Indexed
     from autograd_lite.formulas.expressions import Term
     from autograd_lite.formulas.indices import Place, Places
 
+
+class _Moving(TypedDict):
+    strides: Shape
+    padding: Padding
+
+
+class _Pooling(_Moving):
+    """The settings of these ops."""
+
+    size: Shape
+
+
 # The definitions
 
 
-def _max_pool(x: Operand, **sliding: Any) -> Operand:
+def _max_pool(x: Operand, **sliding: Unpack[_Pooling]) -> Operand:
     windows = Windows.over(x, **sliding)
     return max(windows.gather(x), windows.inner_axes)
 
@@ -44,23 +59,23 @@ def _for_each_entry(s: Operand, windows: Windows) -> Operand:
     return reshape(s, (-1, *windows.counts, *[1] * len(windows.size), s.shape[-1]))
 
 
-def _to_maxima(x: Operand, s: Operand, **sliding: Any) -> Operand:
+def _to_maxima(x: Operand, s: Operand, **sliding: Unpack[_Pooling]) -> Operand:
     windows = Windows.over(x, **sliding)
     return windows.add_back(where(_winners(x, windows), _for_each_entry(s, windows), 0.0), x)
 
 
-def _at_maxima(x: Operand, values: Operand, **sliding: Any) -> Operand:
+def _at_maxima(x: Operand, values: Operand, **sliding: Unpack[_Pooling]) -> Operand:
     windows = Windows.over(x, **sliding)
     return sum(where(_winners(x, windows), windows.gather(values), 0.0), windows.inner_axes)
 
 
-def _average_pool(x: Operand, **sliding: Any) -> Operand:
+def _average_pool(x: Operand, **sliding: Unpack[_Pooling]) -> Operand:
     windows = Windows.over(x, **sliding)
     totals = sum(windows.without_padding(windows.gather(x)), windows.inner_axes)
     return totals / real_entries(windows, x.dtype)
 
 
-def _spread(s: Operand, like: Operand, **sliding: Any) -> Operand:
+def _spread(s: Operand, like: Operand, **sliding: Unpack[_Pooling]) -> Operand:
     windows = Windows.over(like, **sliding)
     shares = _for_each_entry(s / real_entries(windows, s.dtype), windows)
     entries = shares * np.ones((*windows.size, 1), s.dtype)
@@ -70,11 +85,13 @@ def _spread(s: Operand, like: Operand, **sliding: Any) -> Operand:
 # The same on arrays: one pass for each entry of the window
 
 
-def _max_pool_arrays(x: Array, out: Array | None = None, **sliding: Any) -> Array:
+def _max_pool_arrays(x: Array, out: Array | None = None, **sliding: Unpack[_Pooling]) -> Array:
     return fold(np.maximum, -np.inf, x, Windows.over(x, **sliding), out)
 
 
-def _to_maxima_arrays(x: Array, s: Array, out: Array | None = None, **sliding: Any) -> Array:
+def _to_maxima_arrays(
+    x: Array, s: Array, out: Array | None = None, **sliding: Unpack[_Pooling]
+) -> Array:
     if has_nan(x) or not np.isfinite(s).all():
         return np.array(_to_maxima(x, s, **sliding))
     windows = Windows.over(x, **sliding)
@@ -95,12 +112,12 @@ def _to_maxima_arrays(x: Array, s: Array, out: Array | None = None, **sliding: A
     return result
 
 
-def _average_pool_arrays(x: Array, **sliding: Any) -> Array:
+def _average_pool_arrays(x: Array, **sliding: Unpack[_Pooling]) -> Array:
     windows = Windows.over(x, **sliding)
     return fold(np.add, 0.0, x, windows) / real_entries(windows, x.dtype)
 
 
-def _spread_arrays(s: Array, like: Array, **sliding: Any) -> Array:
+def _spread_arrays(s: Array, like: Array, **sliding: Unpack[_Pooling]) -> Array:
     windows = Windows.over(like, **sliding)
     result, shares = np.zeros(like.shape, like.dtype), s / real_entries(windows, s.dtype)
     for _, some, entries in windows.offsets():
@@ -115,13 +132,15 @@ def _axes(result: Shape, shapes: list[Shape], **_: object) -> list[list[int | No
 # The same for one entry, as a formula prints it
 
 
-def _max_pool_entry(write: Entries, at: Places, x: Indexed, size: Shape, **sliding: Any) -> Term:
+def _max_pool_entry(
+    write: Entries, at: Places, x: Indexed, size: Shape, **sliding: Unpack[_Moving]
+) -> Term:
     (i, *p, m), q = at, write.offsets(size)
     return write.over("max", q, x(i, *read_at(p, q, **sliding), m))
 
 
 def _to_maxima_entry(
-    write: Entries, at: Places, x: Indexed, s: Indexed, size: Shape, **sliding: Any
+    write: Entries, at: Places, x: Indexed, s: Indexed, size: Shape, **sliding: Unpack[_Moving]
 ) -> Term:
     i, *r, m = at
     p, q, axes = write.new(s.shape[1:-1]), write.offsets(size), x.shape[1:-1]
@@ -131,7 +150,7 @@ def _to_maxima_entry(
 
 
 def _real_count(
-    write: Entries, p: Sequence[Place], x: Indexed, size: Shape, **sliding: Any
+    write: Entries, p: Sequence[Place], x: Indexed, size: Shape, **sliding: Unpack[_Moving]
 ) -> Term:
     """How many entries of window p are not padding."""
     q, count, whole = write.offsets(size), write.counted(1), 1
@@ -144,7 +163,9 @@ def _real_count(
     return write.counted(whole) * count
 
 
-def _average_entry(write: Entries, at: Places, x: Indexed, size: Shape, **sliding: Any) -> Term:
+def _average_entry(
+    write: Entries, at: Places, x: Indexed, size: Shape, **sliding: Unpack[_Moving]
+) -> Term:
     i, *p, m = at
     with write.scope():
         q = write.offsets(size)
@@ -153,7 +174,7 @@ def _average_entry(write: Entries, at: Places, x: Indexed, size: Shape, **slidin
 
 
 def _spread_entry(
-    write: Entries, at: Places, s: Indexed, like: Indexed, size: Shape, **sliding: Any
+    write: Entries, at: Places, s: Indexed, like: Indexed, size: Shape, **sliding: Unpack[_Moving]
 ) -> Term:
     i, *r, m = at
     p, q = write.new(s.shape[1:-1]), write.offsets(size)

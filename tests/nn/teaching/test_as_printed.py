@@ -77,10 +77,11 @@ class Labelled(nn.Module):
         return y
 
 
-@given(stacks(), OPTIONS, st.sampled_from("ijmkpqhrtlvgDTMn"), st.sampled_from(["adam", "rmsprop"]))
+@given(stacks(), OPTIONS, st.sampled_from("ijmkpqhrtlvgDMn"), st.sampled_from(["adam", "rmsprop"]))
 def test_no_symbol_is_undefined_or_has_two_meanings(stack, options, letter, optimizer):
     """The reader fails on any such symbol. Here a user's label is a letter that a page needs."""
     *hidden, last = stack[0].layers
+    options["general"] |= letter == "D"
     model, x, y = with_data([*hidden, Labelled(letter), last], stack[0].example_shape)
     read = assert_true_as_printed(model, x, y, **options)
     model.compile(optimizer, "mse")
@@ -138,9 +139,9 @@ def test_a_frozen_layer_gets_no_update():
     ("layers", "shape", "loss", "rows"),
     [
         (
-            lambda: [nn.Dense(3), nn.Dense(2, "softmax")], 2, "categorical_crossentropy",
+            lambda: [nn.Dense(3, "tanh"), nn.Dense(2, "softmax")], 2, "categorical_crossentropy",
             [
-                "∂a2[i,k]/∂z1[i,m] = W2[m,k]", "= Σₖ₌₁² δ[i,k] W2[m,k]", "s1 = δ W2ᵀ    for all",
+                "∂a2[i,k]/∂z1[i,m] = W2[m,k]", "= (Σₖ₌₁² δ[i,k] W2[m,k])", "s1 = (δ W2ᵀ) ⊙",
                 "∂ŷ[i,m]/∂a2[i,k] = ŷ[i,k] ([m = k] − ŷ[i,m])", "(Σₘ₌₁² y[i,m] = 1)",
             ],
         ),

@@ -273,7 +273,7 @@ def test_an_optimizers_letters_keep_clear_of_the_notations():
     model = net(dense(2, "sigmoid"), dense(1, "sigmoid"))
     model.compile("adam", "mse")
     lecture, bishop = (str(nn.derive(model, notation=x)) for x in ("lecture", "bishop"))
-    assert "g = σ" in lecture and "m ← 0.9 m + 0.1 d" in lecture and "at step r" in lecture
+    assert "g = σ" in lecture and "m_w ← 0.9 m_w + 0.1 d" in lecture and "at step r" in lecture
     assert "at step τ" in bishop
 
 
