@@ -170,7 +170,7 @@ def test_an_error_comes_with_its_line(code, line, text):
         ("net = nn.Dense(1)", "no model"),
         ("model = nn.Dense(1)\nbatch_size = 0", "bad batch size"),
         ("model = nn.Sequential([nn.Input(2), nn.Dense(10**6), nn.Dense(1)])", "too many units"),
-        ("raise Exception\nnn.Dense(100_000)", "too many units"),
+        ("raise Exception\nwide = 100_000\nnn.Dense(wide)", "too many units"),
         ("model = nn.Sequential([nn.Dense(300), nn.Dense(300)])", "too many weights"),
         ("model = nn.Sequential([nn.Dense(1) for _ in range(41)])", "too many layers"),
         ("x = y = np.zeros(6000)", "too many rows"),

@@ -278,17 +278,7 @@ def test_a_clicked_point_gets_its_backward_pass_with_the_present_weights(page):
     model, x, y, _ = trained_natively(page)
     box = page.locator("#plot").bounding_box()
     page.locator("#plot").click(position={"x": 0.26 * box["width"], "y": 0.16 * box["height"]})
-    assert page.inner_text("#point-values").split() == [
-        "x₁",
-        "=",
-        "0,",
-        "x₂",
-        "=",
-        "1,",
-        "y",
-        "=",
-        "1",
-    ]
+    expect(page.locator("#point-values")).to_have_text("x₁ = 0, x₂ = 1, y = 1")
     delta = nn.explain(model, x[[1]], y[[1]]).values["delta"].item()
     frame = page.frame_locator("iframe")
     for _ in range(8):

@@ -111,7 +111,8 @@ class Source:
     def refuse_wide_layers(self) -> None:
         """Making a huge layer takes long, so the usual way to write one is refused unmade."""
         for call in self._all_calls(_LAYERS_WITH_UNITS):
-            units = _literal(_argument(call, 0, "units"))
+            given = _argument(call, 0, "units")
+            units = _literal(self._assigned(given.id) if isinstance(given, ast.Name) else given)
             if isinstance(units, int) and units > MOST_UNITS:
                 raise Refusal("too many units", count=units, most=MOST_UNITS)
 
@@ -169,7 +170,8 @@ class Source:
         return self.code[:start] + after
 
     def _with_argument(self, call: ast.Call, text: str) -> str:
-        ends = [self._span(argument)[1] for argument in [*call.args, *call.keywords]]
+        arguments: list[ast.expr | ast.keyword] = [*call.args, *call.keywords]
+        ends = [self._span(argument)[1] for argument in arguments]
         if ends:
             return self._spliced(max(ends), max(ends), f", {text}")
         bracket = self._span(call)[1] - 1

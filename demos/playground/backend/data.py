@@ -70,7 +70,8 @@ def examples_of(table: Table) -> Examples:
     if not inputs:
         raise Refusal("no inputs")
     x = np.array([column["values"] for column in inputs], float).T
-    y, classes = np.array(target["values"], float)[:, None], []
+    y = np.array(target["values"], float)[:, None]
+    classes: list[str] = []
     if table["classify"] or target["labels"]:
         y, classes = _as_classes(target)
     x_scale = y_scale = Scale()

@@ -71,13 +71,13 @@ def _polar(radius: ArrayLike, angle: ArrayLike) -> ArrayLike:
 
 def _table(x: ArrayLike, y: ArrayLike, classes: int) -> Table:
     """Two decimals keep the numbers of an exercise short."""
-    inputs = np.round(x, 2).T
+    inputs = np.array(x, float).round(2).T
     names = ["x₁", "x₂"] if len(inputs) == 2 else ["x"]
     columns = [
         Column(name=name, values=row.tolist(), labels=[]) for name, row in zip(names, inputs)
     ]
     labels = [str(at) for at in range(classes)]
-    columns.append(Column(name="y", values=np.round(y, 2).tolist(), labels=labels))
+    columns.append(Column(name="y", values=np.array(y, float).round(2).tolist(), labels=labels))
     return Table(
         columns=columns,
         inputs=list(range(len(inputs))),

@@ -88,7 +88,7 @@ def _targets(examples: Examples) -> Array:
     """Each example's class, or else its last target."""
     y = as_rows(examples.y_scale.undone(examples.y))
     if examples.classes and y.shape[1] > 1:
-        return y.argmax(1).astype(float)
+        return np.array(y.argmax(1), float)
     return y[:, -1]
 
 

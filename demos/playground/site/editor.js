@@ -1,6 +1,6 @@
 // The model's code: its box, Run and Stop, and what makes a new model.
 import { find, make } from "./dom.js";
-import { jobs, schedule, scheduled } from "./jobs.js";
+import { forgetProblems, jobs, schedule, scheduled } from "./jobs.js";
 import { tell } from "./language.js";
 import { ask, Failure, listeners, restart, secondsBusy } from "./python.js";
 import { onChange, state, status, update } from "./state.js";
@@ -52,6 +52,7 @@ jobs.load = async () => {
   const [code, { table, seed }] = [status.allowedCode, state];
   printed.textContent = "";
   wrongLine = 0;
+  forgetProblems();
   schedule("controls");
   try {
     if (code === null) {
@@ -94,7 +95,9 @@ onChange(() => {
 });
 
 listeners.printed = (text) => {
-  printed.textContent = (printed.textContent + text).slice(-MOST_PRINTED);
+  const lines = (printed.textContent + text).slice(-MOST_PRINTED).split("\n");
+  // A progress bar writes its line again after each carriage return.
+  printed.textContent = lines.map((line) => line.split("\r").at(-1)).join("\n");
   printed.scrollTop = printed.scrollHeight;
 };
 

@@ -70,3 +70,10 @@ export async function reporting(place, action) {
     }
   }
 }
+
+/** The problems of one model say nothing about the next. */
+export function forgetProblems() {
+  for (const place of ["load", "marks", "export", ...WITH_A_MODEL]) {
+    tell(find("p", `${place}-problem`), "");
+  }
+}

@@ -27,7 +27,7 @@ function toolsFor(view) {
   /** @type {[typeof tool, string][]} */
   const adders = view.classes.map((name, at) => [at, name]);
   if (!adders.length && view.kind === "curve") adders.push([0, ""]);
-  if (view.from_code || view.kind === "scatter") return [["pick", say("pick")]];
+  if (view.from_code || view.kind === "scatter") return []; // A click can only pick.
   return [["pick", say("pick")], ...adders, ["remove", say("remove")]];
 }
 
@@ -119,6 +119,7 @@ canvas.onblur = () => {
 };
 
 onChange(() => {
+  find("p", "from-code").hidden = !status.view?.from_code;
   const tools = status.view ? toolsFor(status.view) : [];
   if (JSON.stringify(tools) === shownTools) return;
   shownTools = JSON.stringify(tools);

@@ -133,6 +133,10 @@ export const WORDS = {
     "The arrow keys move the cursor. Enter uses the tool there.",
     "Las flechas mueven el cursor. Intro usa ahí la herramienta.",
   ],
+  "from code": [
+    "These examples are the x and y of your code.",
+    "Estos ejemplos son los x e y de tu código.",
+  ],
   tools: ["What a click on the plot does", "Lo que hace un clic en el gráfico"],
   pick: ["Pick", "Elegir"],
   remove: ["Erase", "Borrar"],
