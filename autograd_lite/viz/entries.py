@@ -18,7 +18,6 @@ from autograd_lite.core.mode import switch
 from autograd_lite.engine import Node, new_node
 from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.expressions import Apply, Factor, Numbers, Ones, Sum, Symbol, Term
-from autograd_lite.formulas.names import Name
 from autograd_lite.formulas.words import Words
 from autograd_lite.ops.facts import Meaning, Printing, Rewriting
 from autograd_lite.ops.record import unlisted
@@ -250,13 +249,6 @@ class Entry:
             result = (definition or call.op)(*operands, **settings)
             found = pull_back(list(leaves.values()), [result], [seed * 1.0], symbolic=False)
         return {at: np.asarray(gradient) for at, gradient in zip(leaves, found)}
-
-
-def entry_name(name: Name, index: Sequence[int]) -> Name:
-    """The name of one entry, such as W[2, 3]."""
-    if name.of:
-        return replace(name, of=(name.of[0], entry_name(name.of[1], index)))
-    return replace(name, after=f"[{', '.join(map(str, index))}]") if index else name
 
 
 def _differentiable(call: Apply) -> list[int]:

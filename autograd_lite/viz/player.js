@@ -61,7 +61,7 @@ function show(number) {
   slider.value = String(current);
   slider.setAttribute("aria-valuetext", step.title);
   byId("count").textContent = `${current + 1} / ${steps.length}`;
-  fitLines(step.lines);
+  fitLines(step);
   aimAt(/** @type {SVGGElement[]} */ (step.focus.map(part).filter((x) => x.matches(".node"))));
 }
 
@@ -88,9 +88,10 @@ function load(index) {
 /**
  * Set the lines as large as they fit. Nothing is ever left out: first the panel grows, then
  * brackets may break across rows, and at last the panel scrolls and says so.
- * @param {Line[]} lines
+ * @param {Step} step
  */
-function fitLines(lines) {
+function fitLines({ lines, grids }) {
+  const notes = lines.filter((line) => grids && line.pieces[0][0] === "words"); // Grids come first.
   const working = byId("working");
   const fitsAcross = () => {
     const edge = working.getBoundingClientRect().right + 1;
@@ -117,7 +118,9 @@ function fitLines(lines) {
   /** @type {(isTall: boolean, breaksBrackets: boolean) => boolean} */
   const tryLayout = (isTall, breaksBrackets) => {
     panel.classList.toggle("tall", isTall);
-    byId("lines").replaceChildren(...lines.map((line) => paragraph(line, breaksBrackets)));
+    const set = (/** @type {Line[]} */ some) => some.map((x) => paragraph(x, breaksBrackets));
+    byId("lines").replaceChildren(...set(lines.filter((line) => !notes.includes(line))));
+    byId("notes").replaceChildren(...set(notes));
     const largest = Math.max(20, panel.clientWidth / (hasGrids ? 50 : 30));
     const sizes = LINE_SIZES.filter((size) => size <= largest);
     return trySizes(sizes, fitsWholly);

@@ -11,9 +11,10 @@ from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.indices import first_index
 from autograd_lite.formulas.lines import Line, Side, factors_in, with_factors
 from autograd_lite.formulas.mathml import MOST_ROWS
+from autograd_lite.formulas.names import Name
 from autograd_lite.formulas.words import Words
 from autograd_lite.graph.axes import axis_name
-from autograd_lite.viz.entries import Entry, entry_name
+from autograd_lite.viz.entries import Entry
 from autograd_lite.viz.grids import DIGITS, Grid, Mask
 from autograd_lite.viz.words import phrase
 from nn.teaching.pictures.story import Story, Told
@@ -51,13 +52,12 @@ class Boards:
         left = e.Symbol(line.name, line.left.shape)
         result = np.asarray(e.evaluate(line.right, values))
         is_a_change = line.name in told.uses
-        size = np.abs(result - values[line.name.code] if is_a_change else result)
-        index = tuple(map(int, np.unravel_index(np.argmax(size), result.shape)))
-        entry = Entry(line.right, index, values, self.calls)
+        sizes = np.abs(result - values[line.name.code] if is_a_change else result)
+        index, entry = self._chosen_entry(told, sizes)
+        symbols = {x.name.code: x for x in e.walk(line.right) if isinstance(x, e.Symbol)}
 
         grids = []
-        for symbol in {x.name: x for x in e.walk(line.right) if isinstance(x, e.Symbol)}.values():
-            code = symbol.name.code
+        for code, symbol in symbols.items():
             if symbol.shape:
                 lit, winners = entry.lit.get(code), entry.winners.get(code)
                 grids.append(self._grid(symbol, values[code], lit, winners))
@@ -66,16 +66,34 @@ class Boards:
             lit[index] = True
             grids.append(replace(self._grid(left, result, lit), mark="←" if is_a_change else "="))
 
-        name = entry_name(self.spelled[left.name.code], self._counted(left, index, result.shape))
+        right = entry.written
+        read = [code for code, lit in entry.lit.items() if lit.any() and code not in entry.winners]
+        if isinstance(right.alone, e.Numbers) and len(read) == 1:
+            mask = entry.lit[read[0]]
+            # If the entry is a copy of one other, that one's name says more than its number.
+            if np.array_equal(np.asarray(values[read[0]])[mask], [result[index]]):
+                right = self._entry_symbol(
+                    symbols[read[0]], tuple(np.argwhere(mask)[0]), mask.shape
+                )
         sides = entry.halfway, e.term(e.Numbers(float(result[index])))
         remarks = tuple(dict.fromkeys(entry.remarks))
-        written = Line(e.symbol(name), entry.written, line.relation, remarks)
+        written = Line(self._entry_symbol(left, index, result.shape), right, line.relation, remarks)
         lines: list[Line | Words] = [
             with_factors(replace(written, after=tuple(map(Side, sides))), self._rounded)
         ]
         if entry.winners:
             lines.append(phrase("winners" if told.kind == "forward" else "to the winners"))
         return lines, grids
+
+    def _chosen_entry(self, told: Told, sizes: Array) -> tuple[Shape, Entry]:
+        """The largest entry that shows something. A lone 1 in a softmax depends on nothing."""
+        _, firsts = np.unique(-sizes, return_index=True)
+        for at in firsts[:3]:
+            index = tuple(map(int, np.unravel_index(at, sizes.shape)))
+            entry = Entry(told.plain.right, index, told.values, self.calls)
+            if any(lit.any() for lit in entry.lit.values()):
+                break
+        return index, entry
 
     def _rounded(self, part: e.Factor) -> e.Factor:
         """A number in the working looks the same as in its grid."""
@@ -88,11 +106,13 @@ class Boards:
         """Each of so many axes is counted from the same number as in the formulas."""
         return (1,) * (count - len(axes)) + tuple(first_index(x, self.has_loop) for x in axes)
 
-    def _counted(self, symbol: e.Symbol, index: Shape, shape: Shape) -> list[int]:
-        """The entry's place, as the headings of its grid count it."""
+    def _entry_symbol(self, symbol: e.Symbol, index: Shape, shape: Shape) -> e.Term:
+        """Such as W[2, 3], with the place counted as the headings of its grid count it."""
         starts = self._starts(symbol.shape, len(shape))
-        found = [at + start for at, start, length in zip(index, starts, shape) if length > 1]
-        return found[::-1] if self.is_turned else found
+        place = [at + start for at, start, length in zip(index, starts, shape) if length > 1]
+        if self.is_turned:
+            place.reverse()
+        return e.symbol(_with_place(self.spelled[symbol.name.code], place))
 
     def _grid(
         self, symbol: e.Symbol, value: Array, lit: Mask | None = None, winners: Mask | None = None
@@ -105,6 +125,12 @@ class Boards:
         name = self.spelled[symbol.name.code]
         starts = self._starts(symbol.shape, value.ndim)
         return Grid(name, value, marks[0], marks[1], axes, starts, self.decimals)
+
+
+def _with_place(name: Name, place: list[int]) -> Name:
+    if name.of:
+        return replace(name, of=(name.of[0], _with_place(name.of[1], place)))
+    return replace(name, after=f"[{', '.join(map(str, place))}]") if place else name
 
 
 def _down_and_across(axes: e.Lengths, shape: Shape) -> tuple[int, int]:
