@@ -152,7 +152,7 @@ def _caption(step: Step) -> str:
 def _without_an_axis_of_one(part: Factor) -> Factor:
     """One example's row then needs only one pair of brackets."""
     if isinstance(part, Numbers) and np.shape(part.value)[:-1] == (1,):
-        return replace(part, value=part.value[0])
+        return replace(part, value=np.asarray(part.value)[0])
     return part
 
 

@@ -42,7 +42,7 @@ class Entry:
         self,
         formula: Term,
         index: Shape,
-        values: Mapping[str, Array],
+        values: Mapping[str, e.Numeric],
         earlier: Sequence[Apply] = (),
     ) -> None:
         self._value = functools.cache(lambda x: np.asarray(e.evaluate(x, values), float))

@@ -12,19 +12,19 @@ from autograd_lite.engine import Node
 
 T = TypeVar("T")
 
-_MOST_WHOLE = 150  # the most nodes, with their constants, that are drawn one by one
-FOLDED = 32  # the most that stand for a larger graph
-_MOST_SPAN = 900  # columns crossed by all the edges together, which is what layout time grows with
-_MOST_COLUMNS = 11  # of a graph of labelled arrays, whose boxes are wide
-_MOST_OPERANDS = 8  # of a node that is drawn with its constants in a folded graph
+_MOST_WHOLE = 150  # At most this many nodes and constants are drawn one by one.
+_FOLDED = 32  # At most this many nodes stand for a larger graph.
+_MOST_SPAN = 900  # The edges may cross this many columns in all. Layout time grows with that.
+_MOST_COLUMNS = 11  # A graph of labelled arrays has wide boxes, so it may have only this many.
+_MOST_OPERANDS = 8  # In a folded graph, a node with more operands is drawn without them.
 
 
 @dataclass
 class Folding:
     shown: list[Node]
-    direct: set[Node]  # drawn with an edge from each operand
-    sources: dict[Node, list[Node]]  # the nearest shown nodes that each depends on
-    absorbed: Counter[Node]  # how many hidden nodes lead first to each
+    direct: set[Node]  # These are drawn with an edge from each operand.
+    sources: dict[Node, list[Node]]  # Each depends on these nearest shown nodes.
+    absorbed: Counter[Node]  # This many hidden nodes lead first to each.
 
 
 def fold(order: list[Node], must_show: Sequence[Node], pans: bool) -> Folding:
@@ -36,7 +36,7 @@ def fold(order: list[Node], must_show: Sequence[Node], pans: bool) -> Folding:
         is_too_wide = has_layers and not pans and max(_columns(sources).values()) > _MOST_COLUMNS
         if _span(sources) <= _MOST_SPAN and not is_too_wide:
             return Folding(order, set(order), sources, Counter())
-    room = FOLDED
+    room = _FOLDED
     while _span(sources := nearest(order, _landmarks(order, must_show, room))) > _MOST_SPAN:
         room //= 2
     direct = {
@@ -80,7 +80,7 @@ def ends(items: Sequence[T], most: int) -> list[T]:
 
 
 def _landmarks(order: list[Node], must_show: Sequence[Node], room: int) -> set[Node]:
-    """Labelled results, such as layers' outputs, else the last steps; and then some leaves."""
+    """Keep the labelled results or, without any, the last steps. Then keep some leaves."""
     inner = [node for node in order if node.op is not None]
     labelled = [node for node in inner[:-1] if node.label is not None]
     shown = {order[-1], *must_show, *(ends(labelled, room) or inner[-max(room // 5, 1) :])}
@@ -93,7 +93,7 @@ def _landmarks(order: list[Node], must_show: Sequence[Node], room: int) -> set[N
 
 
 def _columns(sources: dict[Node, list[Node]]) -> dict[Node, int]:
-    """Counted back from the root, with each node as far right as it can go."""
+    """Each node's column, counted back from the root, as far right as it can go."""
     columns = dict.fromkeys(sources, 0)
     for node in reversed(sources):
         for x in sources[node]:

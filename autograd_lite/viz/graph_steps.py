@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from autograd_lite.core.floats import Array
 from autograd_lite.engine import Node
 from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.definitions import definitions
@@ -21,7 +20,7 @@ from autograd_lite.viz.picture import Picture
 from autograd_lite.viz.scene import Scene, value_of
 from autograd_lite.viz.words import phrase
 
-_MOST_PATHS = 6  # written out in one sum
+_MOST_PATHS = 6  # A sum writes out at most this many.
 
 
 def animate(root: Node, *, language: str = "en") -> Animation:
@@ -88,7 +87,7 @@ class _Story:
         told = [edge for edge in leaving if edge.contribution is not None][:_MOST_PATHS]
         for edge in told:
             user = edge.target
-            is_root = user is scene.root and not user.shape  # ∂L/∂x on both sides would be a circle
+            is_root = user is scene.root and not user.shape  # ∂L/∂x must not be on both sides.
             upstream = Term() if is_root else self._gradient(user)
             if user.shape or is_root or edge.partial is None:
                 rule = scene.links.backward(user, node, upstream)
@@ -113,11 +112,11 @@ class _Story:
     def _gradient(self, node: Node) -> Term:
         return self._known(derivative(self.scene.top, self.names[node]), self.scene.gradients[node])
 
-    def _given(self, key: str, value: Array, user: Name | None = None) -> Term:
+    def _given(self, key: str, value: e.Numeric, user: Name | None = None) -> Term:
         """A term that has only words for a formula."""
         return self._known(Name(self.figure.words(key, user)), value)
 
-    def _known(self, name: Name, value: Array) -> Term:
+    def _known(self, name: Name, value: e.Numeric) -> Term:
         name = replace(name, code=f"∂{len(self.values)}")
         self.values[name.code] = value
         return e.symbol(name, np.shape(value))
@@ -127,7 +126,7 @@ class _Story:
         return worked(line, self.values)
 
 
-def _numbers(value: Array) -> Term:
+def _numbers(value: e.Numeric) -> Term:
     return e.term(Numbers(value, np.shape(value)))
 
 
@@ -135,7 +134,7 @@ def _where(lines: list[Line]) -> list[Words]:
     """What a user's own function in these lines is, if one line can say it."""
     try:
         meanings = definitions([line.right for line in lines], for_code=False)
-    except TypeError:  # its rule calls a function that takes only numbers
+    except TypeError:  # Its rule calls a function that takes only numbers.
         return []
     return [say("where", Line(e.term(x.call), x.result)) for x in meanings if not x.steps][:1]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from autograd_lite.core.floats import Array, nodes_among
+from autograd_lite.core.floats import nodes_among
 from autograd_lite.engine import Node
 from autograd_lite.formulas.equations import Equations, Source
 from autograd_lite.formulas.expressions import Term
@@ -21,7 +21,7 @@ class Links:
         self.names, self.namer = names, namer
         nothing = early_leaf(0.0)
         self._outer = Equations(Source({nothing: [Name("")]}, nothing), namer, textbook=False)
-        self.constants: dict[Name, Array] = self._outer.constants
+        self.constants = self._outer.constants
 
     def forward(self, node: Node) -> Term:
         return Equations(self._alone(node)[0], self.namer, False, self._outer).forward[-1].right
@@ -31,7 +31,7 @@ class Links:
         source, leaves = self._alone(node)
         try:
             source = with_gradients(source, {leaves[operand]: Name("")}, gradient)
-        except TypeError:  # it calls a function that takes only numbers
+        except TypeError:  # The rule calls a function that takes only numbers.
             return None
         lines = Equations(source, self.namer, False, self._outer).backward
         return lines[-1].right if lines else None

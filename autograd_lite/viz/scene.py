@@ -26,14 +26,16 @@ from autograd_lite.viz.palette import peak
 class Edge:
     """One edge stands for all the uses that an op makes of a node, as in h × h."""
 
-    source: Operand  # a shown node, or a constant
+    source: Operand  # This is a shown node, or a constant.
     target: Node
-    is_direct: bool  # or else it stands for folded paths
+    is_direct: bool  # An edge that is not direct stands for folded paths.
     partial: Operand = None  # This is the local derivative, if it is a number for each entry.
     contribution: Operand = None  # This flows back along it.
 
 
 class Scene(Backward):
+    """The nodes and edges to show. A picture that `pans` across the screen may be wide."""
+
     def __init__(self, root: Node, pans: bool = False, gradients: bool = True) -> None:
         root = as_operand(root) if holds_nodes(root) else root
         if not isinstance(root, Node):
@@ -50,7 +52,7 @@ class Scene(Backward):
         namer = Names()
         self.names = _names(self.shown, namer)
         self.links = Links(self.names, namer)
-        # What the gradients are of
+        # The gradients are those of this name.
         self.top = self.names[root] if root.size == 1 else namer.new("L")
 
         self.edges: list[Edge] = []
@@ -130,7 +132,7 @@ def _is_finite(value: Array | float) -> bool:
 
 
 def _names(shown: list[Node], namer: Names) -> dict[Node, Name]:
-    """Each is different, though users' labels need not be."""
+    """The names are all different, though users' labels need not be."""
     labels = {
         node: namer.new(shortened(node.label)) for node in shown if node.label not in (None, "")
     }

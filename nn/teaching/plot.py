@@ -68,7 +68,13 @@ def history(
 def decision_boundary(
     model: Model | Perceptron, x: ArrayLike, y: ArrayLike, *, ax: Axes | None = None
 ) -> Axes:
-    """The class that a model of two inputs gives each point of the plane, with the examples."""
+    """The class that a model of two inputs gives each point of the plane, with the examples.
+
+    >>> x, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 0, 0, 1]
+    >>> model = nn.Sequential([nn.Input(2), nn.Dense(1, "sigmoid")])
+    >>> nn.plot.decision_boundary(model, x, y).get_xlabel()
+    'x₁'
+    """
     points, targets = as_examples(x, "x", float).astype(float), as_examples(y, "y", float)
     if points.shape != (len(targets), 2):
         raise ValueError(
@@ -88,7 +94,7 @@ def decision_boundary(
         from_logits = getattr(getattr(model, "loss", None), "from_logits", False)
         middle = 0 if from_logits else classes.mean()
         if isinstance(model, Perceptron) and model.activation is not ag.step:
-            middle = model.activation(0.0)  # its line is where wᵀx̃ = 0
+            middle = model.activation(0.0)  # Its line is where wᵀx̃ = 0.
         labels, regions = classes[(labels > classes.mean()) * 1], (outputs[:, 0] > middle) * 1
 
     ax = _axes(ax)
@@ -103,10 +109,10 @@ def decision_boundary(
         )
     if isinstance(model, Perceptron) and model.w is not None and model.w[1:].any():
         bias, normal = model.w[0], model.w[1:]
-        foot = -bias * normal / (normal @ normal)  # this way a vertical line needs no slope
+        foot = -bias * normal / (normal @ normal)  # Then a vertical line needs no slope.
         ax.axline(foot, foot + normal[::-1] * [1, -1], color=palette.INK, label="separating line")
     ax.set(xlabel="x₁", ylabel="x₂", xlim=first[0, [0, -1]], ylim=second[[0, -1], 0])
-    ax.legend(loc="upper center", ncols=4, fontsize="small", columnspacing=1)  # in the margin
+    ax.legend(loc="upper center", ncols=4, fontsize="small", columnspacing=1)
     return ax
 
 
@@ -114,7 +120,7 @@ def loss_landscape(
     model: Module | Callable[[Array], Operand],
     x: ArrayLike | None = None,
     y: ArrayLike | None = None,
-    path: Sequence[Sequence[ArrayLike]] | None = None,
+    path: Sequence[Sequence[Array | float]] | None = None,
     *,
     ax: Axes | None = None,
 ) -> Axes:
@@ -122,6 +128,10 @@ def loss_landscape(
 
     Give a model with `x` and `y`, and a path as a list of `get_weights()`: the plane is the one
     in which the path moves most. Or give a function of a vector of two numbers, and a path of such.
+
+    >>> axes = nn.plot.loss_landscape(lambda w: w @ w, path=[[2, 1], [1, 0.5], [0.5, 0.25]])
+    >>> axes.get_xlabel()
+    'first weight'
     """
     if isinstance(model, Module):
         loss = chosen_loss(model)
@@ -143,7 +153,9 @@ def loss_landscape(
     origin, plane, names = np.zeros(2), np.eye(2), ("first weight", "second weight")
     if steps.shape[1] > 2:
         origin, names = steps[-1], ("main direction", "second direction")
-        spare = 1e-9 * np.random.default_rng(0).normal(size=(2, len(origin)))  # for a short path
+        spare = 1e-9 * np.random.default_rng(0).normal(
+            size=(2, len(origin))
+        )  # A short path has too few.
         plane = np.linalg.svd(np.vstack([steps - origin, spare]), full_matrices=False)[2][:2]
     trail = (steps - origin) @ plane.T
     reach = np.ptp(trail, axis=0).max() / 2
@@ -167,7 +179,11 @@ def activations(
     *,
     ax: Axes | None = None,
 ) -> Axes:
-    """Activations, by name or as functions, each with its derivative dashed."""
+    """Activations, by name or as functions, each with its derivative dashed.
+
+    >>> [line.get_label() for line in nn.plot.activations("tanh").lines]
+    ['tanh', 'tanh′']
+    """
     if isinstance(names, str) or not isinstance(names, Sequence):
         names = [names]
     chosen = [known.get(name) for name in names]
@@ -188,7 +204,12 @@ def activations(
 def gradient_flow(
     model: Module | Perceptron, x: ArrayLike, y: ArrayLike, ax: Axes | None = None
 ) -> Axes:
-    """The norm of the loss's gradient for each layer's weights, on one logarithmic scale."""
+    """The norm of the loss's gradient for each layer's weights, on one logarithmic scale.
+
+    >>> model = nn.Sequential([nn.Input(1), *(nn.Dense(1, "sigmoid") for _ in range(4))])
+    >>> nn.plot.gradient_flow(model, [[1.0]], [[0.0]]).get_yscale()
+    'log'
+    """
     model = as_model(model, x)
     loss = chosen_loss(model)
     root = run_forward(model, *prepare_exercise(model, x, y, loss), loss).loss
@@ -199,7 +220,7 @@ def gradient_flow(
     names, sizes = [], []
     for layer in model.modules():
         if own := [gradients[w] for w in layer._weights_held() if w in gradients]:
-            names.append(layer.name.replace("$", r"\$"))  # or matplotlib reads it as mathematics
+            names.append(layer.name.replace("$", r"\$"))  # A bare $ would start mathematics.
             sizes.append(float(np.linalg.norm(joined(own))))
     if not names:
         raise ValueError(f"{model.name} has no weights, so it has no gradient to plot.")
@@ -207,7 +228,7 @@ def gradient_flow(
     ax = _axes(ax)
     ax.plot([size if 0 < size < np.inf else np.nan for size in sizes], "o-", label=model.name)
     for at, size in enumerate(sizes):
-        if not 0 < size < np.inf:  # a logarithmic scale has no place for it
+        if not 0 < size < np.inf:  # A logarithmic scale has no place for it.
             ax.annotate(f"{size:g}", (at, 0.02), xycoords=ax.get_xaxis_transform(), ha="center")
     if not any(0 < size < np.inf for size in sizes):
         ax.set_ylim(0.1, 1)

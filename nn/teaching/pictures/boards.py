@@ -115,7 +115,11 @@ class Boards:
         return e.symbol(_with_place(self.spelled[symbol.name.code], place))
 
     def _grid(
-        self, symbol: e.Symbol, value: Array, lit: Mask | None = None, winners: Mask | None = None
+        self,
+        symbol: e.Symbol,
+        value: e.Numeric,
+        lit: Mask | None = None,
+        winners: Mask | None = None,
     ) -> Grid:
         value = np.atleast_2d(value)
         marks = [np.broadcast_to(False if x is None else x, value.shape) for x in (lit, winners)]

@@ -36,7 +36,7 @@ class Lesson:
         self.example, rules = example, example._rules
         self.net = net = Net(rules.named, rules.notation, example._language)
         self.story = story = Story(example, net)
-        y = story.values[net.named.y.code]
+        y = np.asarray(story.values[net.named.y.code])
         is_a_class = y.size > 1 and y.shape == (1, y.size) and np.count_nonzero(y) == 1
         self.readings = Readings(
             values=story.values,
@@ -226,7 +226,7 @@ class Lesson:
         readings = replace(self.readings, values=values, gradients={}, weights=weights)
         view = self._new_view(self._depths_around(net.loss), readings)
 
-        def numbers(value: Array) -> e.Term:
+        def numbers(value: e.Numeric) -> e.Term:
             value = np.transpose(value) if self.story.is_turned else value
             return e.term(e.Numbers(value, decimals=example._decimals))
 

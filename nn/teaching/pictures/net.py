@@ -177,7 +177,9 @@ class Net:
 
     def number_of(self, layer: Layer) -> str:
         """Such as "layer 2", with the number that the notation gives to the layer's names."""
-        number = self.named.names[layer.a][0].number or self.named.layers.index(layer) + 1
+        number = self.named.names[layer.a][0].number
+        if not isinstance(number, int):  # The user has labelled it.
+            number = self.named.layers.index(layer) + 1
         return Text(self.language).any(phrase("layer", number + self.notation.first_layer - 1))
 
     def _title_of_loop(self, loop: Loop) -> str:
@@ -255,7 +257,7 @@ class Net:
         return bool(is_plain and is_flat and is_named and Meaning.of(product.op).product)
 
     def _innermost_calls(self) -> list[Call]:
-        """Those that made something, and within which no other did."""
+        """The calls that made something, and within which no other call did."""
         calls = [x for x in self.named.run.calls if x.output.serial > x.start]
         following = [x.start for x in calls[1:]] + [math.inf]
         return [call for call, start in zip(calls, following) if start > call.end]

@@ -9,7 +9,7 @@ import numpy as np
 from autograd_lite.core.floats import Array
 from autograd_lite.viz.figure import Point
 
-_MARGIN = 26  # points at each end of a line, which a unit may cover
+_MARGIN = 26  # A unit may cover this many points at each end of a line.
 
 
 def clear_spots(segments: Sequence[Sequence[Point]], size: Point) -> list[Point] | None:
@@ -22,9 +22,9 @@ def clear_spots(segments: Sequence[Sequence[Point]], size: Point) -> list[Point]
     points = starts[:, None] + along * (ends - starts)[:, None]
 
     def distances(spots: Array, others: Array) -> Array:
-        """To the nearest of the others, in label sizes."""
+        """How far each spot is from the nearest of the others, in label sizes."""
         offsets = np.abs(spots[:, None] - others) / size
-        return offsets.max(2).min(1, initial=9)  # type: ignore[no-any-return]
+        return np.asarray(offsets.max(2).min(1, initial=9))
 
     others = [np.delete(points, at, 0).reshape(-1, 2) for at in range(len(points))]
     crossings = np.vstack([x[distances(x, rest) < 0.12] for x, rest in zip(points, others)])
@@ -37,7 +37,7 @@ def clear_spots(segments: Sequence[Sequence[Point]], size: Point) -> list[Point]
         scores.append(np.where(is_inside & (distances(own, crossings) > 0.55), clearance, -np.inf))
 
     spots = np.full((len(points), 2), np.inf)
-    for at in np.argsort([np.sum(x > 0.3) for x in scores]):  # the most hemmed in chooses first
+    for at in np.argsort([np.sum(x > 0.3) for x in scores]):  # The most crowded goes first.
         score = np.where(distances(points[at], spots) > 1.05, scores[at], -np.inf)
         if score.max() < 0.3:
             return None

@@ -7,7 +7,6 @@ from collections import ChainMap, defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from autograd_lite.core.floats import Array
 from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.derivation import worked
 from autograd_lite.formulas.lines import Line, Section, with_factors
@@ -28,7 +27,7 @@ class Told:
     kind: str  # This is the kind of its section, such as "forward".
     plain: Line  # This is in matrix form and the default letters, so it can be evaluated.
     block: Block
-    values: Mapping[str, Array]  # These are the values, by code, just before the line.
+    values: Mapping[str, e.Numeric]  # These are the values, by code, just before the line.
     loop: Recurrence | None = None
     time: int | None = None  # The first states of a loop have time 0.
     is_final: bool = True  # A gradient is not final while other time steps still add to it.
@@ -95,7 +94,7 @@ class Story:
             code = self.example._subjects.get(line.name.code, line.name.code)
             block, loop = net.homes.get(code, block), net.loops.get(code, loop)
             told = Told(section.kind, self._with_steps(line), block, self.values)
-            if line.name.time is not None and loop:
+            if isinstance(line.name.time, int) and loop:
                 told.loop, told.time = loop, line.name.time
             found.append(told)
         return found[::-1]
@@ -143,7 +142,7 @@ class Story:
         if len(terms) == 1:
             yield Told("gradients", line, block, self.values)
             return
-        values: Mapping[str, Array] = self.values
+        values: Mapping[str, e.Numeric] = self.values
         for at, term in enumerate(terms):
             right = e.term(e.Sum((line.left, term), line.left.shape)) if at else term
             step = Line(line.left, right, "←")

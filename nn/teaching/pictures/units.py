@@ -115,7 +115,7 @@ class Units(View):
         return self.text(block.name) if block.name else "·"
 
     def _gap_between(self, before: Block, block: Block) -> float:
-        """Wide enough for a table of the weights, or for the box of what is not dense."""
+        """A gap is wide enough for a table of the weights, or for the box of what is not dense."""
         if not self._is_dense(block):
             return max(self.gap, 220)
         is_whole = None not in self.slots[before] + self.slots[block]
@@ -174,7 +174,7 @@ class Units(View):
         if before in sources and block.is_entrywise and left.keys() == right.keys():
             for unit in left:
                 self._add_line(left[unit], right[unit], style="dashed")
-        elif before in sources:  # each unit may depend on any: all wires meet in a box
+        elif before in sources:  # Each unit may depend on any, so all wires meet in a box.
             title = [shortened(block.title, 12)]
             if block in self.stands_for:
                 title = self.more_layers(block)
@@ -232,7 +232,7 @@ class Units(View):
     def _write_weights(
         self, before: Block, block: Block, segments: list[list[Point]], texts: list[str]
     ) -> None:
-        """On their lines if each has a clear spot, else in a table if they are all drawn."""
+        """Write each weight on its line if all have a clear spot, and otherwise in a table."""
         size = 7.0 * max(map(len, texts)), 14.0
         spots = clear_spots(segments, size) if len(texts) <= _MOST_ON_LINES else None
         if spots is not None:
@@ -249,12 +249,12 @@ class Units(View):
                 [Cell(f"{x} →", palette.HEADINGS["result"]), *(Cell(f" {text} ") for text in row)]
                 for x, row in zip([*sources, "1"], rows)
             ]
-            top = self.bottom - (34 if self.net.is_a_dense_chain else 70)  # below any arcs
+            top = self.bottom - (34 if self.net.is_a_dense_chain else 70)  # This is below any arcs.
             point = (self.x[before] + self.x[block]) / 2, top - 10 * len(rows)
             self.figure.node(Box(table), point, fontsize="12")
 
     def _symbol(self, layer: Layer, weight: Node, row: tuple[int, ...], unit: int) -> str:
-        """As the index form writes it."""
+        """One weight's name, as the index form writes it."""
         notation, names = self.net.notation, self.net.named.names
         is_in_kernel = bool(row) or (notation.bias_in_weights and layer.has_bias_row)
         name = self.symbols[names[layer.kernels[0] if is_in_kernel else weight][0].code]
@@ -290,7 +290,7 @@ class Units(View):
             given = self._add_circle(name, point, palette.HEADINGS["input"], 44).id
         else:
             name += "" if target is None else lowered(str(target + 1))
-            value = self.number(y if target is None else y.flat[target])
+            value = self.number(y if target is None else np.ravel(y)[target])
             cells = [
                 Cell(name, palette.HEADINGS["input"], is_bold=True),
                 Cell(value, palette.HEADINGS["input"]),

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from autograd_lite.core.floats import Array
 from autograd_lite.engine import Node
+from autograd_lite.formulas.expressions import Numeric
 from autograd_lite.formulas.names import Name
 from autograd_lite.viz import palette
 from autograd_lite.viz.drawing import summary
@@ -21,7 +22,7 @@ PLACED_BY_US = {"layout": "nop2", "splines": "line", "outputorder": "edgesfirst"
 class Readings:
     """The numbers of a worked example. A picture that has none is of the model alone."""
 
-    values: Mapping[str, Array] = field(default_factory=dict)  # The keys are the names' codes.
+    values: Mapping[str, Numeric] = field(default_factory=dict)  # The keys are the names' codes.
     gradients: Mapping[Node, Name] = field(default_factory=dict)  # Each weight's is called so.
     weights: Mapping[Node, Array] = field(default_factory=dict)  # These replace the model's own.
     decimals: int | None = None
@@ -58,10 +59,10 @@ class View:
     def text(self, name: Name) -> str:
         return self.figure.text.name(self.net.spelled[name.code])
 
-    def value_of(self, name: Name | None) -> Array | None:
+    def value_of(self, name: Name | None) -> Numeric | None:
         return self.readings.values.get(name.code) if name else None
 
-    def number(self, value: Array | float) -> str:
+    def number(self, value: Numeric) -> str:
         return summary(value, 1, self.readings.decimals, self.readings.language)
 
     def reading(self, name: Name, text: str, colour: str = palette.WHITE) -> Cell:
@@ -73,7 +74,7 @@ class View:
             self.lit[block, phase].append(part)
         return part
 
-    def scale(self, values: Sequence[Array | float | None]) -> palette.Scale:
+    def scale(self, values: Sequence[Numeric | None]) -> palette.Scale:
         known = [x for x in values if x is not None]
         if known:
             self.figure.notes.append(self.figure.words("one scale"))
