@@ -82,7 +82,7 @@ class BookForm(IndexForm):
         names = (replace(x, below=(_ZERO + 1,)) for x in dict.fromkeys(self._augmented))
         return [Line(e.symbol(name), Term()) for name in names]
 
-    def _ranges(self, at: Places) -> list[Words]:
+    def _ranges(self, at: Places, right: Term) -> list[Words]:
         return []  # Each index runs over the units of its layer.
 
     def _weight_lines(self, lines: Sequence[Line]) -> list[Line]:

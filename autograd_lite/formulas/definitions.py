@@ -18,7 +18,7 @@ from autograd_lite.graph.axes import length_for, rows_in
 from autograd_lite.graph.rows import AnyRows
 from autograd_lite.graph.tracing import Trace, record
 from autograd_lite.ops.arithmetic import identity
-from autograd_lite.ops.facts import Rewriting
+from autograd_lite.ops.facts import Printing, Rewriting
 from autograd_lite.ops.record import is_built_in
 
 
@@ -38,8 +38,13 @@ def function_key(call: Apply) -> Hashable:
     return call.op if call.op.elementwise else (call.op, call.settings, shapes)
 
 
-def definitions(expressions: Iterable[Term], for_code: bool) -> list[Definition]:
-    """Define each function that is called. Text needs only those that the catalogue lacks."""
+def definitions(
+    expressions: Iterable[Term], for_code: bool, activations: bool = False
+) -> list[Definition]:
+    """Define each function that is called.
+
+    Text needs only those that the catalogue lacks, and if it is asked for them the `activations`.
+    """
     found: dict[Hashable, Definition] = {}
     pending = list(expressions)
     for expression in pending:  # grows, since a definition may use other functions
@@ -50,7 +55,8 @@ def definitions(expressions: Iterable[Term], for_code: bool) -> list[Definition]
                 or function_key(call) in found
             ):
                 continue
-            if for_code or not is_built_in(call.op):
+            is_an_activation = call.op.elementwise and Printing.of(call.op).activation
+            if for_code or not is_built_in(call.op) or (activations and is_an_activation):
                 found[function_key(call)] = new = _define(call, for_code)
                 pending += [*(line.right for line in new.steps), new.result]
     return list(found.values())

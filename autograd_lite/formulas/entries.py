@@ -18,7 +18,7 @@ from autograd_lite.formulas import signs
 from autograd_lite.formulas.expressions import Apply, Factor, Lengths, Ones, Sum, Symbol, Term
 from autograd_lite.formulas.indices import Letter, Place, Places, first_index
 from autograd_lite.formulas.lines import factors_in, renamed
-from autograd_lite.formulas.names import OF_A_LAYER, ROWS, Index, Name, derivative
+from autograd_lite.formulas.names import OF_A_LAYER, Index, Name, derivative
 from autograd_lite.formulas.notation import Notation
 from autograd_lite.formulas.page import Page
 from autograd_lite.formulas.typography import lowered
@@ -121,9 +121,9 @@ class Entries:
     def count(self, x: Indexed, axes: Sequence[int]) -> Term:
         """How many entries an operand has along these axes."""
         rows = [at for at in axes if rows_in(x.shape[at])]
-        fixed = math.prod(x.shape[at] for at in axes if at not in rows)
-        count = e.symbol(replace(ROWS, stem=self.notation.count)) if rows else Term()
-        return e.counted(fixed) * count
+        return e.counted(math.prod(x.shape[at] for at in axes if at not in rows)) * x.term.count(
+            rows
+        )
 
     def apply(self, op: Op, x: Term) -> Term:
         return e.apply(op, x)

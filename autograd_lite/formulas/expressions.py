@@ -196,7 +196,9 @@ def counted(number: int) -> Term:
 def length(axis: int) -> Term:
     if not (isinstance(axis, Axis) and axis.per_row):
         return Term(float(axis))
-    return Term(float(axis.per_row)) * symbol(ROWS) + Term(float(axis.fixed))
+    return Term(float(axis.per_row)) * symbol(replace(ROWS, stem=axis.rows_letter)) + Term(
+        float(axis.fixed)
+    )
 
 
 def children(part: Factor) -> tuple[Term, ...]:
@@ -251,6 +253,8 @@ def walk(expression: Term) -> Iterator[Factor]:
 
 def product(*terms: Term) -> Term:
     coefficient = functools.reduce(lambda total, x: total * x.coefficient, terms, 1.0)
+    if sum(len(x.parts) for x in terms) <= 1 and coefficient > 0:  # There is nothing to tidy.
+        return Term(coefficient, *next(((x.factors, x.divisors) for x in terms if x.parts), ()))
     above = Counter(factor for x in terms for factor in x.factors)
     below = Counter(divisor for x in terms for divisor in x.divisors)
     if below and _joint_shape((above - below) + (below - above)) == _joint_shape(above + below):

@@ -36,14 +36,21 @@ class IndexForm(Entries):
         self.needs = {}
         lines, notes = self.lines(section), list(section.notes)
         if section.kind == "forward":
-            notes.insert(0, say("each example", self.page.letters["example"], self.notation.count))
+            notes.append(say("each example", self.page.letters["example"], self.notation.count))
         if section.kind == "update" and self.notation.iteration:
             lines = [*map(self._counted, lines)]
             notes.insert(0, say("iteration", self.notation.iteration))
         return replace(section, lines=lines, notes=notes, where=[*section.where, *self.needs])
 
     def lines(self, section: Section) -> list[Line]:
-        return [*map(self.line, section.lines)]
+        lines = []
+        for line in map(self.line, section.lines):
+            if line.name.below and not line.loop and line.after and line.after[0].right.shape:
+                first, *rest = line.after  # The numbers are those of the whole array.
+                after = (Side(first.right, (*first.remarks, say("all entries"))), *rest)
+                line = replace(line, after=after)
+            lines.append(line)
+        return lines
 
     def line(self, line: Line, at: Places | None = None) -> Line:
         if not isinstance(line.right.alone, Numbers):
@@ -60,7 +67,7 @@ class IndexForm(Entries):
         if at is None:
             at = self.new(shape, self.preferred(line.name))
         right = right or self.broadcast(line.right, at, shape)
-        ranges = self._ranges(at)
+        ranges = self._ranges(at, right)
         before = [side for x in line.before for side in self._sides(x, at, shape)]
         if (
             _adds_paths(line) and before[-1].right != right
@@ -86,10 +93,15 @@ class IndexForm(Entries):
             at = regrouped(inner, x.shape, shape)
             return (None, None) if at is None else (at, self.entry(x, inner))
 
-    def _ranges(self, at: Places) -> list[Words]:
+    def _ranges(self, at: Places, right: Term) -> list[Words]:
         """An index needs no range if it simply runs along an axis of the right side."""
         letters = [x for place in at for x in place.letters if x.kind != "example"]
-        spans = [_span(x) for x in letters if self.lengths[x] != {x.high - x.low + 1}]
+        indices = {y for x in e.walk(right) if isinstance(x, Symbol) for y in x.name.below}
+        spans = [
+            _span(x)
+            for x in letters
+            if self.lengths[x] != {x.high - x.low + 1} or Place.of(x, 0) not in indices
+        ]
         return [say("for", joined("both", spans))] if spans else []
 
     def _sides(self, side: Side, at: Places, shape: e.Lengths) -> list[Side]:
@@ -176,7 +188,7 @@ class BesideMatrices(IndexForm):
                     at = self.new(call.shape)
                     right = self.factor(call, at)
                     where.append(
-                        Line(self.whole(e.term(call), at), right, "=", (*self._ranges(at),))
+                        Line(self.whole(e.term(call), at), right, "=", (*self._ranges(at, right),))
                     )
         return replace(line, where=tuple(where)) if where else line
 

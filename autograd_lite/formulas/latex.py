@@ -26,7 +26,7 @@ _IN_MATHEMATICS = {
     "−": "-", "′": "'", "∂": r"\partial ", "←": r"\leftarrow ", "≤": r"\le ", "≥": r"\ge ",
     "≠": r"\ne ", "×": r"\times ", "⋆": r"\star ", "∗": r"\ast ", "…": r"\dots ", "·": r"\cdot ",
     "∇": r"\nabla ", "ℓ": r"\ell ", "∞": r"\infty ", "→": r"\to ", "√": r"\surd ", "²": "^2",
-    "?": "{?}", "⋄": r"\diamond ",
+    "?": "{?}", "⋄": r"\diamond ", "⊙": r"\odot ",
 }  # fmt: skip
 _IN_TEXT = str.maketrans(
     {

@@ -14,6 +14,8 @@ from autograd_lite.formulas.equations import Equations, needs_defining
 from autograd_lite.formulas.expressions import Apply, Factor, Numbers, Ones, Sum, Symbol, Term
 from autograd_lite.formulas.lines import Line, Section, factors_in, mapped, with_factors
 from autograd_lite.formulas.names import ROWS, Name
+from autograd_lite.formulas.notation import Notation
+from autograd_lite.formulas.page import Page
 from autograd_lite.formulas.text import Text, only_adds_axes
 from autograd_lite.formulas.typography import lowered
 from autograd_lite.formulas.words import Words, listed, say
@@ -21,6 +23,8 @@ from autograd_lite.graph.axes import axis_name, rows_in
 from autograd_lite.ops.facts import Meaning, Printing
 from autograd_lite.ops.indexing import spelled_out
 from autograd_lite.ops.normalization import mean_op
+
+_OF_ROWS = "index k", "softmax"  # These sentences speak of rows.
 
 
 def with_meanings(sections: Iterable[Section], equations: Equations) -> list[Section]:
@@ -43,7 +47,8 @@ def with_meanings(sections: Iterable[Section], equations: Equations) -> list[Sec
         mark = lowered(str(known.index(part.settings) + 1)) if len(known) > 1 else ""
         return replace(part, symbol=(Printing.of(part.op).symbol or part.op.name) + mark)
 
-    found = definitions(map(e.term, calls), for_code=False)
+    is_flat = Page(sections, Notation()).is_flat
+    found = definitions(map(e.term, calls), for_code=False, activations=not is_flat)
     where: list[Line | Words] = [
         Line(e.term(x.call), x.result, remarks=tuple(x.steps)) for x in found
     ]
@@ -52,14 +57,24 @@ def with_meanings(sections: Iterable[Section], equations: Equations) -> list[Sec
     ]
     for name, value in equations.constants.items():
         where.append(Line(e.symbol(name), e.term(Numbers(value, is_given=True))))
-    at = next((at for at, x in enumerate(sections) if x.kind == "backward"), len(sections) - 1)
     sections = with_factors(sections, marked)
-    if sections:
-        sections[at] = replace(sections[at], where=[*sections[at].where, *dict.fromkeys(where)])
+    # A short page has all its definitions together, and a longer one has each after its first use.
+    used = [set(map(_what_it_is, factors_in(x.lines))) for x in sections]
+    usual = next((at for at, x in enumerate(sections) if x.kind == "backward"), len(sections) - 1)
+    for item in dict.fromkeys(where):
+        at = usual
+        if isinstance(item, Line) and not is_flat:
+            defined = _what_it_is(item.left.factors[0])
+            at = next((at for at, parts in enumerate(used) if defined in parts), usual)
+        sections[at] = replace(sections[at], where=[*sections[at].where, item])
     return sections
 
 
-def with_notes(sections: Iterable[Section]) -> list[Section]:
+def _what_it_is(part: Factor) -> Hashable:
+    return part.name if isinstance(part, Symbol) else getattr(part, "op", None)
+
+
+def with_notes(sections: Iterable[Section], in_columns: bool) -> list[Section]:
     """Explain each sign, such as flat(X) or Σₚ, in the section that first prints it."""
     text, found, said = Text(), [], set[Words]()
     for section in sections:
@@ -67,6 +82,8 @@ def with_notes(sections: Iterable[Section]) -> list[Section]:
             text.rows(replace(line, after=()))
         new = [x for x in text.needs if x not in said]
         said.update(new)
+        if in_columns:
+            new = [say(f"{x.key} in columns", *x.parts) if x.key in _OF_ROWS else x for x in new]
         # What the indices run over is said in one sentence.
         indices = [x for x in new if x.key.startswith("index")]
         notes = [x for x in new if x not in indices] + [listed(*indices)] if indices else new
@@ -102,12 +119,12 @@ def by_head(section: Section, letter: str) -> Section:
         for line in section.lines
     ]
     notes = [
-        say("by head", listed(*map(e.symbol, names)), f"X[{key}]", letter)
+        say("by head", listed(*map(e.symbol, names)), f"[{key}]", letter)
         for key, names in weights.items()
     ]
-    return replace(
-        section, lines=lines, where=[*section.where, *notes * (section.kind == "forward")]
-    )
+    if notes and section.kind == "forward":
+        section = replace(section, where=[*section.where, *notes, say("colon")])
+    return replace(section, lines=lines)
 
 
 def _has_a_part_for_each_head(x: Factor) -> bool:

@@ -21,6 +21,7 @@ from autograd_lite.formulas.notation import Notation
 from autograd_lite.formulas.page import Page, sums_examples
 from autograd_lite.formulas.text import depends_on_layout
 from autograd_lite.formulas.words import Words, joined, say
+from autograd_lite.graph.axes import Axis
 from autograd_lite.ops.facts import Meaning, Printing
 
 
@@ -57,11 +58,15 @@ def respelled(
         return replace(name, stem=getattr(notation, name.role, name.stem))
 
     found = renamed(list(sections) if is_general else renumbered([*sections], notation), lettered)
+    if notation.count != Notation.count:
+        found = with_factors(found, lambda part: _with_count(part, notation.count))
     if notation.names_the_last_layer and last and not is_general:
         depth = Line(e.symbol(Name(notation.last_layer)), e.Term(last))
         found = _noted(found, notes=[say("formula", depth)])
-    if function and notation.function and notation.function not in Page(found, notation).stems:
-        found = _with_one_function(found, function, notation.function)
+    if function and notation.function:
+        page = Page(found, notation)
+        if page.is_flat and notation.function not in page.stems:
+            found = _with_one_function(found, function, notation.function)
     if notation.form == "index":
         found = _in_index_form(found, notation, biases)
     else:
@@ -86,6 +91,12 @@ def _noted(
         replace(x, notes=[*x.notes, *notes], where=[*where, *x.where]) if x.kind == "forward" else x
         for x in sections
     ]
+
+
+def _with_count(part: Factor, letter: str) -> Factor:
+    """A shape such as n × 2 × 2 is printed too."""
+    shape = tuple(x.changed(rows_letter=letter) if isinstance(x, Axis) else x for x in part.shape)
+    return replace(part, shape=shape)
 
 
 def _with_one_function(sections: list[Section], function: Op, letter: str) -> list[Section]:
@@ -143,10 +154,12 @@ def in_matrix_form(sections: list[Section], notation: Notation) -> list[Section]
     elif notation.unit_first:
         found = _noted(found, notes=[say("rows")])
     is_familiar = page.is_flat and not any(x.where for part in found for x in part.lines)
-    return _without_repeats(found) if is_familiar else _explained(found, writer)
+    return _without_repeats(found) if is_familiar else _explained(found, writer, is_turned)
 
 
-def _explained(sections: list[Section], writer: IndexForm) -> list[Section]:
+def _explained(
+    sections: list[Section], writer: IndexForm, in_columns: bool = False
+) -> list[Section]:
     """Beyond a dense net, a page says what its signs mean."""
     notation, notes = writer.notation, []
     if any(x.role == "input" for x in writer.page.names):
@@ -156,7 +169,7 @@ def _explained(sections: list[Section], writer: IndexForm) -> list[Section]:
         notes.append(say("from 0", joined("and", from_zero)))
     elif writer.firsts:
         notes.append(say("from 1"))
-    return _without_repeats(with_notes(_noted(sections, where=notes)))
+    return _without_repeats(with_notes(_noted(sections, where=notes), in_columns))
 
 
 def _without_repeats(sections: list[Section]) -> list[Section]:

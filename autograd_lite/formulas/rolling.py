@@ -122,9 +122,9 @@ class _Roller:
                 for x in self.aliases
                 if x in names - self.obvious
             ]
-            span = say(
-                "range" if run.count > 2 else "pair", self.letter, *map(self._from_end, values)
-            )
+            ends = [*map(self._from_end, values)]
+            is_a_pair = run.count == 2 and all(isinstance(x, int) for x in ends)
+            span = say("pair" if is_a_pair else "range", self.letter, *ends)
             loop = say("with", span, listed(*same)) if same else span
             for line, own in zip(body, zip(*rounds)):
                 covers = tuple(x for at in own for x in done.pop(at).covers)

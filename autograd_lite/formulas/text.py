@@ -179,6 +179,7 @@ class Text:
             joint = self.beside
             if at and factor.shape and factors[at - 1].shape:
                 joint = self.elementwise
+                self.needs[say("entrywise")] = None
             elif any(map(_needs_a_dot, factors[max(at - 1, 0) : at + 1])):
                 joint = self.dot
             own = self.within(piece, Binding.SIGMA if is_free else Binding.POSTFIX)
@@ -222,8 +223,8 @@ class Text:
                 return Piece(texts[0])
         if Curve.of(call.op).probabilities == "row" and not _shown_settings(call):
             self.needs[say("softmax")] = None
-        if _shown_settings(call):
-            self.needs[say("as in numpy")] = None
+        if "axis" in dict(_shown_settings(call)):
+            self.needs[say("axes from 0")] = None
         for key, value in _shown_settings(call):
             shown = value
             if key == "axis" and isinstance(value, tuple) and len(value) == 1:
@@ -396,7 +397,7 @@ class Text:
 
     def key(self, call: Apply, arrays: Sequence[Term]) -> str:
         remaining = iter(arrays)
-        self.needs[say("as in numpy")] = None
+        self.needs[say("slices")] = None
         parts = [
             self(next(remaining)) if part == ARRAY else self.verbatim(key_text((part,)))
             for part in call.setting("key")
@@ -428,10 +429,7 @@ class Text:
         return text
 
     def scripted(self, name: Name, digits: str, below: str) -> str:
-        text = quoted(name.stem + digits) + raised(name.above)
-        if "_" in name.stem and not set(below) <= set(BELOW):
-            return f"{text},{below}"
-        return text + lowered(below)
+        return quoted(name.stem + digits) + raised(name.above) + lowered(below)
 
     def derivative(self, of: str, by: str) -> str:
         return f"∂{of}/∂{by}"

@@ -134,8 +134,8 @@ _TABLE = {
         "se omite todo término con un índice fuera de su matriz",
     ),
     "argmax": (
-        "argmax is the place of the largest entry, or of the first such entry",
-        "argmax es el lugar del mayor elemento, o del primero si hay varios",
+        "argmax is the place of a window's first largest entry, so only that entry gets its signal",
+        "argmax es el lugar del primer máximo de una ventana, y solo él recibe su señal",
     ),
     "truth": (
         "a test in square brackets is 1 if it holds, and else 0",
@@ -148,22 +148,31 @@ _TABLE = {
     "index i": ("{0} runs over the examples", "{0} recorre los ejemplos"),
     "index h": ("{0} runs over the heads", "{0} recorre las cabezas"),
     "index p": ("{0} runs over the positions", "{0} recorre las posiciones"),
-    "index k": ("{0} runs along each row", "{0} recorre cada fila"),
+    "index k": (
+        "{0} runs along each row, and the result serves that whole row",
+        "{0} recorre cada fila, y el resultado vale para toda esa fila",
+    ),
     "index t": ("{0} runs from 1 to {1}", "{0} va de 1 a {1}"),
     "bare sum": ("a bare Σ adds all entries", "una Σ sola suma todos los elementos"),
-    "step of": ("{0} is step {1} of the sequence X", "{0} es el paso {1} de la secuencia X"),
+    "step of": (
+        "{0} is step {1} of the sequence X, which has T steps",
+        "{0} es el paso {1} de la secuencia X, que tiene T pasos",
+    ),
     "sequence": (
         "[A, …, B] is the sequence of the steps from A to B",
         "[A, …, B] es la secuencia de los pasos de A a B",
     ),
     "side by side": ("[A, B] puts A and B side by side", "[A, B] pone A y B lado a lado"),
     "stacks": (
-        "a product and ᵀ act on the last two axes: on each example's or head's own matrix",
-        "un producto y ᵀ actúan en los dos últimos ejes: en la matriz de cada ejemplo o cabeza",
+        "products and transposes act on the last two axes: on each example's or head's matrix",
+        "producto y traspuesta actúan en los dos últimos ejes: por cada ejemplo o cabeza",
     ),
-    "by head": (
-        "head {2} uses the part {1} of each X among {0}",
-        "la cabeza {2} usa la parte {1} de cada X entre {0}",
+    "by head": ("head {2} takes the part {1} of {0}", "la cabeza {2} toma la parte {1} de {0}"),
+    "colon": ("a colon stands for a whole axis", "los dos puntos son un eje entero"),
+    "index k in columns": ("{0} runs over the units", "{0} recorre las unidades"),
+    "softmax in columns": (
+        "softmax(X) is exp(X), divided by its sum",
+        "softmax(X) es exp(X), dividida por su suma",
     ),
     "softmax": (
         "softmax(X) is exp(X), with each row divided by its sum",
@@ -190,10 +199,12 @@ _TABLE = {
         "permute reorders the axes, counted from 0",
         "permute reordena los ejes, desde el 0",
     ),
-    "as in numpy": (
-        "axis=1 and X[:, 0:2] are as in NumPy: they count from 0, and 0:2 stops before 2",
-        "axis=1 y X[:, 0:2] son como en NumPy: cuentan desde 0, y 0:2 termina antes del 2",
+    "axes from 0": ("axis=0 is the first axis", "axis=0 es el primer eje"),
+    "slices": (
+        "X[:, a:b] is as in NumPy: the columns from a up to but not b, counted from 0",
+        "X[:, a:b] es como en NumPy: las columnas desde a hasta antes de b, contadas desde 0",
     ),
+    "entrywise": ("⊙ multiplies entry by entry", "⊙ multiplica elemento a elemento"),
 }
 
 

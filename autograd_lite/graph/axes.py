@@ -19,6 +19,7 @@ class Axis(int):
     name: str  # "example", "position", "unit" and so on, or "" if that is not known
     per_row: int
     fixed: int
+    rows_letter = "n"  # A notation may call the number of rows something else.
 
     def __new__(cls, length: int, name: str = "", per_row: int = 0, rows: int = 0) -> Axis:
         axis = super().__new__(cls, length)
@@ -32,9 +33,9 @@ class Axis(int):
     def for_rows(self, rows: int) -> int:
         return self.per_row * rows + self.fixed
 
-    def named(self, name: str) -> Axis:
-        axis = Axis(self, name)
-        axis.per_row, axis.fixed = self.per_row, self.fixed
+    def changed(self, **changes: str) -> Axis:
+        axis = Axis(self)
+        vars(axis).update(vars(self), **changes)
         return axis
 
 

@@ -23,7 +23,7 @@ def name_axes(axes: Axes, order: Sequence[Node], x: Node) -> None:
         if node.op:
             _name_operands(node, names)
     for node, found in names.items():
-        axes[node] = tuple(axis.named(name) for axis, name in zip(axes[node], found))
+        axes[node] = tuple(axis.changed(name=name) for axis, name in zip(axes[node], found))
 
 
 def _later_nodes(node: Node) -> list[Node]:

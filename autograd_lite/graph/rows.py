@@ -23,7 +23,7 @@ from autograd_lite.ops.facts import Meaning, Rewriting
 from autograd_lite.ops.indexing import Span, spelled_out
 
 _MOST_ROWS_TRIED = 16  # in search of the fewest on which the code runs
-_MANY_ROWS, _MOST_ENTRIES = 100_000, 2**22  # The largest trace has no more than these.
+_MANY_ROWS, _MOST_ENTRIES = 100_000, 2**21  # The largest trace has no more than these.
 
 
 class Law(NamedTuple):

@@ -156,8 +156,11 @@ class Rules:
                 slope(notation.pre_activation),
             )
         ]
-        if any(line.name.role == "signal" for line in lines):
-            notes.append(say("also", Name("e_X"), slope("X")))
+        roles = {line.name.role for line in lines}
+        if roles and roles <= {"signal", ""} and not any(x.name.stem[0] == "s" for x in lines):
+            notes = []
+        if "signal" in roles:
+            notes.append(say("also" if notes else "signal", Name("e_X"), slope("X")))
         return notes
 
     def rolled_over_time(self, sections: Iterable[Section]) -> list[Section]:

@@ -10,7 +10,7 @@ TIME = "[TDτ](?:[+−][\\dtτ]+)*"
 SYMBOL = re.compile(
     rf"(?P<stem>[{LETTER}]\u0302?(?:[a-z\d]|_(?!{TIME}(?![a-z_])|\()[{LETTER}\d]\u0302?)*)(?P<prime>′*)"
     rf"(?P<layer>⁽[⁰¹²³⁴-⁹⁺⁻ˡᴰᴸ]+⁾|[⁰¹²³⁴-⁹⁺⁻ˡᴸ]+)?(?:⁽(?P<example>[ⁱᵛᵘ]′*)⁾)?"
-    rf"(?:[_,](?P<late>{TIME})|_\((?P<long>[^)]*)\)|(?P<below>[{SUB}][{SUB}′]*(?:,[{SUB}][{SUB}′]*)*))?"
+    rf"(?:_(?P<late>{TIME})|_\((?P<long>[^)]*)\)|(?P<below>[{SUB}][{SUB}′]*(?:,[{SUB}][{SUB}′]*)*))?"
 )
 SIGMA = re.compile(
     rf"(Σ|max|min|argmax)_\(([^)]*…[^ ]*)\) |Σ_(τ) |Σ([{SUB},′]*)([{SUP}ᵀ⁽⁾]*) |(mean)([{SUB},]+)"

@@ -28,6 +28,8 @@ FUNCTIONS = {
     "max": np.maximum,
     "min": np.minimum,
     "abs": np.abs,
+    "log1p": np.log1p,
+    "expm1": np.expm1,
     **{x: getattr(np, x) for x in ["tanh", "exp", "log", "sign", "where", "sin", "cos", "sqrt"]},
 }
 TESTS = {
@@ -127,6 +129,7 @@ class Reader:
         self.sign = -1 if re.search(r"(is|are) −∂", text) else 1
         self.kinds = {"i": "examples", "k": "row"} if not self.is_explained else {}
         self.kinds |= dict(re.findall(r"(\w) runs (?:over the|along each) (\w+)", text))
+        self.kinds = {x: "row" if kind == "units" else kind for x, kind in self.kinds.items()}
         self.kinds |= {self.example: "examples"} if example else {}
         self.from_zero = "".join(re.findall(r"count from 1, but (.*) from 0", text))
         self.augmented = set(re.findall(r"[( ]([a-z])\S*₀ = 1[,)]", text))
@@ -179,7 +182,8 @@ class Reader:
             self.legends[parse(left)[1]] = line = Line(left, False, [right], remarks)
             return line
         if found := re.fullmatch(r"(\S+)\((a(?:, c)?)\) = (.*)", text):
-            assert found[1] not in self.functions, f"{found[1]} is defined twice"
+            is_new = self.functions.get(found[1]) is FUNCTIONS.get(found[1])
+            assert is_new, f"{found[1]} is defined twice"
 
             def function(*arguments):
                 env = {"#arguments": dict(zip(found[2].split(", "), arguments))}
@@ -424,7 +428,7 @@ class Reader:
         found = set()
         for tree in branches(right):
             if tree[0] == "entry" and (letter in tree[2] or letter == tree[1][4]):
-                _, texts, shape, names = self.places(tree, {"t": 1, "τ": 1, **env})
+                _, texts, shape, names = self.places(tree, {**dict.fromkeys("tτpvu", 1), **env})
                 first = self.first_index(names[texts.index(letter)], letter)
                 found.add(range(first, first + shape[texts.index(letter)]))
         assert len(found) == 1, f"the range of {letter} is not clear"
@@ -468,7 +472,7 @@ class Reader:
         if not has_rows:
             part = ", ".join(re.escape(":") if x != "heads" else r"\w" for x in names)
             stem = (key[1] if key[0] == "∂" else key)[0]
-            assert re.search(rf"part X\[{part}\] of each X among .*{stem}", self.text)
+            assert re.search(rf"part \[{part}\] of .*{stem}", self.text)
         return Each(Array(x, has_rows) for x in np.moveaxis(value, names.index("heads"), 0))
 
     def matrix(self, tree, env):
@@ -488,6 +492,8 @@ class Reader:
         if kind == "sum":
             signs = [sign for sign, _ in rest]
             return entrywise(lambda *x: sum(map(np.multiply, signs, x)), *(of(x) for _, x in rest))
+        if kind == "⊙":
+            self.says("⊙ multiplies")
         if kind in ("⊙", "/"):
             return entrywise({"⊙": np.multiply, "/": np.divide}[kind], *map(of, rest))
         if kind == "power":
@@ -552,7 +558,7 @@ class Reader:
             return Array(np.ones(shape), arguments[0][0] == "symbol")
         x = self.matrix(arguments[0], env)
         if arguments[-1][0] == "axis":
-            self.says("as in NumPy")
+            self.says("axis=0 is")
             return Array(getattr(np, name)(x.data, arguments[-1][1]), True)
         if name in ("flat", "each", "softmax"):
             self.says(f"{name}(X)")
