@@ -100,7 +100,10 @@ class Equations:
         simplifier.run(topological_order(source.names))
         new = {old: x for old, x in simplifier.new.items() if isinstance(x, Node)}
         self._times = {new[x]: source.times[x] for x in reversed(new) if x in source.times}
-        self.axes.update({new[x]: source.axes[x] for x in reversed(new) if x in source.axes})
+        # Where several nodes have become one, its axes are those of the first that has names.
+        with_axes = [x for x in reversed(new) if x in source.axes]
+        with_axes.sort(key=lambda x: sum(bool(axis.name) for axis in source.axes[x]))
+        self.axes.update({new[x]: source.axes[x] for x in with_axes})
         self._named = {new[node]: given for node, given in source.names.items()}
         # Where one gradient is called after its subject, as e_Q is, they all are.
         self._has_labels = any(x.is_label or x.time for xs in source.names.values() for x in xs)

@@ -145,7 +145,7 @@ class Term:
     def count(self, axes: Iterable[int]) -> Term:
         """The number of entries along these axes."""
         lengths = [self.shape[at] for at in axes]
-        if lengths and all(axis_name(x) == "position" for x in lengths):
+        if len(self.shape) > 2 and not any(map(rows_in, lengths)):
             return counted(math.prod(lengths))
         return product(*map(length, lengths))
 

@@ -55,8 +55,10 @@ def _name_result(node: Node, names: dict[Node, list[str]]) -> None:
             continue
         if at == node.ndim - 1:
             own[at] = "channel" if is_sliding else "unit"
+        elif at in from_weights and Meaning.of(node.op).product:
+            own[at] = "head" if at < node.ndim - 2 else "unit"
         else:
-            own[at] = "head" if at in from_weights and Meaning.of(node.op).product else "position"
+            own[at] = "position"
 
 
 def _name_operands(node: Node, names: dict[Node, list[str]]) -> None:
