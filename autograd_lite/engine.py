@@ -28,6 +28,7 @@ from numpy.typing import DTypeLike
 Operand: TypeAlias = Any  # A rule is written once, and must take a float, an array or a node.
 Function: TypeAlias = Callable[..., Operand]
 Settings: TypeAlias = dict[str, Any]  # These are an op's other arguments, such as an axis.
+Contributions: TypeAlias = Iterable[tuple["Node", Operand]]
 
 
 class ThreadState(threading.local):
@@ -84,7 +85,7 @@ class Node:
         if not is_usual or any(node.was_passed for node in order):
             seed = HOOKS["check_backward"](self, seed, order, unknown)
         start = {self: filled(self, 1.0 if seed is None else seed)}
-        gradients = Backward(order, gathers_parts=True).run(start)
+        gradients = Backward(order).run(start)
         with gradient_lock:  # Several threads may be adding to one leaf.
             for node in order:
                 gradient = gradients.get(node)
@@ -156,7 +157,9 @@ class Node:
     __hash__ = object.__hash__  # Nodes compare by value, but a dict tells them apart by identity.
     __pandas_priority__ = 5000  # This makes pandas leave `series * node` to us.
     if TYPE_CHECKING:
-        __getattr__: Function
+
+        def __getattr__(self, name: str) -> Operand: ...
+        def __setattr__(self, name: str, value: object) -> None: ...
 
 
 class Value(Node):
@@ -205,7 +208,7 @@ class Op:
     elementwise: bool = False
     scalar: Function | None = None  # This computes the result from floats, and is quicker on them.
     variadic: bool = False  # It joins any number of operands, and one rule answers for them all.
-    gather: Function | None = None  # It reads only a part of its operand: see `Backward.run`.
+    in_bulk: Callable[..., Contributions | None] | None = None  # Joins and indexing use this.
     facts: dict[type, object] = field(default_factory=dict)  # These are for printers and compilers.
 
     def infix(self, a: Operand, b: Operand) -> Operand:
@@ -336,37 +339,27 @@ def topological_order(roots: Iterable[Operand]) -> list[Node]:
 class Backward:
     """Backpropagation through the nodes whose gradient is wanted, given in topological order."""
 
-    def __init__(self, order: Sequence[Node], gathers_parts: bool = False) -> None:
-        self.order, self.wanted, self.gathers_parts = order, set(order), gathers_parts
+    def __init__(self, order: Sequence[Node]) -> None:
+        self.order, self.wanted = order, set(order)
 
     @np.errstate(all="ignore")  # An infinite slope is no error, so NumPy need not warn of it.
     def run(self, seeds: dict[Node, Operand]) -> dict[Node, Operand]:
         """From the gradients of the last nodes, find those of all the nodes that lead to them."""
-        gradients = dict(seeds)
-        parts: dict[Node, list[Node]] = {}
+        self.gradients = gradients = dict(seeds)
         # In reverse order a node comes after all that use it, so its gradient is complete by then.
         for node in reversed(self.order):
-            if node in parts:
-                gradients[node] = parts[node][0].op.gather(node, parts[node], gradients)
-            if node.op is None or node not in gradients:
-                continue
-            # The contribution of x[3] is mostly zeros, so all such parts of x go back in one step.
-            if node.op.gather and self.gathers_parts:
-                parts.setdefault(node.operands[0], []).append(node)
-                continue
-            for operand, contribution in self.shares(node, gradients[node]):
-                # An operand that is used several times gets a contribution from each use.
-                earlier = gradients.get(operand)
-                gradients[operand] = contribution if earlier is None else earlier + contribution
+            if node.op is not None and node in gradients:
+                for x, contribution in self.shares(node, gradients[node]):
+                    # An operand that is used several times gets a contribution from each use.
+                    gradients[x] = gradients[x] + contribution if x in gradients else contribution
         return gradients
 
-    def shares(self, node: Node, g: Operand) -> Iterable[tuple[Node, Operand]]:
+    def shares(self, node: Node, g: Operand) -> Contributions:
         """Apply the chain rule: from g = ∂L/∂node, find the contribution to each ∂L/∂operand."""
-        op, values, found = node.op, self.values(node), []
-        if op.variadic:
-            every = zip(node.operands, values[1:], op.rules[0](g, *values, **node.settings))
-            wanted = (one for one in every if isinstance(one[0], Node) and one[0] in self.wanted)
-            return [(x, self.unbroadcast(contribution, value)) for x, value, contribution in wanted]
+        op: Op = node.op
+        values, found = self.values(node), []
+        if op.in_bulk and (all_at_once := op.in_bulk(self, node, g)) is not None:
+            return all_at_once
         for x, value, rule in zip(node.operands, values[1:], op.rules):
             if rule is None or not isinstance(x, Node) or x not in self.wanted:
                 continue

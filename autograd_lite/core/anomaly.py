@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import traceback
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from autograd_lite.core.floats import abridged
 from autograd_lite.core.mode import mode
-from autograd_lite.engine import Backward, Node, Operand
+from autograd_lite.engine import Backward, Contributions, Node, Operand
 
 _LIBRARIES = {"autograd_lite", "nn", "numpy", "contextlib"}
 
@@ -23,7 +23,7 @@ def check_forward(node: Node, op_name: str, operands: Sequence[Operand]) -> None
 class Watched(Backward):
     """A backward pass that stops at the first contribution which is not finite."""
 
-    def shares(self, node: Node, g: Operand) -> Iterable[tuple[Node, Operand]]:
+    def shares(self, node: Node, g: Operand) -> Contributions:
         _check(g, f"The gradient that reaches {node.op.name}", node.seen[1:], node)
         for operand, contribution in super().shares(node, g):
             _check(contribution, f"The gradient of {node.op.name}", node.seen[1:], node)

@@ -73,14 +73,14 @@ def run(op: Op, operands: Sequence[Operand], settings: Settings) -> Operand:
 
 def _recorded(op: Op, operands: Sequence[Operand], settings: Settings) -> Node:
     """Make a node that keeps what the op saw, whatever the user changes afterwards."""
-    kept, seen = [], []
+    kept, seen, reads_a_part = [], [], op.in_bulk and not op.variadic
     for x in operands:
         if isinstance(x, Node):
             if memories and x.serial in memories:
                 refuse_if_overwritten(x)
             value = x.raw
             # The rule of an op that reads only a part needs only its operand's shape.
-            if type(value) is not float and value.flags.writeable and not op.gather:
+            if type(value) is not float and value.flags.writeable and not reads_a_part:
                 value = value.copy() if value.size < _LARGE else _shared_copy(value)
         elif type(x) is float:
             value = x
@@ -89,7 +89,7 @@ def _recorded(op: Op, operands: Sequence[Operand], settings: Settings) -> Node:
         kept.append(x)
         seen.append(value)
     node = op.record(kept, seen, settings)
-    if op.gather and type(node.raw) is not float and np.asarray(seen[0]).flags.writeable:
+    if reads_a_part and type(node.raw) is not float and np.asarray(seen[0]).flags.writeable:
         node.raw = new_node(node.raw.copy()).raw  # It was a view of an array that may still change.
         node.seen_tuple = (node.raw, *seen)
     return node

@@ -56,7 +56,7 @@ class CutArray(Cut, np.ndarray[Any, Any]):
         result = super().__array_function__(function, types, args, kwargs)
         return np.asarray(result) if function in _FLAT else marked(result)
 
-    def dot(self, *args: object, **kwargs: object) -> Operand:
+    def dot(self, *args: Operand, **kwargs: Operand) -> Operand:
         return np.dot(self, *args, **kwargs)
 
     def __getitem__(self, key: Operand) -> Operand:

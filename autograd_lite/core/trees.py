@@ -69,6 +69,6 @@ def _put_together(layout: Layout, leaves: Iterator[Tree]) -> Tree:
         return next(leaves)
     kind, keys, children = layout
     items = [next(leaves) if child is None else _put_together(child, leaves) for child in children]
-    if kind is dict:
+    if keys is not None:
         return dict(zip(keys, items))
     return kind(*items) if hasattr(kind, "_fields") else kind(items)

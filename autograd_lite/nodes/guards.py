@@ -17,6 +17,7 @@ from autograd_lite.core.overwriting import is_overwritten, memories, refuse_if_o
 from autograd_lite.engine import HOOKS, Node, Operand, Settings, filled, raw, topological_order
 from autograd_lite.nodes.in_place import awaiting_a_step as awaiting_a_step
 from autograd_lite.nodes.methods import method
+from autograd_lite.ops.facts import Meaning
 from autograd_lite.ops.shapes import cast
 
 
@@ -57,13 +58,15 @@ class ResultArray(np.ndarray[Any, Any]):
         self._refuse()
         super().__setitem__(key, value)
 
-    def __array_ufunc__(self, ufunc: np.ufunc, how: str, *args: object, **options: Any) -> Operand:
+    def __array_ufunc__(
+        self, ufunc: np.ufunc, method: str, *args: object, **options: Any
+    ) -> Operand:
         if "out" in options:
             for out in options["out"]:
                 if isinstance(out, ResultArray):
                     out._refuse()
             options["out"] = tuple(map(_plain, options["out"]))
-        return getattr(ufunc, how)(*map(_plain, args), **options)
+        return getattr(ufunc, method)(*map(_plain, args), **options)
 
     def __repr__(self) -> str:
         return repr(np.asarray(self))
@@ -134,7 +137,9 @@ def _refuse_if_outdated(passed: Sequence[Node]) -> None:
         for x, seen in zip(node.operands, node.seen[1:]):
             if not isinstance(x, Node) or x.op is not None:
                 continue
-            if node.op.gather and x.raw is seen:  # It kept no copy, so we compare its result.
+            if (
+                Meaning.of(node.op).picks and x.raw is seen
+            ):  # It kept no copy, so we compare its result.
                 now, then = node.op.forward(*node.seen[1:], **node.settings), node.seen[0]
             elif type(seen) is not float and id(seen) in compared:
                 continue

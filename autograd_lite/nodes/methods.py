@@ -168,17 +168,17 @@ def floor_divide(a: Operand, b: Operand) -> Operand:
 
 
 @method("reshape")
-def _reshape(x: Node, *shape: Operand, **options: Operand) -> Operand:
+def _reshape(x: Operand, *shape: Operand, **options: Operand) -> Operand:
     return np.reshape(x, shape[0] if len(shape) == 1 else shape, **options)
 
 
 @method("transpose", "T")
-def _transpose(x: Node, *axes: Operand) -> Operand:
+def _transpose(x: Operand, *axes: Operand) -> Operand:
     return np.transpose(x, axes[0] if len(axes) == 1 else axes or None)
 
 
 @method("flatten")
-def _flatten(x: Node, order: Operand = "C") -> Operand:
+def _flatten(x: Operand, order: Operand = "C") -> Operand:
     """Unlike `ravel`, it never gives a view."""
     flat = np.ravel(x, order)
     return typed_as_numpy(identity(flat), np.copy, [flat], {})

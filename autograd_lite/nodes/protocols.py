@@ -123,7 +123,7 @@ def _function(
 
 
 @method("__array__")
-def _as_objects(node: Node, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+def _as_objects(node: Operand, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
     """An array of objects, whose entries are nodes of this graph."""
     if dtype is not None and np.dtype(dtype) != object:
         refuse_while_tracing("Turning a node into an array of numbers")

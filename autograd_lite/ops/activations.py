@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -15,8 +14,15 @@ from autograd_lite.ops.piecewise import abs, maximum, where
 from autograd_lite.ops.record import elementwise, register
 
 
-def _activation(name: str, definition: Function, *partials: Function, **facts: Any) -> Op:
-    scalar, array = facts.pop("scalar", None), facts.pop("array", definition)
+def _activation(
+    name: str,
+    definition: Function,
+    *partials: Function,
+    scalar: Function | None = None,
+    array: Function | None = None,
+    **facts: object,
+) -> Op:
+    array = array or definition
     return elementwise(
         name, scalar, array, *partials, definition=definition, activation=True, **facts
     )

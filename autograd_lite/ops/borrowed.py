@@ -19,7 +19,7 @@ def entry_by_entry(function: Function, *args: Any, **options: Any) -> Operand:
     return as_operand(function(*args, **options))
 
 
-def _as_objects(x: Any) -> Any:
+def _as_objects(x: Operand) -> Any:
     """Plain floats go too, since NumPy may write nodes into a copy of them."""
     is_floats = isinstance(x, np.ndarray) and x.dtype.kind == "f"
     return np.asarray(x, object) if isinstance(x, Node) or is_floats else x

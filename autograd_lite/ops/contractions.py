@@ -73,7 +73,7 @@ def _contract(operands: Sequence[Operand], labels: Sequence[Labels], result: Lab
 
 
 @twin(np.einsum)
-def einsum(*given: Any, optimize: Any = False) -> Operand:
+def einsum(*given: Any, optimize: object = False) -> Operand:
     if not isinstance(given[0], str):  # the other form: operand, axes, operand, axes, …, axes
         letters = string.ascii_uppercase + string.ascii_lowercase
         lists = given[1::2] + given[-1:] * (len(given) % 2)
@@ -112,7 +112,7 @@ def _with_distinct_axes(x: Operand, labels: list[Any], long: set[Any]) -> tuple[
 
 
 @twin(np.tensordot)
-def tensordot(a: Any, b: Any, axes: Any = 2) -> Operand:
+def tensordot(a: Operand, b: Operand, axes: Any = 2) -> Operand:
     a, b = as_operands((a, b))
     if isinstance(axes, int | np.integer):
         axes = range(-axes, 0), range(axes)
@@ -125,18 +125,18 @@ def tensordot(a: Any, b: Any, axes: Any = 2) -> Operand:
 
 
 @twin(np.inner)
-def inner(a: Any, b: Any) -> Operand:
+def inner(a: Operand, b: Operand) -> Operand:
     a, b = as_operands((a, b))
     return tensordot(a, b, (-1, -1)) if shape_of(a) and shape_of(b) else multiply(a, b)
 
 
 @twin(np.vdot)
-def vdot(a: Any, b: Any) -> Operand:
+def vdot(a: Operand, b: Operand) -> Operand:
     return matmul(*map(ravel, as_operands((a, b))))
 
 
 @twin(np.kron)
-def kron(a: Any, b: Any) -> Operand:
+def kron(a: Operand, b: Operand) -> Operand:
     a, b = as_operands((a, b))
     rank = max(len(shape_of(a)), len(shape_of(b)))
     left, right = ((1,) * (rank - len(shape_of(x))) + shape_of(x) for x in (a, b))
@@ -147,7 +147,12 @@ def kron(a: Any, b: Any) -> Operand:
 
 @twin(np.cross)
 def cross(
-    a: Any, b: Any, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None
+    a: Operand,
+    b: Operand,
+    axisa: int = -1,
+    axisb: int = -1,
+    axisc: int = -1,
+    axis: int | None = None,
 ) -> Operand:
     axes = (axisa, axisb, axisc) if axis is None else (axis,) * 3
     a, b = (np.moveaxis(x, at, -1) for x, at in zip(as_operands((a, b)), axes))
@@ -184,7 +189,9 @@ def cumsum(x: Operand, axis: int | None = None) -> Operand:
 
 
 @twin(np.diff)
-def diff(x: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Operand:
+def diff(
+    x: Operand, n: int = 1, axis: int = -1, prepend: Operand = None, append: Operand = None
+) -> Operand:
     x = as_operand(x)
     (axis,) = axes_of("diff", shape_of(x), axis)
     if n < 0:

@@ -25,6 +25,8 @@ def define_op(name: str, forward: Function, *partials: Function | None) -> Op:
     """Make an elementwise op from its function and one `partial(out, *operands)` an operand.
 
     >>> cube = define_op("cube", lambda x: x**3, lambda out, x: 3 * x**2)
+    >>> ag.grad(cube)(2.0)
+    12.0
 
     Write the partials with `ag` functions, so that they can be differentiated again, printed and
     compiled. `forward` may be opaque, as SciPy's functions are; it then has no source form.
@@ -34,7 +36,7 @@ def define_op(name: str, forward: Function, *partials: Function | None) -> Op:
             "define_op takes a name, a function, and one partial(out, *operands) for each operand."
         )
 
-    def kernel(*values: Any) -> Any:
+    def kernel(*values: Operand) -> Any:
         shape, result = np.broadcast_shapes(*map(np.shape, values)), _run(name, forward, values)
         if result.shape != shape:
             raise ValueError(
@@ -45,7 +47,7 @@ def define_op(name: str, forward: Function, *partials: Function | None) -> Op:
 
     rules = tuple(partial and _guarded(name, partial) for partial in partials)
     definition = _if_traceable(forward, [[0.5, 0.5]] * len(partials))
-    facts: dict[str, Any] = {"definition": definition, "opaque": definition is None}
+    facts: dict[str, object] = {"definition": definition, "opaque": definition is None}
     USER_OPS[name] = unlisted(
         name, kernel, *rules, elementwise=True, activation=True, hides_nan=True, **facts
     )
@@ -56,6 +58,8 @@ def define_array_op(name: str, forward: Function, *pullbacks: Function | None) -
     """Make an op on whole arrays, from its function and one `pullback(g, out, *operands)` each.
 
     >>> total = define_array_op("total", np.sum, lambda g, out, x: g * np.ones(x.shape))
+    >>> ag.grad(total)(np.zeros(2))
+    array([1., 1.])
 
     A pullback turns `g`, the gradient of the result, into that of its operand. As with `define_op`,
     write it with functions that take nodes. `forward` may be opaque.
@@ -67,7 +71,7 @@ def define_array_op(name: str, forward: Function, *pullbacks: Function | None) -
         )
     is_new = True
 
-    def kernel(*values: Any, **options: Any) -> Any:
+    def kernel(*values: Operand, **options: Any) -> Any:
         nonlocal is_new
         if options or len(values) != len(pullbacks):
             raise TypeError(
@@ -85,7 +89,7 @@ def define_array_op(name: str, forward: Function, *pullbacks: Function | None) -
     return op
 
 
-def _run(name: str, forward: Function, values: Sequence[Any]) -> Array:
+def _run(name: str, forward: Function, values: Sequence[Operand]) -> Array:
     """With copies both ways, since the user's function may keep or change an array."""
     dtype = common_dtype(values)
     with switch(tracing=False):
@@ -126,18 +130,18 @@ def _guarded_pullback(name: str, pullback: Function, position: int) -> Function:
         copies = [x.copy() if isinstance(x, np.ndarray) else x for x in values]
         if mode.tracing and isinstance(copies[0], np.ndarray):
             copies[0] = new_node(copies[0])  # so that a traced position can index g
-        share = _ask(pullback, copies, f"A pullback(g, out, *operands) of the op {name}")
-        if shape_of(share) != (expected := shape_of(values[2 + position])):
+        contribution = _ask(pullback, copies, f"A pullback(g, out, *operands) of the op {name}")
+        if shape_of(contribution) != (expected := shape_of(values[2 + position])):
             raise ValueError(
-                f"The pullback of {name} for operand {position} has shape {shape_of(share)}, but "
+                f"The pullback of {name} for operand {position} has shape {shape_of(contribution)}, but "
                 f"must have that operand's shape, {expected}."
             )
-        return share
+        return contribution
 
     return rule
 
 
-def _if_traceable(forward: Function, values: Sequence[Any]) -> Function | None:
+def _if_traceable(forward: Function, values: Sequence[Operand]) -> Function | None:
     """`forward`, if it works on nodes, and so can be printed and compiled."""
     try:
         # One that takes a Tensor apart, into a node an entry, is far quicker left opaque.

@@ -5,13 +5,22 @@ from __future__ import annotations
 import operator
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from autograd_lite.core.floats import Array, Shape, nodes_among, shape_of
 from autograd_lite.core.mode import mode, refuse_while_tracing
 from autograd_lite.core.overwriting import viewed
-from autograd_lite.engine import Node, Op, Operand, topological_order
+from autograd_lite.engine import (
+    Backward,
+    Contributions,
+    Node,
+    Op,
+    Operand,
+    filled,
+    topological_order,
+)
 from autograd_lite.ops.facts import Meaning
 from autograd_lite.ops.record import register, structural
 
@@ -26,6 +35,8 @@ class Span(NamedTuple):
     step: int | None
 
 
+# For each running pass, these are the gradients that it may change in place, by their nodes.
+_totals: WeakKeyDictionary[Backward, dict[Node, Array]] = WeakKeyDictionary()
 WHOLE = Span(None, None, None)
 Key: TypeAlias = tuple[Any, ...]  # Each part is an int, a Span, None, ... or ARRAY.
 
@@ -57,6 +68,15 @@ def spelled_out(key: Key, rank: int) -> list[Any]:
     return [*key[:at], *rest, *key[at + 1 :]]
 
 
+def single_index(key: Key, shape: Shape) -> tuple[int, int] | None:
+    """The axis and the index, if the key is like [:, 3]: one integer, and otherwise whole axes."""
+    cuts = [cut for cut in enumerate(spelled_out(key, len(shape))) if cut[1] != WHOLE]
+    if len(cuts) != 1 or type(cuts[0][1]) is not int:
+        return None
+    ((axis, index),) = cuts
+    return axis, index % shape[axis]
+
+
 def _whole(indices: Operand) -> Array:
     """Traced indices are held as floats, like all nodes."""
     whole = np.asarray(indices).astype(np.intp, copy=False)
@@ -81,14 +101,22 @@ def _added(total: Array, x: Array, arrays: Sequence[Array], key: Key) -> Array:
     return total
 
 
-def _scatter_all(x: Node, parts: list[Node], gradients: dict[Node, Operand]) -> Operand:
-    """The gradient of `x`, with what `scatter` gives for each of its parts added into one array."""
-    total = np.zeros_like(parts[0].seen[1], order="C")
-    if x in gradients:
-        total += gradients[x]
-    for part in parts:
-        _added(total, gradients[part], part.seen[2:], part.settings["key"])
-    return total
+def _scatter_into_total(backward: Backward, node: Node, g: Operand) -> Contributions | None:
+    """Do what `scatter` does, but straight into the operand's gradient.
+
+    The contribution of x[3] is mostly zeros. If each row of x made such an array, a loop over the
+    rows would take quadratic time. A subclass of `Backward` looks at each one, so there we decline.
+    """
+    x, (_, like, *arrays) = node.operands[0], node.seen
+    if type(backward) is not Backward or type(like) is float or x not in backward.wanted:
+        return None
+    total = backward.gradients.get(x, 0.0)
+    # Another node may hold the same array, unless we made it here.
+    own = _totals.setdefault(backward, {})
+    if own.get(x) is not total:
+        total = own[x] = filled(like, total)
+    backward.gradients[x] = _added(total, g, arrays, node.settings["key"])
+    return []
 
 
 def _axes(result: Shape, shapes: list[Shape], key: Key) -> list[list[int | None]]:
@@ -111,7 +139,7 @@ def _axes(result: Shape, shapes: list[Shape], key: Key) -> list[list[int | None]
 
 index: Op = structural(
     "index", _index, lambda g, y, x, *arrays, key: scatter(g, x, *arrays, key=key),
-    gather=_scatter_all, moves=True, picks=True, axes=_axes, layout="pick",
+    in_bulk=_scatter_into_total, moves=True, picks=True, axes=_axes, layout="pick",
     python=lambda x, *arrays, key, **_: f"{x}[{key_text(key, arrays)}]",
 )  # fmt: skip
 scatter: Op = structural(

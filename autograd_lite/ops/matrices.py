@@ -11,6 +11,7 @@ from autograd_lite.core.mode import mode
 from autograd_lite.engine import Function, Op, Operand
 from autograd_lite.ops.arithmetic import chain
 from autograd_lite.ops.elementary import log
+from autograd_lite.ops.facts import Rewriter
 from autograd_lite.ops.indexing import getitem
 from autograd_lite.ops.linalg import chain_matmul, matmul
 from autograd_lite.ops.piecewise import abs, where
@@ -22,8 +23,10 @@ from autograd_lite.ops.twins import TWINS, twin
 _SignAndLog = type(np.linalg.slogdet([[1.0]]))
 
 
-def _lapack(name: str, function: Function, python: str, *rules: Any, **facts: Any) -> Op:
-    def kernel(a: Array, *others: Array) -> Any:
+def _lapack(
+    name: str, function: Function, python: str, *rules: Function | None, **facts: object
+) -> Op:
+    def kernel(a: Array, *others: Array) -> Operand:
         try:
             return function(a, *others)
         except np.linalg.LinAlgError:
@@ -44,7 +47,7 @@ def _spread(g: Operand) -> Operand:
     return getitem(g, (..., None, None)) if np.ndim(g) else g
 
 
-def _transpose_last(graph: Any, value: Any, a: Operand, exponent: float) -> Operand | None:
+def _transpose_last(graph: Rewriter, value: Operand, a: Operand, exponent: float) -> Operand | None:
     if graph.maker(a) is not transpose_op or a.ndim != 2:
         return None
     return graph.make(transpose_op, (graph.apply(_raised, *a.operands, -1.0),), a.settings, value)
@@ -58,8 +61,8 @@ _raised = unlisted(
 
 def _solve_for_matrix(g: Operand, x: Operand, a: Operand, b: Operand) -> Operand:
     """−A⁻ᵀ g xᵀ"""
-    share = solve_op(a.mT, g)
-    return -(chain_matmul(share[:, None], x[None]) if x.ndim == 1 else chain_matmul(share, x.mT))
+    part = solve_op(a.mT, g)
+    return -(chain_matmul(part[:, None], x[None]) if x.ndim == 1 else chain_matmul(part, x.mT))
 
 
 solve_op: Op = _lapack(
@@ -82,7 +85,7 @@ det_sign = _lapack(
 )  # fmt: skip
 
 
-def _cofactors(a: Array) -> Any:
+def _cofactors(a: Array) -> Operand:
     """det(A) A⁻ᵀ, which has a limit where A is singular."""
     if np.all(determinant := np.linalg.det(a)):
         return determinant[..., None, None] * np.linalg.inv(a).mT
@@ -136,7 +139,7 @@ TWINS.update({np.linalg.inv: inv, np.linalg.det: det})
 
 
 @twin(np.linalg.solve)
-def solve(a: Any, b: Any) -> Operand:
+def solve(a: Operand, b: Operand) -> Operand:
     a, b = as_operands((a, b))
     if np.ndim(a) > 2 and np.ndim(b) == 1:
         return solve_op(a, b[:, None])[..., 0]

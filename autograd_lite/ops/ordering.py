@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.core.floats import Shape, as_operand
+from autograd_lite.core.floats import AxisArgument, Shape, as_operand
 from autograd_lite.core.mode import mode
 from autograd_lite.engine import Function, Op, Operand, raw
 from autograd_lite.ops.comparisons import equal, greater, less, less_equal, not_equal
@@ -23,7 +23,7 @@ from autograd_lite.ops.shapes import along, axes_of, reshape, transpose
 from autograd_lite.ops.twins import twin, twins
 
 
-def _positions(function: Function, options: str, **facts: Any) -> Op:
+def _positions(function: Function, options: str, **facts: object) -> Op:
     name = function.__name__.lstrip("_")
     return structural(
         name, lambda x, **settings: np.asarray(function(x, **settings), float), None,
@@ -31,7 +31,7 @@ def _positions(function: Function, options: str, **facts: Any) -> Op:
     )  # fmt: skip
 
 
-def _argsort(x: Any, axis: int) -> Any:
+def _argsort(x: Operand, axis: int) -> Any:
     return np.argsort(x, axis, kind="stable")
 
 
@@ -53,13 +53,13 @@ permute: Op = structural(
 
 
 @twin(np.sort)
-def sort(x: Operand, axis: int | None = -1, kind: Any = None, stable: Any = None) -> Operand:
+def sort(x: Operand, axis: int | None = -1, kind: object = None, stable: object = None) -> Operand:
     x, axis = one_axis("sort", x, axis)
     return permute(x, argsort_op(x, axis=axis), axis=axis)
 
 
 @twin(np.median)
-def median(x: Operand, axis: Any = None, keepdims: bool = False) -> Operand:
+def median(x: Operand, axis: AxisArgument = None, keepdims: bool = False) -> Operand:
     axes = axes_of("median", x.shape, axis)
     others = [at for at in range(x.ndim) if at not in axes]
     rows = sort(reshape(transpose(x, [*others, *axes]), [*(x.shape[at] for at in others), -1]))
@@ -70,13 +70,15 @@ def median(x: Operand, axis: Any = None, keepdims: bool = False) -> Operand:
 
 
 @twin(np.argsort)
-def argsort(x: Operand, axis: int | None = -1, kind: Any = None, stable: Any = None) -> Any:
+def argsort(x: Operand, axis: int | None = -1, kind: object = None, stable: object = None) -> Any:
     x, axis = one_axis("argsort", x, axis)
     return argsort_op(x, axis=axis) if mode.tracing else _argsort(x.raw, axis)
 
 
 @twins(np.argmax, np.argmin)
-def _extreme(function: Any, x: Operand, axis: int | None = None, keepdims: bool = False) -> Any:
+def _extreme(
+    function: Function, x: Operand, axis: int | None = None, keepdims: bool = False
+) -> Any:
     answer = function(x.raw, axis, keepdims=keepdims)
     if not mode.tracing:
         return answer
@@ -86,18 +88,18 @@ def _extreme(function: Any, x: Operand, axis: int | None = None, keepdims: bool 
 
 
 def _is_close(
-    a: Operand, b: Operand, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False
+    a: Operand, b: Operand, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> Operand:
     is_near = less_equal(abs(a - b), atol + rtol * abs(b)) * less(abs(b), math.inf)
     both_nan = not_equal(a, a) * not_equal(b, b) if equal_nan else 0.0
     return greater(where(equal(a, b), 1.0, is_near) + both_nan, 0.0)
 
 
-def _all(x: Operand, axis: Any = None, keepdims: bool = False) -> Operand:
+def _all(x: Operand, axis: AxisArgument = None, keepdims: bool = False) -> Operand:
     return equal(sum(equal(x, 0.0), axis, keepdims), 0.0)
 
 
-_IN_A_TRACE: dict[Any, Function] = {
+_IN_A_TRACE: dict[Function, Function] = {
     np.isnan: lambda x: not_equal(x, x),
     np.isinf: lambda x: equal(abs(x), math.inf),
     np.isfinite: lambda x: less(abs(x), math.inf),
@@ -109,7 +111,7 @@ _IN_A_TRACE: dict[Any, Function] = {
 
 
 @twins(*_IN_A_TRACE)
-def _test(function: Any, *args: Any, **options: Any) -> Any:
+def _test(function: Function, *args: Any, **options: Any) -> Any:
     count = 2 if function in (np.isclose, np.allclose) else 1
     operands, others = list(map(as_operand, args[:count])), args[count:]
     if mode.tracing:

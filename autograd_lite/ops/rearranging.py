@@ -9,7 +9,8 @@ from __future__ import annotations
 import functools
 import inspect
 import operator
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
 
 import numpy as np
 
@@ -31,29 +32,29 @@ def _move_and_back(function: Function) -> tuple[Op, Op]:
     """The op for a NumPy function, and the op that adds each entry back where it came from."""
     name = function.__name__
 
-    def add_back(x: Array, like: Array, **settings: Any) -> Array:
+    def add_back(x: Array, like: Array, **settings: object) -> Array:
         origins = function(_positions(np.shape(like)), **settings)
         totals = np.bincount(np.ravel(origins), np.ravel(x), np.size(like))
         return totals.reshape(np.shape(like)).astype(np.result_type(like))
 
-    def axes(result: Shape, shapes: list[Shape], **settings: Any) -> list[list[int | None]]:
+    def axes(result: Shape, shapes: list[Shape], **settings: object) -> list[list[int | None]]:
         pairs = zip(np.indices(shapes[0]), shapes[0])
         return [[_kept_axis(function(places, **settings), length) for places, length in pairs]]
 
-    def python(x: str, lengths: str, **settings: Any) -> str:
+    def python(x: str, lengths: str, **settings: object) -> str:
         return f"np.{name}({', '.join([x, *(f'{key}={v!r}' for key, v in settings.items())])})"
 
-    def python_back(x: str, like: str, lengths: str, **settings: Any) -> str:
+    def python_back(x: str, like: str, lengths: str, **settings: object) -> str:
         origins = python(f"np.arange(np.size({like})).reshape({lengths})", lengths, **settings)
         totals = f"np.bincount(np.ravel({origins}), np.ravel({x}), np.size({like}))"
         return f"{totals}.reshape({lengths}).astype(np.result_type({like}, 1.0))"
 
-    def in_c(c: Any, result: Any, x: Any, **settings: Any) -> None:
+    def in_c(c: Any, result: Any, x: Any, **settings: object) -> None:
         first = x.at(x.offset)
         distances = c.place(np.asarray(function(x.positions, **settings), np.intp) - x.offset)
         c.each("{0} = (&{1})[{2}];", result, first, distances, whole=(first,))
 
-    def back_in_c(c: Any, result: Any, x: Any, like: Any, **settings: Any) -> None:
+    def back_in_c(c: Any, result: Any, x: Any, like: Any, **settings: object) -> None:
         c.each("{0} = 0;", result)
         origins = c.place(np.asarray(function(result.positions, **settings), np.intp))
         c.each("(&{0})[{2}] += {1};", result.at(0), x, origins, in_order=True)
@@ -96,7 +97,7 @@ def moved(function: Function, x: Operand, *args: Any, **options: Any) -> Operand
 
 
 @functools.cache
-def _parameters(function: Function) -> dict[str, Any]:
+def _parameters(function: Function) -> dict[str, object]:
     """With their defaults, which a formula need not show."""
     return {name: x.default for name, x in inspect.signature(function).parameters.items()}
 
@@ -118,27 +119,27 @@ def whole_numbers(setting: Any) -> Any:
 
 
 @twin(np.reshape)
-def reshaped(x: Operand, shape: Any, order: Any = "C") -> Operand:
+def reshaped(x: Operand, shape: int | Sequence[int], order: str | None = "C") -> Operand:
     if order not in ("C", "F", None):
         raise ValueError(f'A node has no layout in memory, so order is "C" or "F", not {order!r}.')
     if order == "F":
-        return transpose(reshape(transpose(x), np.ravel(shape)[::-1]))
+        return transpose(reshape(transpose(x), np.ravel(shape).tolist()[::-1]))
     return reshape(x, shape)
 
 
 @twin(np.ravel)
-def ravel(x: Operand, order: Any = "C") -> Operand:
+def ravel(x: Operand, order: str | None = "C") -> Operand:
     return reshaped(x, -1, order)
 
 
 @twins(np.squeeze, np.expand_dims)
-def _reshaped_as(function: Function, x: Any, *args: Any, **options: Any) -> Operand:
+def _reshaped_as(function: Function, x: Operand, *args: Any, **options: Any) -> Operand:
     x = as_operand(x)
     return reshape(x, function(raw(x), *args, **options).shape)
 
 
 @twins(np.atleast_1d, np.atleast_2d, np.atleast_3d)
-def at_least(function: Function, *arrays: Any) -> Any:
+def at_least(function: Function, *arrays: Operand) -> Any:
     results = tuple(_reshaped_as(function, x) for x in arrays)
     return results[0] if len(results) == 1 else results
 
@@ -150,30 +151,30 @@ def _transposed_as(function: Function, x: Operand, *args: Any, **options: Any) -
 
 
 @twin(np.broadcast_to)
-def broadcast_to(x: Operand, shape: Any) -> Operand:
+def broadcast_to(x: Operand, shape: int | Sequence[int]) -> Operand:
     return viewed(x, broadcast(x, np.broadcast_to(np.zeros(x.shape, x.dtype), shape)))
 
 
 @twin(np.hstack)
-def hstack(arrays: Any) -> Operand:
+def hstack(arrays: Iterable[Operand]) -> Operand:
     parts = [at_least(np.atleast_1d, x) for x in as_operands(tuple(arrays))]
     return concatenate(parts, 0 if parts[0].ndim == 1 else 1)
 
 
 @twins(np.vstack, np.dstack)
-def _stacked(function: Function, arrays: Any) -> Operand:
+def _stacked(function: Function, arrays: Iterable[Operand]) -> Operand:
     widened, axis = (np.atleast_2d, 0) if function is np.vstack else (np.atleast_3d, 2)
     return concatenate([at_least(widened, x) for x in as_operands(tuple(arrays))], axis)
 
 
 @twin(np.column_stack)
-def column_stack(arrays: Any) -> Operand:
+def column_stack(arrays: Iterable[Operand]) -> Operand:
     parts = as_operands(tuple(arrays))
     return concatenate([x if len(shape_of(x)) > 1 else reshape(x, (-1, 1)) for x in parts], 1)
 
 
 @twin(np.append)
-def append(x: Any, values: Any, axis: int | None = None) -> Operand:
+def append(x: Operand, values: Operand, axis: int | None = None) -> Operand:
     x, values = as_operands((x, values))
     if axis is None and not (shape_of(x) and shape_of(values)):
         return hstack([ravel(x), ravel(values)])
@@ -187,7 +188,12 @@ def one_axis(name: str, x: Operand, axis: int | None) -> tuple[Operand, int]:
 
 
 @twin(np.take)
-def take(x: Operand, indices: Any, axis: int | None = None, mode: Any = "raise") -> Operand:
+def take(
+    x: Operand,
+    indices: Operand,
+    axis: int | None = None,
+    mode: Literal["raise", "wrap", "clip"] = "raise",
+) -> Operand:
     x, axis = one_axis("take", x, axis)
     if not isinstance(indices, Node):  # NumPy reads True as 1 here, and not as a mask.
         indices = np.take(np.arange(x.shape[axis]), indices, mode=mode)
@@ -197,7 +203,7 @@ def take(x: Operand, indices: Any, axis: int | None = None, mode: Any = "raise")
 
 
 @twin(np.take_along_axis)
-def take_along_axis(x: Any, indices: Any, axis: int | None = -1) -> Operand:
+def take_along_axis(x: Operand, indices: Operand, axis: int | None = -1) -> Operand:
     x, axis = one_axis("take_along_axis", as_operand(x), axis)
     if np.ndim(indices) != x.ndim:
         raise ValueError(f"take_along_axis needs indices with {x.ndim} axes, as the array has.")

@@ -8,20 +8,33 @@ from typing import TypeVar, cast
 
 from autograd_lite.core import calling  # noqa: F401  (It lets ops take users' data.)
 from autograd_lite.core.cuts import heeding
-from autograd_lite.engine import METHODS, OPS, Function, Op
+from autograd_lite.engine import METHODS, OPS, Backward, Contributions, Function, Node, Op, Operand
 from autograd_lite.ops.facts import describe
 
 F = TypeVar("F", bound=Function)
 
 FUNCTIONS: dict[str, Function] = dict(OPS)  # These are the ops and the functions made of them.
 USER_OPS: dict[str, Op] = {}
-_OWN_FIELDS = ("elementwise", "scalar", "variadic", "gather")
+_OWN_FIELDS = ("elementwise", "scalar", "variadic", "in_bulk")
 
 
 def unlisted(name: str, array: Function, *rules: Function | None, **facts: object) -> Op:
     """Make an op that is not in the catalogue, such as one that only appears in formulas."""
     own = {field: facts.pop(field) for field in _OWN_FIELDS if field in facts}
+    if own.get("variadic"):
+        own["in_bulk"] = _to_every_operand
     return describe(Op(name, array, rules, **own), **facts)  # type: ignore[arg-type]
+
+
+def _to_every_operand(backward: Backward, node: Node, g: Operand) -> Contributions:
+    """Apply the one rule of a variadic op, which answers for all of its operands at once."""
+    values = backward.values(node)
+    every = zip(node.operands, values[1:], node.op.rules[0](g, *values, **node.settings))
+    return [
+        (x, backward.unbroadcast(contribution, value))
+        for x, value, contribution in every
+        if isinstance(x, Node) and x in backward.wanted
+    ]
 
 
 def structural(name: str, array: Function, *pullbacks: Function | None, **facts: object) -> Op:

@@ -10,14 +10,15 @@ import functools
 import itertools
 import math
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.typing import DTypeLike
 
 from autograd_lite import engine
-from autograd_lite.core.floats import Array, Shape, as_operand, common_dtype, shape_of
+from autograd_lite.core.floats import Array, AxisArgument, Shape, as_operand, common_dtype, shape_of
 from autograd_lite.core.overwriting import viewed
 from autograd_lite.engine import OPS, Function, Op, Operand, raw
 from autograd_lite.ops.facts import Meaning, Rewriter, describe
@@ -25,14 +26,14 @@ from autograd_lite.ops.indexing import getitem
 from autograd_lite.ops.record import register, structural, unlisted
 
 
-def axes_of(name: str, shape: tuple[int, ...], axis: Any) -> tuple[int, ...]:
+def axes_of(name: str, shape: tuple[int, ...], axis: AxisArgument) -> tuple[int, ...]:
     """NumPy's `axis` argument as a tuple of positions counted from the front."""
     if axis is None:
         return tuple(range(len(shape)))
     return normalize_axis_tuple(axis, len(shape), f"{name} of shape {shape}")
 
 
-def _cast(x: Array, dtype: Any) -> Any:
+def _cast(x: Array, dtype: DTypeLike) -> Any:
     return float(x) if dtype is float else np.asarray(x, dtype)
 
 
@@ -62,7 +63,7 @@ describe(engine.sum_to, like=1, idle=True, definition=_as_sums, layout="inline")
 unbroadcast = engine.Backward.unbroadcast
 
 
-def _reshaped_axes(result: Shape, shapes: list[Shape], **_: Any) -> list[list[int | None]]:
+def _reshaped_axes(result: Shape, shapes: list[Shape], **_: object) -> list[list[int | None]]:
     """An axis stays itself if it has the same length, and as many entries after it."""
     new, old = (
         [(n, math.prod(x[at + 1 :])) for at, n in enumerate(x)] for x in (result, shapes[0])
@@ -147,7 +148,7 @@ def _joined_axes(result: Shape, shapes: list[Shape], axis: int) -> list[list[int
 
 
 def _joining(name: str, kernel: Function, rule: Function) -> Op:
-    def python(*parts: str, axis: int, **_: Any) -> str:
+    def python(*parts: str, axis: int, **_: object) -> str:
         return f"np.{name}([{', '.join(parts)}], axis={axis})"
 
     return structural(name, kernel, rule, variadic=True, axes=_joined_axes, python=python)
@@ -175,14 +176,14 @@ describe(concatenate_op, any_length=_by_counts)
 
 
 @register
-def reshape(x: Operand, shape: Any) -> Operand:
+def reshape(x: Operand, shape: int | Sequence[int]) -> Operand:
     """The same entries in a new shape, of which one length may be -1."""
     lengths = shape if isinstance(shape, Iterable) else [shape]
     return viewed(x, reshape_op(x, shape=tuple(map(operator.index, lengths))))
 
 
 @register
-def transpose(x: Operand, axes: Any = None) -> Operand:
+def transpose(x: Operand, axes: AxisArgument = None) -> Operand:
     """`x` with its axes in the given order, or reversed."""
     x = as_operand(x)
     order = axes_of("transpose", shape_of(x), axes)
@@ -190,7 +191,7 @@ def transpose(x: Operand, axes: Any = None) -> Operand:
 
 
 @register
-def stack(arrays: Iterable[Any], axis: int = 0) -> Operand:
+def stack(arrays: Iterable[Operand], axis: int = 0) -> Operand:
     """Join equal shapes along a new axis. Takes nested lists of nodes and numbers."""
     parts = _parts("stack", arrays)
     (axis,) = axes_of("stack", (len(parts), *shape_of(as_operand(parts[0]))), axis)
@@ -198,7 +199,7 @@ def stack(arrays: Iterable[Any], axis: int = 0) -> Operand:
 
 
 @register
-def concatenate(arrays: Iterable[Any], axis: int | None = 0) -> Operand:
+def concatenate(arrays: Iterable[Operand], axis: int | None = 0) -> Operand:
     """Join along an axis that exists; or, with `axis=None`, end to end."""
     parts = _parts("concatenate", arrays)
     if axis is None:
@@ -207,7 +208,7 @@ def concatenate(arrays: Iterable[Any], axis: int | None = 0) -> Operand:
     return concatenate_op(*parts, axis=axis)
 
 
-def _parts(name: str, arrays: Iterable[Any]) -> list[Any]:
+def _parts(name: str, arrays: Iterable[Operand]) -> list[Any]:
     parts = list(arrays)
     if not parts:
         raise ValueError(f"{name} needs at least one array, but got none.")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.engine import Op, Operand
+from autograd_lite.engine import Function, Op, Operand
 from autograd_lite.ops.arithmetic import chain
 from autograd_lite.ops.comparisons import less
 from autograd_lite.ops.linalg import chain_matmul
@@ -16,8 +16,8 @@ from autograd_lite.ops.record import structural
 _TIED = 1e-7  # the relative gap below which rounding decides between two singular vectors
 
 
-def _factor(name: str, at: int, rule: Any, **facts: Any) -> Op:
-    def kernel(a: Any) -> Any:
+def _factor(name: str, at: int, rule: Function, **facts: object) -> Op:
+    def kernel(a: Operand) -> Any:
         return np.linalg.svd(a, full_matrices=False)[at]
 
     python = f"np.linalg.svd({{0}}, full_matrices=False)[{at}]"
@@ -33,10 +33,10 @@ def _pull_vectors(g: Operand, u: Operand, s: Operand, vt: Operand) -> Operand:
     gaps = where(less(abs(columns - rows), _TIED * columns), 0.0, columns**2 - rows**2)
     gaps = where(np.eye(s.shape[-1], dtype=bool), np.inf, gaps)  # no column turns towards itself
     turns = chain_matmul(u.mT, g)
-    share = chain_matmul(u, chain(turns - turns.mT, columns / gaps))
+    part = chain_matmul(u, chain(turns - turns.mT, columns / gaps))
     if u.shape[-2] > u.shape[-1]:
-        share = share + chain(g - chain_matmul(u, turns), 1.0 / columns)
-    return chain_matmul(share, vt)
+        part = part + chain(g - chain_matmul(u, turns), 1.0 / columns)
+    return chain_matmul(part, vt)
 
 
 svd_u: Op = _factor("svd_u", 0, lambda g, u, a: _pull_vectors(g, u, svd_s(a), svd_vt(a)))

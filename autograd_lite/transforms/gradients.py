@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NoReturn
 
 import numpy as np
@@ -11,10 +11,14 @@ from autograd_lite.core import anomaly
 from autograd_lite.core.floats import filled, nodes_among
 from autograd_lite.core.mode import mode, switch
 from autograd_lite.core.order import order_since
-from autograd_lite.engine import Backward, Node, Operand, raw, topological_order
+from autograd_lite.engine import Backward, Contributions, Node, Operand, raw, topological_order
 from autograd_lite.ops.arithmetic import identity
-from autograd_lite.ops.facts import Curve
+from autograd_lite.ops.facts import Curve, Meaning
+from autograd_lite.ops.indexing import single_index
 from autograd_lite.ops.record import unlisted
+from autograd_lite.ops.shapes import stack
+
+_LONG_LOOP = 32
 
 
 class Symbolic(Backward):
@@ -34,7 +38,41 @@ class Symbolic(Backward):
             return super().run(seeds)
 
 
-class _Differentiable(Symbolic):
+class _Stacking(Symbolic):
+    """Stacks the gradients of x[0], x[1], x[2] and so on, where a loop reads many such slices.
+
+    The rule of indexing would put each into an array of zeros as large as x. A gradient's graph
+    keeps all of those arrays, and so would take quadratic memory.
+    """
+
+    def run(self, seeds: dict[Node, Operand]) -> dict[Node, Operand]:
+        groups: dict[tuple[Node, int], list[tuple[int, Node]]] = {}
+        for node in self.order:
+            if Meaning.of(node.op).picks and node.operands[0] in self.wanted:
+                x, key = node.operands[0], node.settings["key"]
+                if place := single_index(key, np.shape(node.seen[1])):
+                    groups.setdefault((x, place[0]), []).append((place[1], node))
+        loops = {place: slices for place, slices in groups.items() if len(slices) >= _LONG_LOOP}
+        self.waiting = {node for slices in loops.values() for _, node in slices}
+        # The first slice has the last turn. A seed of zero makes sure that its turn comes.
+        self.last = {slices[0][1]: (axis, slices) for (_, axis), slices in loops.items()}
+        return super().run({node: filled(node, 0.0) for node in self.last} | seeds)
+
+    def shares(self, node: Node, g: Operand) -> Contributions:
+        if node not in self.waiting:
+            return super().shares(node, g)
+        if node not in self.last:
+            return []
+        axis, slices = self.last[node]
+        totals: dict[int, Operand] = {}
+        for index, one in slices:
+            if (gradient := self.gradients.get(one)) is not None:
+                totals[index] = totals[index] + gradient if index in totals else gradient
+        zeros, length = filled(node, 0.0), node.seen[1].shape[axis]
+        return [(node.operands[0], stack([totals.get(at, zeros) for at in range(length)], axis))]
+
+
+class _Differentiable(_Stacking):
     """Builds a gradient that may be differentiated again, and guards the points where it may not.
 
     At x = 0, |x|² has a second derivative, but the chain rule cannot find it, since |x| has no
@@ -47,7 +85,7 @@ class _Differentiable(Symbolic):
         pointed = (x for x in order if has_real_numbers and Curve.of(x.op).pointed)
         self.points = {x: zeros for x in pointed if (zeros := np.equal(x.seen[0], 0)).any()}
 
-    def shares(self, node: Node, g: Operand) -> Iterable[tuple[Node, Operand]]:
+    def shares(self, node: Node, g: Operand) -> Contributions:
         found = super().shares(node, g)
         if node in self.points and isinstance(g, Node) and self._vanishes_at_a_point(node, g):
             return [(x, _no_further(part, name=node.op.name)) for x, part in found]
@@ -129,6 +167,5 @@ def pull_back(
         order = between(inputs, list(start))
         if mode.origins is not None:
             anomaly.Watched(order).run({node: raw(seed) for node, seed in start.items()})
-        backward = _Differentiable(order) if symbolic else Backward(order, gathers_parts=True)
-        gradients = backward.run(start)
+        gradients = (_Differentiable if symbolic else Backward)(order).run(start)
     return [gradients[x] if x in gradients else filled(x, 0.0) for x in inputs]

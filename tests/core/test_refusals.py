@@ -194,6 +194,14 @@ def over_rows(rows):
     assert set(a.grad.flat) == {2}
 
 
+def over_rows_twice(rows):
+    def f(a):
+        return sum((r * r * r).sum() for r in [*a[1:], a[-1], *a])
+
+    curvature = ag.jvp(ag.grad(f), np.ones((rows, 100)), np.ones((rows, 100)))[1]
+    assert curvature[[0, 1, -1], 0].tolist() == [6, 12, 18]
+
+
 def over_steps(steps):
     nn.LSTM(8)(ag.Tensor(np.ones((32, steps, 32), "float32"))).sum().backward()
 
@@ -205,7 +213,9 @@ def as_a_pickle(length):
     pickle.dumps(nodes[::-1] + nodes)
 
 
-@pytest.mark.parametrize("work, size", [(over_rows, 100), (over_steps, 15), (as_a_pickle, 100)])
+@pytest.mark.parametrize(
+    "work, size", [(over_rows, 100), (over_rows_twice, 40), (over_steps, 15), (as_a_pickle, 100)]
+)
 def test_ten_times_the_work_takes_about_ten_times_the_memory(work, size):
     assert peak_bytes(lambda: work(10 * size)) < 14 * peak_bytes(lambda: work(size))
 
