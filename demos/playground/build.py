@@ -33,7 +33,19 @@ VENDOR = {
     "viz": ("@viz-js/viz", ["dist/viz.js"]),
     "katex": ("katex", ["dist/katex.mjs", "dist/katex.min.css", "dist/fonts/*.woff2", "LICENSE"]),
 }
-UNNEEDED = shutil.ignore_patterns("__pycache__", "tests", "include", "*.pyi", "*.a", "*.d.ts")
+# Tests, type stubs and tools for compilers would only slow the start.
+UNNEEDED = shutil.ignore_patterns(
+    "__pycache__",
+    "tests",
+    "*_tests.*",
+    "f2py",
+    "include",
+    "_examples",
+    "*.pyi",
+    "*.pxd",
+    "*.a",
+    "*.d.ts",
+)
 
 
 def build(out: Path) -> None:

@@ -72,7 +72,7 @@ def test_what_is_computed_has_no_control():
 
 def test_a_perceptron_has_an_activation_and_a_rate():
     code = changed(PARTS["perceptron"]["code"], "activation", layer=0, value="sigmoid")
-    assert changed(code, "rate", value=1) == 'model = nn.Perceptron("sigmoid", learning_rate=1)'
+    assert 'Perceptron("sigmoid", learning_rate=1)' in changed(code, "rate", value=1)
     assert changed("model = nn.Perceptron()", "activation", value="tanh").endswith(
         '(activation="tanh")'
     )

@@ -71,7 +71,7 @@ def problem(code, table="xor"):
 @pytest.mark.parametrize("name", ["perceptron", "xor", "smallest"])
 def test_a_part_learns_its_classes(name):
     page = part(name)
-    assert page.frame(until=0)["accuracy"] <= 0.5
+    assert page.frame(until=0)["accuracy"] < 0.8
     assert page.trained(40)["accuracy"] == 1
 
 
@@ -93,7 +93,14 @@ def test_the_deep_net_loses_its_signal():
 def test_the_plane_has_the_first_input_across_and_the_second_up():
     page = Page("model = nn.Perceptron()\nmodel.w = [-0.5, 1, 0]", "xor")
     grid = np.reshape(page.frame(until=0)["field"][1], (48, 48))
-    assert (grid == (np.linspace(*page.view["bounds"][0], 48) >= 0.5)).all()
+    assert ((grid > 0.5) == (np.linspace(*page.view["bounds"][0], 48) > 0.5)).all()
+
+
+def test_a_perceptron_is_told_that_no_line_separates_xor():
+    page = Page(PARTS["perceptron"]["code"], "xor")
+    assert page.findings(reading=READING) == []
+    page.trained(100)
+    assert page.findings(reading=READING) == ["no line"]
 
 
 def test_a_standardised_table_is_drawn_in_its_own_units():

@@ -71,6 +71,7 @@ def page(visit):
     page.set_viewport_size({"width": 1280, "height": 720})
     page.select_option("#language", "en")
     open_part(page, "XOR")
+    page.get_by_text("Pick", exact=True).click()
     yield page
     errors, seen["errors"] = seen["errors"], []
     assert errors == []
@@ -230,7 +231,9 @@ def test_the_rules_come_with_steps_for_any_depth_and_in_each_notation(page):
     assert "W_{5}" in rules(page)
     open_part(page, "XOR")
     page.get_by_label("Steps").check()
-    assert "reaches" in rules(page)
+    assert "reaches" in rules(page) and "units" not in rules(page)
+    page.get_by_label("Shapes").check()
+    assert "units" in rules(page)
     for notation, sign in {
         "nielsen": r"\partialC",
         "bishop": r"\partialE",
@@ -315,7 +318,6 @@ def test_clicks_add_and_erase_points(page):
     settle(page)
     _, x, y, _ = trained_natively(page)
     assert y.tolist() == [[0], [1]] and x[0, 0] < 0 < x[1, 0] and x[0, 1] == x[1, 1] > 0
-    page.get_by_text("Pick", exact=True).click()
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -12,6 +12,9 @@ import nn
 from .data import Array, Examples, as_rows
 from .limits import MOST_UNITS, MOST_WEIGHT_ARRAYS, MOST_WEIGHTS, Refusal
 
+_PATIENCE = 100  # epochs, before a perceptron that still makes mistakes gets a finding
+Measures = tuple[float, list[tuple[str, float]]]  # the loss, and each layer's size of gradient
+
 
 @dataclass
 class NetLearner:
@@ -36,18 +39,19 @@ class NetLearner:
         x, y = self.examples.x, self.examples.y
         self.model.fit(x, y, self.batch_size, epochs=end, initial_epoch=start, verbose=0)
 
-    def loss(self) -> float:
+    def measure(self) -> Measures:
         x, y = self.examples.x, self.examples.y
-        return float(self.model.evaluate(x, y, len(x), verbose=0, return_dict=True)["loss"])
+        loss = self.model.evaluate(x, y, len(x), verbose=0, return_dict=True)["loss"]
+        return float(loss), self._gradient_sizes()
 
     def script_lines(self, epochs: int) -> list[str]:
-        """`train` and `loss`, as a visitor would write them."""
+        """Training and the loss, as a visitor would write them."""
         return [
             f"model.fit(x, y, batch_size={self.batch_size}, epochs={epochs}, verbose=0)",
             'loss = model.evaluate(x, y, batch_size=len(x), return_dict=True)["loss"]',
         ]
 
-    def gradient_sizes(self) -> list[tuple[str, float]]:
+    def _gradient_sizes(self) -> list[tuple[str, float]]:
         """The norm of the gradient of each layer that has weights, from the input on."""
         gradients = self.model.gradients(self.examples.x, self.examples.y)
         squares = {
@@ -67,8 +71,11 @@ class NetLearner:
 
 @dataclass
 class PerceptronLearner:
+    """A perceptron has no `evaluate`, so its loss and gradient come from a worked example."""
+
     model: nn.Perceptron
     examples: Examples
+    _epoch: int = 0
 
     def build(self) -> None:
         if self.model.w is None:
@@ -79,24 +86,24 @@ class PerceptronLearner:
             # The page trains a few epochs at a time, so it is too early to warn of a failure.
             warnings.simplefilter("ignore", UserWarning)
             self.model.fit(self.examples.x, self.examples.y, epochs=end - start)
+        self._epoch = end
 
-    def loss(self) -> float:
-        return float(
-            np.sum((self.examples.y.ravel() - self.model.predict(self.examples.x)) ** 2) / 2
-        )
+    def measure(self) -> Measures:
+        worked = nn.explain(self.model, self.examples.x, self.examples.y)
+        size = np.linalg.norm(np.concatenate(worked.gradients, axis=None))
+        return float(worked.values["L"]), [("Perceptron", float(size))]
 
     def script_lines(self, epochs: int) -> list[str]:
-        """`train` and `loss`, as a visitor would write them."""
+        """Training and the loss, as a visitor would write them."""
         return [
             f"model.fit(x, y, epochs={epochs})",
-            "loss = np.sum((np.ravel(y) - model.predict(x)) ** 2) / 2",
+            'loss = float(nn.explain(model, x, y).values["L"])',
         ]
 
-    def gradient_sizes(self) -> list[tuple[str, float]]:
-        gradients = nn.explain(self.model, self.examples.x, self.examples.y).gradients
-        return [("Perceptron", float(np.linalg.norm(np.concatenate(gradients, axis=None))))]
-
     def findings(self, language: str) -> list[str]:
+        """`diagnose` is for nets. This one finding is a key of `site/words.js`."""
+        if self._epoch >= _PATIENCE and self.examples.classes and not self.model.converged:
+            return ["no line"]
         return []
 
 

@@ -6,6 +6,8 @@ from typing import Literal, TypedDict
 
 import numpy as np
 
+import nn
+
 from .data import Array, Examples, as_rows
 from .learners import Learner, predictions
 
@@ -65,6 +67,8 @@ def field_of(learner: Learner, view: View) -> list[list[float]]:
             places = np.linspace(low, high, _CURVE)[:, None]
         x = examples.x_scale.applied(places).reshape(-1, *examples.x.shape[1:])
         outputs = predictions(learner, x)
+        if view["kind"] == "plane" and isinstance(learner.model, nn.Perceptron):
+            outputs = _without_stairs(learner.model, x, outputs)
     if view["kind"] == "plane" and examples.classes:
         if outputs.shape[1] == 1:
             outputs = np.hstack([1 - outputs, outputs])
@@ -73,6 +77,16 @@ def field_of(learner: Learner, view: View) -> list[list[float]]:
         outputs = examples.y_scale.undone(outputs[:, -1:])
     field: list[list[float]] = np.nan_to_num(outputs.T).tolist()
     return field
+
+
+def _without_stairs(perceptron: nn.Perceptron, x: Array, outputs: Array) -> Array:
+    """On a grid, a step's straight line would look like stairs. A steep sigmoid has the same line."""
+    w = np.asarray(perceptron.w)
+    if perceptron.activation is not nn.activations.step or not w[1:].any():
+        return outputs
+    smooth = nn.Perceptron("sigmoid")
+    smooth.w = w * 2 * _GRID / np.linalg.norm(w[1:] * np.ptp(x, axis=0))
+    return np.asarray(smooth.predict(x), float)[:, None]
 
 
 def accuracy(learner: Learner) -> float | None:

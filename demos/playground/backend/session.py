@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from autograd_lite.formulas.derivation import Derivation
     from nn.teaching.explanation import Explanation
 
-_SECONDS_A_FRAME = 0.03  # of training, so that the page gets new frames often
+_SECONDS_A_FRAME = 0.04  # of training, so that the page gets new frames often
 _DECIMALS = 4
 
 
@@ -83,12 +83,13 @@ class Session:
         field = plots.field_of(self._learner, self.view)
         if not len(self._examples.x):
             return Frame(epoch=0, field=field, loss=None, accuracy=None, gradients=[])
+        loss, sizes = self._learner.measure()
         return Frame(
             epoch=self._epoch,
             field=field,
-            loss=_finite(self._learner.loss()),
+            loss=_finite(loss),
             accuracy=plots.accuracy(self._learner),
-            gradients=[(name, _finite(size)) for name, size in self._learner.gradient_sizes()],
+            gradients=[(name, _finite(size)) for name, size in sizes],
         )
 
     def findings(self, reading: Reading) -> list[str]:
@@ -145,6 +146,7 @@ class Session:
             self._model,
             steps=reading["steps"],
             general=reading["general"],
+            shapes=reading["shapes"],
             **_style(reading),
         )
 

@@ -23,6 +23,8 @@ const WITH_A_MODEL = /** @type {const} */ ([
 export const jobs = {};
 /** @type {Set<Job>} */
 export const scheduled = new Set();
+/** @type {Partial<Record<Job, number>>} How many milliseconds each took the last time. */
+export const durations = {};
 let isWorking = false;
 
 /** @param {Job[]} names */
@@ -38,7 +40,9 @@ async function work() {
   for (let job = nextJob(); job; job = nextJob()) {
     scheduled.delete(job);
     const place = job === "change" || job === "controls" ? "page" : job;
+    const start = performance.now();
     await reporting(place, async () => jobs[job]?.());
+    durations[job] = performance.now() - start;
   }
   scheduled.clear();
   find("section", "reading").ariaBusy = "false";

@@ -4,12 +4,13 @@ import { WORDS } from "./words.js";
 export const LANGUAGES = ["en", "es"];
 
 /**
- * @param {string} key
+ * @param {string} key A text that is no key of words.js comes back as it is.
  * @param {Record<string, string | number>} values What fills the sentence's {gaps}.
  */
 export function say(key, values = {}) {
   const language = document.documentElement.lang;
-  const sentence = Object.hasOwn(WORDS, key) ? WORDS[key][LANGUAGES.indexOf(language)] : key;
+  if (!Object.hasOwn(WORDS, key)) return key;
+  const sentence = WORDS[key][LANGUAGES.indexOf(language)];
   return sentence.replace(/\{(\w+)\}/g, (_, gap) => values[gap]?.toLocaleString(language) ?? "");
 }
 

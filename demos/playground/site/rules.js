@@ -21,6 +21,14 @@ export function formula(latex, element = make("span")) {
   return element;
 }
 
+/** @param {string} latex */
+function headingOf(latex) {
+  const heading = formula(latex, make("h3"));
+  // A screen reader's list of headings cannot read MathML.
+  heading.ariaLabel = heading.querySelector("math mrow")?.textContent ?? null;
+  return heading;
+}
+
 /** @param {Section["rows"][number]} row */
 function cellsOf([left, right, remark]) {
   const large = (/** @type {string} */ latex) => formula(latex.replaceAll("\\frac", "\\dfrac"));
@@ -37,7 +45,7 @@ function cellsOf([left, right, remark]) {
 export function showSections(parent, sections) {
   parent.replaceChildren(
     ...sections.map(({ heading, rows }) =>
-      make("section", {}, formula(heading, make("h3")), ...rows.flatMap(cellsOf)),
+      make("section", {}, headingOf(heading), ...rows.flatMap(cellsOf)),
     ),
   );
 }

@@ -1,7 +1,7 @@
 // Train, pause and reset, and what the page shows of each frame.
 import { drawGradients, drawLosses } from "./charts.js";
 import { find, make, short } from "./dom.js";
-import { jobs, schedule, scheduled } from "./jobs.js";
+import { durations, jobs, schedule, scheduled } from "./jobs.js";
 import { say, tell } from "./language.js";
 import { drawPlot } from "./plot.js";
 import { ask } from "./python.js";
@@ -16,7 +16,7 @@ const SLOW_JOBS = /** @type {const} */ (["picture", "findings"]);
 let frame = null;
 /** @type {[number, number][]} */
 let losses = [];
-let slowJobsDue = 0;
+let slowJobsBegan = 0;
 
 export function forgetTraining() {
   [frame, losses] = [null, []];
@@ -24,11 +24,12 @@ export function forgetTraining() {
 }
 
 /** The first epochs change the most, so they go by slowly. */
-const epochsAFrame = () => Math.min(1 + Math.floor(state.epoch / 100), 20);
+const epochsAFrame = () => Math.min(1 + Math.floor(state.epoch / 40), 40);
 const isMoving = () => status.isTraining || (status.isLive && state.epoch > (frame?.epoch ?? 0));
 
 jobs.frame = async () => {
   const reached = frame?.epoch ?? 0;
+  const nextPaint = new Promise(requestAnimationFrame); // More frames than paints would be wasted.
   const until = Math.max(state.epoch, frame && status.isTraining ? reached + epochsAFrame() : 0);
   try {
     frame = await ask("frame", { until: frame ? until : 0 });
@@ -47,29 +48,21 @@ jobs.frame = async () => {
     schedule(...SLOW_JOBS, "lesson", "exercise");
     return;
   }
-  showFrame();
-  requestAnimationFrame(() => schedule("frame"));
-  if (performance.now() > slowJobsDue) {
-    slowJobsDue = Infinity; // until the findings are in
+  requestAnimationFrame(showFrame); // The page draws while Python works on the next frame.
+  void nextPaint.then(() => schedule("frame"));
+  // Most of the time must go to training, however slow the model or the computer is.
+  const cost = SLOW_JOBS.reduce((sum, job) => sum + (durations[job] ?? 0), 0);
+  if (performance.now() - slowJobsBegan > Math.max(400, 8 * cost)) {
+    slowJobsBegan = performance.now();
     schedule(...SLOW_JOBS);
   }
 };
 
 jobs.findings = async () => {
-  const start = performance.now();
-  try {
-    const findings = await ask("findings", { reading: reading() });
-    const items = findings.map((finding) => make("li", { className: "note" }, String(finding)));
-    const isPerceptron = frame?.gradients[0]?.[0] === "Perceptron";
-    if (frame && isPerceptron && frame.epoch >= 100 && (frame.accuracy ?? 1) < 1) {
-      items.push(tell(make("li", { className: "note" }), "no line"));
-    }
-    if (!items.length) items.push(tell(make("li", { className: "faint" }), "no findings"));
-    find("ul", "findings").replaceChildren(...items);
-  } finally {
-    // Most of the time must go to training, however slow the model or the computer is.
-    slowJobsDue = performance.now() + Math.max(500, 10 * (performance.now() - start));
-  }
+  const findings = await ask("findings", { reading: reading() });
+  const items = findings.map((finding) => make("li", { className: "note" }, say(String(finding))));
+  if (!items.length) items.push(tell(make("li", { className: "faint" }), "no findings"));
+  find("ul", "findings").replaceChildren(...items);
 };
 
 export function showFrame() {
