@@ -20,7 +20,7 @@ from autograd_lite.core.hints import hint
 T = TypeVar("T")
 
 PART_OF_KERAS = "nn has only part of Keras: see docs/migrating.md."
-_OUR_MODULES = ("nn.", "autograd_lite.")
+OUR_MODULES = ("nn.", "autograd_lite.")
 _BLOCK = 2**18  # entries checked at a time, so that a check needs little memory
 
 # Arguments of Keras's that we lack, by the value with which each does nothing.
@@ -66,7 +66,7 @@ def is_ours(code: object) -> bool:
     A user's wrapper may copy the name of one of ours, but it is not the same object.
     """
     module = str(getattr(code, "__module__", ""))
-    if not module.startswith(_OUR_MODULES):
+    if not module.startswith(OUR_MODULES):
         return False
     return getattr(sys.modules.get(module), getattr(code, "__name__", ""), None) is code
 

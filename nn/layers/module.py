@@ -14,7 +14,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from autograd_lite import Tensor, no_grad
+from autograd_lite import Tensor
 from autograd_lite.core.floats import FLOAT32, FLOAT64, Array, Shape, as_floats, holds_nodes
 from autograd_lite.core.mode import switch
 from autograd_lite.engine import Node, Operand, raw, serials
@@ -167,7 +167,9 @@ class Module:
             if f"{name}_shape" in wanted and other is not None
         }
         example_shape = x.shape[1:] if x.ndim > 1 else x.shape
-        self.build((None, *example_shape), **shapes)
+        # Making weights is no part of the pass, so `build` runs just as it would outside one.
+        with switch(recording=True, in_a_model=False, nested=False, tracing=False):
+            self.build((None, *example_shape), **shapes)
 
     def _check_raw_inputs(self, x: Array, name: str) -> None:
         """Raise if the data, which this module reads as it is, holds a value it cannot take."""
@@ -209,7 +211,7 @@ class Module:
 
     def update_weight(self, weight: Tensor, change: Callable[[Tensor], Operand]) -> None:
         """From `call`, give a non-trainable weight the value `change(weight)` after this step."""
-        with no_grad():
+        with switch(recording=False):
             if context.updates is None:
                 weight.data = raw(change(weight))
             else:

@@ -10,7 +10,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
-from autograd_lite import Tensor, no_grad
+from autograd_lite import Tensor
+from autograd_lite.core.mode import switch
 from autograd_lite.engine import Node, Operand, raw
 from nn.layers.context import within
 from nn.layers.module import Module
@@ -38,7 +39,7 @@ def leave_waiting(model: Module, x: Tensor) -> None:
     waiting = vars(model).get("_waiting")
     if waiting is None or not waiting.is_current():
         waiting = _Waiting({weight: weight.raw for weight in statistics})
-    with no_grad(), within(updates=waiting.updates, drops_out=False):
+    with switch(recording=False), within(updates=waiting.updates, drops_out=False):
         model(x, training=True)
     vars(model)["_waiting"] = waiting
     _models.update({weight.serial: model for weight in model.parameters()})

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from autograd_lite import Tensor, no_grad
+from autograd_lite import Tensor
 from autograd_lite.core.floats import Array, as_floats
 from autograd_lite.core.mode import switch
 from autograd_lite.engine import Node, Operand, raw, serials
@@ -68,7 +68,7 @@ def forward_from(
         terms = (part.penalty() for part in model.modules())
         penalties = [total(term) for term in terms if term is not None]
         whole: Operand = functools.reduce(operator.add, penalties, error)
-        with no_grad():  # only to report
+        with switch(recording=False):  # only to report
             penalty = sum(penalties, 0.0)
     return Pass(x, y, calls, prediction, error, penalty, whole, first_serial)
 
@@ -135,7 +135,7 @@ Trial = Callable[..., tuple[Array, list[Module]]]
 def trial(model: Module, rows: Array) -> tuple[Array, list[Module]]:
     """The output for a few rows, and the modules that are given those rows as they are."""
     calls: list[Call] = []
-    with no_grad(), within(training=False, calls=calls, updates={}):
+    with switch(recording=False), within(training=False, calls=calls, updates={}):
         sample = model(rows).data
     return sample, [call.module for call in calls if call.input is calls[0].input]
 

@@ -14,8 +14,8 @@ import autograd_lite as ag
 from autograd_lite.core.floats import Array, Shape, as_operand, shape_of
 from autograd_lite.core.mode import mode
 from autograd_lite.engine import Node, Operand, raw
+from autograd_lite.ops.comparisons import equal
 from autograd_lite.ops.facts import Curve, Meaning
-from autograd_lite.ops.piecewise import equal
 from autograd_lite.ops.probabilities import sigmoid_cross_entropy, softmax_cross_entropy
 from nn.lookup import by_name, is_ours, number, refuse_entries, refuse_others
 from nn.training.data import check_labels
@@ -179,7 +179,7 @@ class Crossentropy(Loss):
         if kind == "each" and (Meaning.of(op).moves or Meaning.of(op).copies):
             logits = self._logits(y_pred.operands[0], kind)  # It is like sigmoid(a)[:, 0].
             if logits is not None:
-                return op.apply((logits, *y_pred.operands[1:]), y_pred.settings)
+                return op(logits, *y_pred.operands[1:], **y_pred.settings)
         return None
 
     def check_targets(self, y: Array, output: Shape) -> None:

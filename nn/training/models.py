@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite import Tensor, no_grad
+from autograd_lite import Tensor
 from autograd_lite.core.floats import Array, filled
 from autograd_lite.core.mode import switch
 from autograd_lite.core.order import order_since
 from autograd_lite.engine import Operand, serials
-from autograd_lite.nodes.guards import awaiting_a_step
+from autograd_lite.nodes.in_place import awaiting_a_step
 from autograd_lite.transforms.gradients import pull_back
 from nn import migration
 from nn.layers import statistics
@@ -190,7 +190,7 @@ class Model(Module):
         rows = prepare_inputs(self, x)
         size = self._rows_at_a_time(rows) if batch_size is None else _batch_size(batch_size)
         parts = []
-        with no_grad():
+        with switch(recording=False):
             for start in range(0, len(rows), size):
                 parts.append(self(rows[start : start + size], training=False).data)
         return np.concatenate(parts)

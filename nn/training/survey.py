@@ -15,7 +15,7 @@ from autograd_lite.core.floats import form
 from autograd_lite.engine import OPS, Node, Op
 from nn.layers.module import Module
 from nn.layers.regularizers import L1L2
-from nn.lookup import is_ours
+from nn.lookup import OUR_MODULES, is_ours
 from nn.training.losses import Loss
 from nn.training.optimizers import Optimizer
 
@@ -51,7 +51,7 @@ class Survey:
             for method in vars(kind).values():  # A user may have replaced one of ours.
                 if type(method) is FunctionType:
                     self.settings.append(method)
-                    if not method.__globals__.get("__name__", "").startswith("nn."):
+                    if not method.__globals__.get("__name__", "").startswith(OUR_MODULES):
                         self._note(method)
 
     def _note(self, code: object) -> None:

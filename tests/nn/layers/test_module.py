@@ -87,6 +87,36 @@ def test_a_constant_in_the_place_of_a_kernel_is_a_weight_that_does_not_train():
     assert layer.get_weights()[0] == 3 and len(layer.trainable_weights) == 1
 
 
+def test_a_build_that_copies_a_layer_gets_weights_of_its_own():
+    class Twins(nn.Module):
+        def build(self, input_shape):
+            self.first = nn.Dense(1, input_dim=1)
+            self.second = copy.deepcopy(self.first)
+
+        def call(self, x):
+            return self.first(x) + 2 * self.second(x)
+
+    model = nn.Sequential([Twins()])
+    model.compile("sgd", "mse")
+    model.fit(X, X, verbose=0)
+    first, _, second, _ = model.get_weights()
+    assert first != second
+
+
+def test_a_weight_that_build_scales_after_making_it_is_refused():
+    class Scaled(nn.Module):
+        def build(self, input_shape):
+            self.w = 0.1 * self.add_weight((1,))
+
+        def call(self, x):
+            return self.w * x
+
+    model = nn.Sequential([Scaled(), nn.Dense(1)])
+    model.compile("sgd", "mse")
+    with pytest.raises(ValueError, match="computed earlier"):
+        model.fit(X, X, verbose=0)
+
+
 def test_a_head_that_is_added_to_a_frozen_model_trains():
     model = nn.Sequential([nn.Input(3), nn.Dense(4)])
     model.trainable = False

@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import functools
+import inspect
 import pickle
 import random
 
@@ -50,6 +51,17 @@ def test_our_own_parts_are_compiled_even_with_a_users_schedule_metric_and_initia
 @pytest.mark.parametrize("name", nn.activations.BY_NAME)
 def test_each_of_our_activations_is_compiled(name):
     assert "eager" not in back_end(net(nn.Activation(name)))
+
+
+@pytest.mark.parametrize("name", [x for x in nn.layers.__all__ if x not in ("Input", "Layer")])
+def test_each_of_our_layers_is_compiled(name):
+    kind = getattr(nn.layers, name)
+    arguments = {"Activation": ["relu"], "Dropout": [0.5], "Reshape": [(1,)], "Residual": []}
+    needed = [x for x in inspect.signature(kind).parameters.values() if x.default is x.empty]
+    ones = [1 for x in needed if x.kind is x.POSITIONAL_OR_KEYWORD]
+    model = nn.Sequential([kind(*arguments.get(name, ones))])
+    model.compile("sgd", "mse")
+    assert "eager" not in back_end(model)
 
 
 def late(x):

@@ -218,10 +218,10 @@ def test_a_layer_held_out_of_sight_is_refused(hold, fetch, method):
         getattr(model, method)(X, ZEROS)
 
 
-def test_an_update_by_the_models_gradients_that_would_be_lost_is_warned_of():
+def test_an_update_by_the_models_gradients_that_would_be_lost_is_refused():
     model = compiled(unit())
     for weight, gradient in zip(model.parameters(), model.gradients(X, ZEROS)):
-        with pytest.warns(UserWarning, match=r"p\.data -="):
+        with pytest.raises(TypeError, match=r"p\.data -="):
             weight -= 0.1 * gradient
 
 
