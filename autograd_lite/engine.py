@@ -9,6 +9,7 @@
 Computing builds a graph of `Node`s. Each `Op` knows its own derivative, and nothing else does.
 `Backward` walks the graph from the result to the inputs, and multiplies those derivatives together.
 The ops come next. Last come the tables `METHODS` and `HOOKS`, which the package adds to.
+For the heart of it, read `Op.record`, `Node.backward`, `Backward.run` and `Backward.shares`.
 """
 
 from __future__ import annotations
@@ -56,10 +57,10 @@ class Node:
         self.operand_tuple: tuple[Operand, ...] | None = ()
         self.seen_tuple: tuple[Operand, ...] | None = ()
         self.serial = next(serials)  # It counts up as nodes are made.
-        self.was_passed = False  # It says whether a backward pass has come through this node.
+        self.was_passed = False  # The package refuses a second pass here if a leaf has changed.
 
     # In a scalar program, Python's garbage collector would spend longer on two tuples a node than
-    # we do on the graph. So `Op.on_scalars` leaves them None, and fills the last five slots.
+    # we do on the graph. So `Op.on_scalars` leaves them None, and fills a, b and the seen_ slots.
     @property
     def operands(self) -> tuple[Operand, ...]:
         """The nodes and constants that the op was given."""
@@ -75,18 +76,18 @@ class Node:
         seen = self.seen_tuple
         return (self.seen_y, self.seen_a, self.seen_b) if seen is None else seen
 
-    def backward(self, seed: Operand = None, **unknown: object) -> None:
+    def backward(self, seed: Operand = None, **unsupported: object) -> None:
         """Put ∂self/∂node into `.grad`, for each node that this one was computed from.
 
         The chain starts from `seed`. For a single number it may be left out, as ∂self/∂self is 1.
         """
         order = [node for node in topological_order([self]) if node.requires_grad]
-        is_usual = seed is None and not unknown and self.requires_grad and is_plain(self)
+        is_usual = seed is None and not unsupported and self.requires_grad and is_plain(self)
         if not is_usual or any(node.was_passed for node in order):
-            seed = HOOKS["check_backward"](self, seed, order, unknown)
+            seed = HOOKS["check_backward"](self, seed, order, unsupported)
         start = {self: filled(self, 1.0 if seed is None else seed)}
         gradients = Backward(order).run(start)
-        with gradient_lock:  # Several threads may be adding to one leaf.
+        with gradient_lock:  # Now we store them. Several threads may be adding to one leaf.
             for node in order:
                 gradient = gradients.get(node)
                 if node.op is not None:  # A result keeps only the gradient of the latest pass.
@@ -120,6 +121,7 @@ class Node:
     def grad(self, grad: Operand) -> None:
         self.raw_grad = None if grad is None else filled(self, HOOKS["floats"](grad))
 
+    # Here `add`, `tanh` and the others are Ops, which are defined near the end of the file.
     __add__: Function = lambda self, other: add.infix(self, other)
     __sub__: Function = lambda self, other: subtract.infix(self, other)
     __mul__: Function = lambda self, other: multiply.infix(self, other)
@@ -150,6 +152,7 @@ class Node:
     """
     for _name in _NAMES.split():
         vars()[_name] = from_table(_name)
+    # These stand apart from the list so that a type checker can see them.
     __lt__, __le__, __gt__, __ge__ = map(from_table, ["__lt__", "__le__", "__gt__", "__ge__"])
     __mod__, __rmod__, __abs__ = map(from_table, ["__mod__", "__rmod__", "abs"])
     ndim, size, dtype = (property(from_table(name)) for name in ["ndim", "size", "dtype"])
@@ -223,10 +226,10 @@ class Op:
             for x in operands:
                 if type(x) is not float and (type(x) is not np.ndarray or x.dtype not in FLOATS):
                     break
-            else:
+            else:  # All the operands are plain numbers.
                 return self.forward(*operands)
-            if len(operands) == 1 and is_plain(x):
-                return self.record(operands, [x.raw], NO_SETTINGS)
+            if len(operands) == 1 and is_plain(operands[0]):  # The operand is one Value.
+                return self.record(operands, [operands[0].raw], NO_SETTINGS)
         return HOOKS["call"](self, operands, settings)
 
     def record(self, operands: Sequence[Operand], seen: list[Operand], settings: Settings) -> Node:
@@ -457,6 +460,8 @@ def _op(name: str, array: Function, scalar: Function | None, *rules: Function | 
     return OPS[name]
 
 
+# Each row has a name, the function for arrays, the function for floats if the op is elementwise,
+# and then one rule for each operand.
 # fmt: off
 OPS: dict[str, Op] = {}  # This is the catalogue of ops, by name.
 add = _op("add", np.add, operator.add, lambda y, a, b: 1.0, lambda y, a, b: 1.0)

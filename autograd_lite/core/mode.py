@@ -113,7 +113,7 @@ def detect_anomaly() -> Iterator[None]:
     >>> with ag.detect_anomaly():
     ...     ag.log(ag.Value(-1.0))
     Traceback (most recent call last):
-    FloatingPointError: log gave nan, from the operand(s) -1, at ...
+    FloatingPointError: log gave nan, from the operand(s) -1, ...
     """
     with switch(origins={}):
         yield

@@ -131,9 +131,10 @@ def _guarded_pullback(name: str, pullback: Function, position: int) -> Function:
         if mode.tracing and isinstance(copies[0], np.ndarray):
             copies[0] = new_node(copies[0])  # so that a traced position can index g
         contribution = _ask(pullback, copies, f"A pullback(g, out, *operands) of the op {name}")
-        if shape_of(contribution) != (expected := shape_of(values[2 + position])):
+        shape, expected = shape_of(contribution), shape_of(values[2 + position])
+        if shape != expected:
             raise ValueError(
-                f"The pullback of {name} for operand {position} has shape {shape_of(contribution)}, but "
+                f"The pullback of {name} for operand {position} has shape {shape}, but "
                 f"must have that operand's shape, {expected}."
             )
         return contribution
