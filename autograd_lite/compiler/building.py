@@ -89,7 +89,7 @@ def _text_of(name: str) -> str:
     return Path(__file__).with_name(name).read_text("ascii")
 
 
-def _link(library: ctypes.CDLL, pointer: str, function: ctypes._CFuncPtr) -> None:
+def _link(library: ctypes.CDLL, pointer: str, function: ctypes._NamedFuncPointer) -> None:
     ctypes.c_void_p.in_dll(library, pointer).value = ctypes.cast(function, ctypes.c_void_p).value
 
 

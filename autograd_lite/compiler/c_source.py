@@ -9,13 +9,12 @@ from __future__ import annotations
 import functools
 import math
 import re
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
 from autograd_lite.compiler.c_text import RUNS_A_THREAD, STACK_BYTES, CText, c_type
-from autograd_lite.compiler.nests import Nest, Place, Statement, merged
+from autograd_lite.compiler.nests import DType, Nest, Place, Statement, merged
 from autograd_lite.compiler.program import Program
 from autograd_lite.core.floats import (
     FLOAT32,
@@ -33,12 +32,10 @@ from autograd_lite.ops.facts import Coding, Meaning, Rewriting
 from autograd_lite.ops.indexing import ARRAY, numpy_key, spelled_out
 from autograd_lite.ops.record import is_built_in
 
-__all__ = ["C_WORDS", "CSource", "Place", "c_type"]
-
-_WORTH_A_CALL = 8192  # terms from which a matrix product goes to product.c
-_WORTH_PACKING = 32768  # entries up to which a transposed factor is copied, once for all its uses
-_WORTH_PARTIAL_TOTALS = 2048  # entries in a fold
-_LANES = 16  # partial totals of a row
+_WORTH_A_CALL = 8192  # A matrix product with so many terms goes to product.c.
+_WORTH_PACKING = 32768  # A transposed factor up to this size is copied, once for all its uses.
+_WORTH_PARTIAL_TOTALS = 2048  # A fold of so many entries goes through partial totals.
+_LANES = 16  # A long row has so many partial totals.
 
 _LIBM = {name for op in OPS.values() for name in re.findall(r"(\w+)(?:\{f\})?\(", Coding.of(op).c)}
 C_WORDS = frozenset(
@@ -66,11 +63,11 @@ class CSource:
         self.tables = self.text.tables
         self.places: dict[Node, Place] = {}
         self.lines: list[str] = []
-        self.bad_index: Place | None = None  # once one is met: the length of its axis, and itself
+        self.bad_index: Place | None = None  # It gets the length of an axis, and the bad index.
         self._nests: list[Nest] = []
         self._guarded = careful
-        self._known: dict[Any, Place] = {}  # constants, and packed factors
-        self._constants: dict[Any, tuple[str, list[Any]]] = {}  # one table for each dtype
+        self._known: dict[Hashable, Place] = {}  # These are constants and packed factors.
+        self._constants: dict[DType, tuple[str, list[str]]] = {}  # Each dtype has one table.
 
     def add_steps(self, program: Program, targets: Sequence[Place] = ()) -> None:
         """Compute the outputs and then the updates, into `targets` or else to be copied later."""
@@ -85,7 +82,7 @@ class CSource:
             self.each("{0} = {1};", target, result)
 
         for dtype, (name, entries) in self._constants.items():
-            self.text.table(dtype, name, entries or [0])
+            self.text.table(dtype, name, entries or ["0"])
         body = self.text.body(self._nests, () if targets else [x.store for x in results])
         if self.static is not None:
             works = self.text.work.values()
@@ -105,7 +102,7 @@ class CSource:
             self.each("{0} = {1};", target, source)
         self.lines += self.text.body(self._nests)
 
-    def place(self, x: Operand, dtype: Any = FLOAT64) -> Place:
+    def place(self, x: Operand, dtype: DType = FLOAT64) -> Place:
         if isinstance(x, Node):
             return self.places[x]
         is_number = not getattr(x, "shape", ())
@@ -127,23 +124,31 @@ class CSource:
 
     # What nests are made with, here and by an op's `c_loops`
 
-    def variable(self, shape: Shape, dtype: Any, fill: float | None = None) -> Place:
+    def variable(self, shape: Shape, dtype: DType, fill: float | None = None) -> Place:
         place = Place.of("", np.empty(shape, dtype), is_array=bool(shape))
         if fill is not None:
             self.each("{0} = {1};", place, self.place(fill, dtype))
         return place
 
-    def each(self, text: str, *places: Place, **facts: Any) -> None:
+    def each(
+        self,
+        text: str,
+        *places: Place,
+        in_order: bool = False,
+        whole: tuple[Place, ...] = (),
+        product: str = "",
+    ) -> None:
         """Run a statement over the shape that the places broadcast to."""
         shapes = {place.shape for place in places} - {()}
         shape = np.broadcast_shapes(*shapes) if len(shapes) > 1 else max(shapes, default=())
-        if 0 in shape:  # there is nothing to do, but C compilers warn of unused variables
+        if 0 in shape:  # There is nothing to do, but C compilers warn of unused variables.
             places = tuple(place for place in places if not place.store.is_literal)
             text = " ".join(f"(void)&{{{at}}};" for at in range(len(places)))
-            shape, facts = (), {"in_order": True}
-        elif places[0].positions.size < math.prod(shape):
-            facts |= {"in_order": True, "folds": not facts.get("in_order")}
-        self._nests.append(Nest(shape, [Statement(text, places)], **facts))
+            self._nests.append(Nest((), [Statement(text, places)], in_order=True))
+            return
+        folds = not in_order and places[0].positions.size < math.prod(shape)
+        statements = [Statement(text, places)]
+        self._nests.append(Nest(shape, statements, in_order or folds, folds, whole, product))
 
     def assign(self, target: Place, op: Op, *operands: Place) -> Place:
         self.each(_assignment(op, len(operands), target.dtype), target, *operands)
@@ -194,7 +199,7 @@ class CSource:
     # The kinds of step
 
     def _step(self, op: Op, node: Node) -> Place:
-        if node.dtype not in FLOATS:  # C would write numbers of another size
+        if node.dtype not in FLOATS:  # C would write numbers of another size.
             raise TypeError(f"The kernel of {op.name!r} gives {node.dtype}. Make it give floats.")
         if op.elementwise and Coding.of(op).c:
             dtype = common_dtype(map(raw, node.operands))
@@ -202,13 +207,13 @@ class CSource:
             return self.assign(self.variable(node.shape, node.dtype), op, *operands)
         if op.variadic:
             return self._join(node)
-        if Coding.of(op).c_loops:
+        if add_loops := Coding.of(op).c_loops:
             given = [
                 x if at == Meaning.of(op).like else self.place(x)
                 for at, x in enumerate(node.operands)
             ]
             result = self.variable(node.shape, node.dtype)
-            Coding.of(op).c_loops(self, result, *given, **node.settings)
+            add_loops(self, result, *given, **node.settings)
             return result
 
         x, others = self.place(node.operands[0], node.dtype), node.operands[1:]
@@ -220,26 +225,26 @@ class CSource:
         if Meaning.of(op).moves:
             moved = op.array(x.positions, *others, **node.settings)
             if np.size(moved) > 1 and not np.may_share_memory(moved, x.positions):
-                x = self._copied(x)  # no strides can give this shape to entries that lie so
+                x = self._copied(x)  # No strides can give this shape to the entries as they lie.
                 moved = op.array(x.positions, *others, **node.settings)
             return x.at(moved)
         if Meaning.of(op).copies:
             result = self.variable(node.shape, node.dtype)
             self.each("{0} = {1};", result, x)
             return result
-        if Meaning.of(op).reverses:
-            return self._put_back(node, x, Meaning.of(op).reverses, others[1:])
-        if Meaning.of(op).reduces:
-            return self._reduce(node, x, *Meaning.of(op).reduces)
+        if move := Meaning.of(op).reverses:
+            return self._put_back(node, x, move, others[1:])
+        if fold := Meaning.of(op).reduces:
+            return self._reduce(node, x, *fold)
         if Meaning.of(op).product:
             return self._matmul(node, x, self.place(others[0]))
-        mend = "Use" if is_built_in(op) else "Write its forward function with ag functions, or use"
-        raise NotImplementedError(f'The op {op.name!r} has no C form. {mend} backend="numpy".')
+        fix = "Use" if is_built_in(op) else "Write its forward function with ag functions, or use"
+        raise NotImplementedError(f'The op {op.name!r} has no C form. {fix} backend="numpy".')
 
     def _plain(self, op: Op) -> Op:
         return op if self._guarded else Rewriting.of(op).unguarded or op
 
-    def _copied(self, x: Place, dtype: Any = None) -> Place:
+    def _copied(self, x: Place, dtype: DType | None = None) -> Place:
         result = self.variable(x.shape, dtype or x.dtype)
         self.each("{0} = {1};", result, x)
         return result
@@ -265,7 +270,7 @@ class CSource:
         return result
 
     def _looked_up(
-        self, x: Place, pick: Op, shape: Shape, arrays: Sequence[Operand], key: Any
+        self, x: Place, pick: Op, shape: Shape, arrays: Sequence[Operand], key: tuple[object, ...]
     ) -> tuple[str, tuple[Place, ...]]:
         """`x[key]`, as the entry where all index arrays are 0, and a jump from there for each.
 
@@ -354,7 +359,7 @@ def _settings_first(program: Program) -> list[Node]:
 
 
 @functools.cache
-def _assignment(op: Op, count: int, dtype: Any) -> str:
+def _assignment(op: Op, count: int, dtype: DType) -> str:
     slots = [f"{{{at + 1}}}" for at in range(count)]
     return f"{{0}} = {Coding.of(op).c.format(*slots, f='f' if dtype == FLOAT32 else '')};"
 
@@ -365,9 +370,13 @@ def _axes(shape: Shape, strides: Sequence[int]) -> str:
     return f"(long[]){{{{{''.join(f'{n}, {step}, ' for n, (step,) in loops)}0}}}}"
 
 
-def _literal(number: float | Array, dtype: Any) -> str:
+def _literal(number: float | Array, dtype: DType) -> str:
     with np.errstate(over="ignore"):
-        value = dtype.type(number)
-    text = "NAN" if np.isnan(value) else "INFINITY" if np.isinf(value) else str(abs(value))
-    text += "f" if dtype == FLOAT32 and np.isfinite(value) else ""
+        value: Operand = np.asarray(number, dtype)[()]
+    if np.isnan(value):
+        text = "NAN"
+    elif np.isinf(value):
+        text = "INFINITY"
+    else:
+        text = str(abs(value)) + "f" * (dtype == FLOAT32)
     return f"(-{text})" if np.signbit(value) else text

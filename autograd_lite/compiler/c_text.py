@@ -10,29 +10,29 @@ import itertools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
-from autograd_lite.compiler.nests import SHORT_LOOP, Loops, Nest, Store, fused, merged
+from autograd_lite.compiler.nests import SHORT_LOOP, DType, Loops, Nest, Place, Store, fused, merged
 from autograd_lite.core.floats import Shape
 from autograd_lite.graph.identifiers import Identifiers
 from autograd_lite.graph.repeats import repeats
 
-STACK_BYTES = 32_000  # for local arrays, and as much again for an export's working arrays
-_WORTH_ROLLING = 128  # nests in all the rounds of a loop
-_LONGEST_FUNCTION = 150  # in nests: a C compiler's time grows with the square of this
-_LARGE = 1024  # entries from which an array's memory is used again
-RUNS_A_THREAD = 25_000  # runs of a statement, below which a thread is not worth waking
-_WHOLE_VECTORS = 64  # entries
-_BEYOND_CACHE = 2**16  # entries
+STACK_BYTES = 32_000  # Local arrays may take this much, and so may an export's working arrays.
+RUNS_A_THREAD = 25_000  # With fewer runs of a statement, a thread is not worth waking.
+_WHOLE_VECTORS = 64  # So many entries fill whole vectors, whatever their width.
+_WORTH_ROLLING = 128  # A repeat becomes a loop if all its rounds together have so many nests.
+_LONGEST_FUNCTION = 150  # A C compiler's time grows with the square of the nests in a function.
+_LARGE = 1024  # The memory of an array with so many entries is used again.
+_BEYOND_CACHE = 2**16  # An array with so many entries is unlikely to be in the cache.
 _SIMD = "#pragma omp simd"
 
-Rounds = list[list[Nest]]  # the same nests, as they are in each round of a loop
-Entry = tuple[str, str | None]  # a name and, if that is an array's, an index
+Rounds = list[list[Nest]]  # These are the same nests, as they are in each round of a loop.
+Entry = tuple[str, str | None]  # This is a name and, if that is an array's, an index.
+_Role = tuple[tuple[tuple[int, int], ...], int, int | None]  # See `_private_stores`.
 
 
-def c_type(dtype: Any) -> str:
+def c_type(dtype: DType) -> str:
     return {"f": "float", "d": "double"}.get(dtype.char, "long")
 
 
@@ -46,11 +46,11 @@ class CText:
     def __init__(self, identifiers: Identifiers, tuned: bool) -> None:
         self.identifiers, self.tuned = identifiers, tuned
         self.tables: list[str] = []
-        self.work: dict[Any, Store] = {}  # the working array of each dtype
+        self.work: dict[DType, Store] = {}  # Each dtype has one working array.
         self._stack_bytes = 0
         self._locals: set[Store] = set()
 
-    def table(self, dtype: Any, name: str, entries: Sequence[Any]) -> str:
+    def table(self, dtype: DType, name: str, entries: Sequence[str | int]) -> str:
         rows = (", ".join(map(str, entries[at : at + 6])) for at in range(0, len(entries), 6))
         body = ",\n  ".join(rows)
         self.tables.append(f"static const {c_type(dtype)} {name}[] = {{\n  {body}\n}};")
@@ -105,7 +105,7 @@ class CText:
         return declarations
 
     def _share_out_work(self, nests: list[Nest], uses: Counter[Store]) -> None:
-        free: dict[Any, list[int]] = defaultdict(list)
+        free: dict[tuple[DType, int], list[int]] = defaultdict(list)
         lent = set()
         for nest in nests:
             stores = [place.store for place in nest.places()]
@@ -230,7 +230,7 @@ class CText:
                 lines.insert(0, _SIMD)
         return lines
 
-    def _entry(self, twins: Sequence[Any]) -> Entry:
+    def _entry(self, twins: Sequence[Place]) -> Entry:
         """The first entry of a place, in whichever round the loop has reached."""
         store = twins[0].store
         if store.is_literal and len({place.name for place in twins}) > 1:
@@ -326,7 +326,7 @@ def _cut(rounds: Rounds) -> Iterator[Rounds]:
         yield [nests[start : start + _LONGEST_FUNCTION] for nests in rounds]
 
 
-def _private_stores(nests: list[Nest], uses: Counter[Store]) -> dict[Any, Store]:
+def _private_stores(nests: list[Nest], uses: Counter[Store]) -> dict[_Role, Store]:
     """The stores that only these nests use, by their role: where they occur, their size, and the
     nest, if any, that needs only one entry at a time."""
     found = defaultdict(list)

@@ -4,19 +4,25 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Hashable, Sequence
-from typing import Any
 
 import numpy as np
 
 from autograd_lite.compiler.snapshot import Snapshot
 from autograd_lite.core.cuts import Cut, marked, reach_weights
-from autograd_lite.core.floats import FLOATS, Array, as_floats, as_operand, holds_nodes
+from autograd_lite.core.floats import (
+    FLOATS,
+    Array,
+    as_floats,
+    as_operand,
+    holds_nodes,
+    refuse_labels,
+)
 from autograd_lite.core.mode import mode
 from autograd_lite.core.numpy_errors import numpy_errors_explained
-from autograd_lite.core.trees import flatten, parameter_names, unflatten
+from autograd_lite.core.trees import Layout, Tree, flatten, parameter_names, unflatten
 from autograd_lite.engine import Function, Node, Operand, Tensor, Value
 from autograd_lite.graph.tracing import Trace
-from autograd_lite.ops.piecewise import integers, numpy_type, retyped
+from autograd_lite.ops.comparisons import integers, not_equal, numpy_type, retyped
 
 _LARGEST_WHOLE_FLOAT = 2**53
 
@@ -46,11 +52,12 @@ class Arguments:
             self.inputs.append(float(leaf))
             return float
         if leaf is None or isinstance(leaf, int | str | np.integer | np.bool_):
-            return type(leaf), leaf  # The type is needed, since True == 1.
+            return id(type(leaf)), leaf  # The type is needed, since True == 1.
         if holds_nodes(leaf):
             self.has_nodes = True
             return Node
         if hasattr(leaf, "__array__") and not isinstance(leaf, type):
+            refuse_labels(leaf)
             array, kind = as_floats(leaf, what="An argument"), np.asarray(leaf).dtype.kind
             if kind in "iu" and np.abs(array).max(initial=0) >= _LARGEST_WHOLE_FLOAT:
                 raise ValueError(
@@ -72,7 +79,7 @@ class Arguments:
         places = [at for at, kind in enumerate(self.kinds) if _is_input(kind)]
         labels = self._labels(f)
 
-        def on_nodes(*nodes: Node) -> tuple[list[object], Hashable]:
+        def on_nodes(*nodes: Node) -> tuple[list[object], Layout]:
             leaves = list(self.leaves)
             for at, node in zip(places, nodes):
                 leaves[at] = _standing_for(self.kinds[at], node)
@@ -101,7 +108,7 @@ def _is_input(kind: Hashable) -> bool:
 def _standing_for(kind: Hashable, node: Node) -> Operand:
     """An input holds floats. This marks one that stands for a mask, or for integers."""
     if isinstance(kind, tuple) and kind[-1] == "b":
-        return node != 0
+        return not_equal(node, 0.0)
     if isinstance(kind, tuple) and kind[-1] in "iu":
         return integers(node)
     return node
@@ -127,7 +134,7 @@ class Result:
         self.cuts = reach_weights(outputs_of(trace), first)
         self.has_types, self.has_cuts = any(self.types), any(self.cuts)
 
-    def package(self, outputs: Sequence[float | Array], call: Arguments) -> Any:
+    def package(self, outputs: Sequence[float | Array], call: Arguments) -> Tree:
         values: list[object] = [x if isinstance(x, float) or x.shape else x[()] for x in outputs]
         if self.has_types:
             values = list(map(retyped, values, self.types))

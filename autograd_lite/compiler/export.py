@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import math
 import re
-from typing import Any
 
 import numpy as np
 
-from autograd_lite.compiler.c_source import C_WORDS, CSource, Place, c_type
+from autograd_lite.compiler.c_source import C_WORDS, CSource
+from autograd_lite.compiler.c_text import c_type
 from autograd_lite.compiler.calls import Arguments, outputs_of, watched_trace
+from autograd_lite.compiler.nests import Place
 from autograd_lite.compiler.program import Program, lower
 from autograd_lite.compiler.snapshot import Snapshot
 from autograd_lite.core.floats import as_operand, holds_nodes
 from autograd_lite.core.mode import TraceError
-from autograd_lite.core.trees import flatten, unflatten
-from autograd_lite.engine import Function, raw
+from autograd_lite.core.trees import Tree, flatten, unflatten
+from autograd_lite.engine import Function, Operand, raw
 
 # Of what math.h declares, the names that Python's math module lacks.
 _MATH_H = re.compile(
@@ -58,7 +59,7 @@ def _steady_program(f: Function, call: Arguments) -> Program:
     return program
 
 
-def to_c(f: Function, *example_args: Any, name: str = "f") -> str:
+def to_c(f: Function, *example_args: Tree, name: str = "f") -> str:
     """The text of a C file that computes `f` for arguments shaped like the examples.
 
     The C function takes each float by value and each array as a pointer to its entries, row by
@@ -84,7 +85,7 @@ def to_c(f: Function, *example_args: Any, name: str = "f") -> str:
     source.identifiers.like(name)
     parameters, notes = [], []
 
-    def declare(label: Any, value: Any, qualifier: str) -> Place:
+    def declare(label: str | None, value: Operand, qualifier: str) -> Place:
         by_value = bool(qualifier) and type(value) is float
         # In lower case, a name cannot be one of math.h's macros.
         place = Place.of(source.identifiers.like(str(label).lower()), value, not by_value)

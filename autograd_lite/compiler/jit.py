@@ -8,7 +8,7 @@ import threading
 import warnings
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from autograd_lite.compiler.calls import Arguments, Change, Result, outputs_of, watched_trace
 from autograd_lite.compiler.program import lower
@@ -16,7 +16,7 @@ from autograd_lite.compiler.runner import Runner
 from autograd_lite.compiler.snapshot import Snapshot, Unwatched
 from autograd_lite.core.floats import as_operand, holds_nodes
 from autograd_lite.core.mode import mode
-from autograd_lite.core.trees import unflatten
+from autograd_lite.core.trees import Tree, unflatten
 from autograd_lite.engine import Function
 from autograd_lite.transforms.derivatives import plain
 
@@ -58,7 +58,7 @@ class Compiled:
     def source(self) -> str:
         return self._memory.source
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, *args: Tree, **kwargs: Tree) -> Tree:
         call = Arguments(args, kwargs)
         if call.has_nodes:  # An array of nodes becomes one Tensor, as one of numbers would.
             leaves = [as_operand(x) if holds_nodes(x) else x for x in call.leaves]

@@ -13,7 +13,7 @@ from autograd_lite.compiler.c_text import c_type
 from autograd_lite.compiler.nests import Place, Store
 from autograd_lite.compiler.program import Program
 from autograd_lite.core.floats import Array
-from autograd_lite.engine import raw
+from autograd_lite.engine import Operand, raw
 
 
 class NativeLoop:
@@ -37,7 +37,8 @@ class NativeLoop:
         self._work = [*source.text.work.values()]
         self._checks_indices = source.bad_index is not None
         self._work += [source.bad_index.store] if source.bad_index else []
-        self._idle: list[tuple[list[Array], ctypes.Array[ctypes.c_void_p]]] = []  # for reuse
+        # These are working arrays that no call is using, each set with its table of addresses.
+        self._idle: list[tuple[list[Array], ctypes.Array[ctypes.c_void_p]]] = []
 
         stores = [*(place.store for place in places), *self._work]
         parameters = "".join(f", {c_type(x.dtype)} *restrict {x.name}" for x in stores)
@@ -55,10 +56,15 @@ class NativeLoop:
         self.text, library = build_program(body)
         self._run = library.run
 
-    def __call__(
-        self, runs: int, streams: Sequence[float | Array]
-    ) -> tuple[list[Array], list[Array]]:
-        """Each output, stacked over the runs, and the last updates."""
+    def once(self, arguments: list[Operand]) -> list[Operand]:
+        outputs = zip(self._runs(1, arguments), self.program.outputs)
+        return [x.item() if type(raw(like)) is float else x[0] for x, like in outputs]
+
+    def repeat(self, streams: list[Array]) -> list[Array]:
+        return self._runs(len(streams[0]), streams)
+
+    def _runs(self, runs: int, streams: Sequence[Operand]) -> list[Array]:
+        """Each output, stacked over the runs, and then the last updates."""
         program = self.program
         inputs = [np.ascontiguousarray(x, dtype) for x, dtype in zip(streams, self._dtypes)]
         for array, argument in zip(inputs, program.arguments, strict=True):
@@ -80,11 +86,11 @@ class NativeLoop:
                 f"An index array must hold whole numbers from 0 to {length - 1:.0f}."
             )
         self._idle.append((work, table))
-        return outputs, [held[x] for x in program.updates]
+        return outputs + [held[x] for x in program.updates]
 
 
 def _address(array: Array) -> int:
-    if array.flags.writeable and array.size:  # this way takes a quarter of the time
+    if array.flags.writeable and array.size:  # This way takes a quarter of the time.
         return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]
     return array.ctypes.data
 

@@ -7,29 +7,35 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from types import EllipsisType
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from autograd_lite.core.floats import FLOAT64, Array, Shape
+from autograd_lite.engine import Operand
 
-SHORT_LOOP = 16  # runs, up to which a loop is not worth vectors
-_MOST_FUSED = 48  # statements in one nest
+SHORT_LOOP = 16  # A loop of at most so many runs is seldom worth vectors.
+_MOST_FUSED = 48  # One nest has at most so many statements.
 _ONLY_ENTRY = np.array(0)
 
-Loops = list[tuple[int, Shape]]  # each one's length, and its stride through each of some arrays
+DType: TypeAlias = np.dtype[np.generic]
+_KeyPart: TypeAlias = int | slice | EllipsisType | None
+Key: TypeAlias = _KeyPart | tuple[_KeyPart, ...]
+Loops = list[tuple[int, Shape]]  # Each loop has a length, and a stride through each of some arrays.
 
 
 @dataclass(eq=False)
 class Store:
     """The memory of one value. Unless it comes with a name, it gets one when all uses are known."""
 
-    dtype: Any
+    dtype: DType
     size: int
     name: str = ""
     is_array: bool = True
-    start: int = 0  # where it begins, in an array that it shares with others
-    is_literal: bool = False  # its name is a number
+    start: int = 0  # It begins here, in an array that it shares with others.
+    is_literal: bool = False  # Its name is a number.
 
 
 class Place:
@@ -43,16 +49,16 @@ class Place:
         self.strides = tuple([step // positions.itemsize * (n > 1) for n, step in steps])
 
     @classmethod
-    def of(cls, name: str, like: Any, is_array: bool = True) -> Place:
+    def of(cls, name: str, like: Operand, is_array: bool = True) -> Place:
         """A new store, with the shape and dtype of `like`."""
         shape, dtype = getattr(like, "shape", ()), getattr(like, "dtype", FLOAT64)
         positions = np.arange(like.size, dtype=np.uint32).reshape(shape) if shape else _ONLY_ENTRY
         return cls(Store(dtype, positions.size, name, is_array), positions)
 
-    def at(self, positions: Any) -> Place:
+    def at(self, positions: ArrayLike) -> Place:
         return Place(self.store, np.asarray(positions))
 
-    def __getitem__(self, key: Any) -> Place:
+    def __getitem__(self, key: Key) -> Place:
         return self.at(self.positions[key])
 
     def walk(self, rank: int) -> Shape:
@@ -77,10 +83,10 @@ class Nest:
 
     shape: Shape
     statements: list[Statement]
-    in_order: bool = False  # one run may write what another reads or writes, as in a sum
-    folds: bool = False  # it is in order only along the axes that its target does not have
-    whole: tuple[Place, ...] = ()  # any run may read any entry of these
-    product: str = ""  # a call that multiplies the two `whole`, and hands its sums to the nest
+    in_order: bool = False  # One run may write what another reads or writes, as in a sum.
+    folds: bool = False  # It is in order only along the axes that its target does not have.
+    whole: tuple[Place, ...] = ()  # Any run may read any entry of these.
+    product: str = ""  # This call multiplies the two `whole`, and hands its sums to the nest.
 
     def accesses(self) -> Iterator[tuple[Place, bool]]:
         """Each place, with whether it is written."""

@@ -6,19 +6,20 @@ import functools
 import inspect
 import math
 from collections import defaultdict
-from typing import Any
+from collections.abc import Hashable, Sequence
+from typing import cast
 
 import numpy as np
 
 from autograd_lite.compiler.program import Program
-from autograd_lite.core.floats import Shape, common_dtype, form, nodes_among, shape_of
+from autograd_lite.core.floats import Array, Shape, common_dtype, form, nodes_among, shape_of
 from autograd_lite.engine import Function, Node, Op, Operand, raw
 from autograd_lite.graph.identifiers import Identifiers
 from autograd_lite.ops.facts import Coding, Meaning, Rewriting, is_numpys
 from autograd_lite.ops.indexing import ARRAY
 from autograd_lite.ops.record import is_built_in
 
-_LARGE = 4096  # entries from which an array is worth a buffer of its own
+_LARGE = 4096  # An array with so many entries is worth a buffer of its own.
 
 
 class NumpySource:
@@ -32,10 +33,10 @@ class NumpySource:
     """
 
     def __init__(self, program: Program, name: str, loop: bool, careful: bool) -> None:
-        self.careful = careful
+        self.program, self.careful = program, careful
         self.identifiers = Identifiers()
-        self.namespace: dict[str, Any] = {"np": np, "math": math}
-        self.constants: dict[Any, str] = {}
+        self.namespace: dict[str, object] = {"np": np, "math": math}
+        self.constants: dict[Hashable, str] = {}
         name = self.identifiers.like(name)
         inputs = [*program.arguments, *program.held]
         self.names = {x: self.identifiers.like(x.label or "x") for x in inputs}
@@ -62,7 +63,7 @@ class NumpySource:
         # With out=None NumPy allocates, so each buffer is made at its first use and reused after.
         start = f"[None] * {len(self.buffers)}"
         buffers = "".join(f"{buffer}, " for buffer in self.buffers)
-        if loop and buffers:  # the system is slow to hand out fresh memory, so a loop keeps its own
+        if loop and buffers:  # The system is slow to hand out fresh memory, so a loop keeps it.
             idle = self._constant("idle", "idle_buffers", [])
             body.insert(-1, f"{idle}.append(({buffers}))")
             start = f"{self._constant('reuse', 'reuse', _reused)}({idle}) or {start}"
@@ -70,10 +71,29 @@ class NumpySource:
             body.insert(0, f"{buffers}= {start}")
         self.text = f"def {name}({', '.join(parameters)}):\n" + "".join(f"    {x}\n" for x in body)
         exec(compile(self.text, f"<compiled {name}>", "exec"), self.namespace)
-        self.function: Function = np.errstate(all="ignore")(self.namespace[name])
+        self.function = np.errstate(all="ignore")(cast(Function, self.namespace[name]))
+
+    def once(self, arguments: list[Operand]) -> Sequence[Operand]:
+        held = [node.raw for node in self.program.held.values()]
+        outputs: Sequence[Operand] = self.function(*arguments, *held)
+        return outputs
+
+    def repeat(self, streams: list[Array]) -> list[Operand]:
+        program = self.program
+        rows = [
+            stream.tolist() if type(argument.raw) is float else stream
+            for stream, argument in zip(streams, program.arguments)
+        ]
+        # The loop updates in place, so it gets copies.
+        held = [
+            node.raw.copy() if x in program.updates and x.shape else node.raw
+            for x, node in program.held.items()
+        ]
+        runs, updates = self.function(*rows, *held)
+        return [*map(np.array, zip(*runs)), *updates]
 
     def _body(self, program: Program, loop: bool) -> list[str]:
-        owners: dict[Node, Node] = {}  # the node whose memory a view shares
+        owners: dict[Node, Node] = {}  # For each view, this gives the node whose memory it shares.
         last_use: dict[Node, float] = {}
         for at, node in enumerate(program.steps):
             for x in nodes_among(node.operands):
@@ -86,22 +106,20 @@ class NumpySource:
         guarded = program.guarded_steps()
 
         lines = []
-        free: dict[Any, list[str]] = defaultdict(list)
+        free: dict[Hashable, list[str]] = defaultdict(list)
         lent: dict[Node, str] = {}
         for at, node in enumerate(program.steps):
-            op = (
-                node.op
-                if self.careful or node in guarded
-                else Rewriting.of(node.op).unguarded or node.op
-            )
+            op = node.op
+            if not self.careful and node not in guarded:
+                op = Rewriting.of(op).unguarded or op
             dying = {owners.get(x, x): None for x in nodes_among(node.operands)}
             released = [x for x in dying if last_use[x] == at and x in lent]
             is_ufunc = is_numpys(op)
-            if is_ufunc:  # it may write over an operand that is no longer needed
+            if is_ufunc:  # It may write over an operand that is no longer needed.
                 for x in released:
                     free[form(x.raw)].append(lent.pop(x))
 
-            out, is_safe = None, not _takes_out(op)  # NumPy's own functions allow for overlap
+            out, is_safe = None, not _takes_out(op)  # NumPy's own functions allow for overlap.
             if node.size >= _LARGE and (is_ufunc or _is_plain_product(op) or _takes_out(op)):
                 if last_use[node] < math.inf:
                     spare = free[form(node.raw)]
@@ -139,7 +157,7 @@ class NumpySource:
             return quick
         picks_rows = Meaning.of(op).picks and node.settings["key"] == (ARRAY,)
         if picks_rows and not isinstance(rows := node.operands[1], Node) and np.all(rows >= 0):
-            return f"{texts[0]}.take({texts[1]}, 0, mode='clip')"  # tracing checked the bounds
+            return f"{texts[0]}.take({texts[1]}, 0, mode='clip')"  # Tracing checked the bounds.
         if op.variadic and all(type(raw(x)) is float for x in node.operands):
             return f"np.array([{', '.join(map(self._text, node.operands))}])"
         # The kernel knows the dtype of a join and checks a traced index, and it is NumPy's quickest
@@ -187,10 +205,10 @@ class NumpySource:
         ones = self._text(np.ones(ones_shape, node.dtype))
         return f"{ones}.dot({x})" if axis == (0,) else f"{x}.dot({ones})"
 
-    def _call(self, op: Op, kernel: Function, texts: list[str], key: Any) -> str:
+    def _call(self, op: Op, kernel: Function, texts: list[str], key: Hashable) -> str:
         return f"{self._constant(key, op.name, kernel)}({', '.join(texts)})"
 
-    def _text(self, x: Operand, dtype: Any = None) -> str:
+    def _text(self, x: Operand, dtype: np.dtype[np.generic] | None = None) -> str:
         if isinstance(x, Node):
             return self.names[x]
         if type(x) is not float:
@@ -201,7 +219,7 @@ class NumpySource:
             value = x if dtype is None else np.array(x, dtype)
         return self._constant((x.hex(), str(dtype)), f"c_{x:g}".replace("-", "minus_"), value)
 
-    def _constant(self, key: Any, label: str, value: Any) -> str:
+    def _constant(self, key: Hashable, label: str, value: object) -> str:
         if key not in self.constants:
             self.constants[key] = self.identifiers.like(label)
             self.namespace[self.constants[key]] = value
@@ -241,14 +259,14 @@ def _takes_out(op: Op) -> bool:
     return Coding.of(op).c_loops is not None and "out" in inspect.signature(op.array).parameters
 
 
-def _reused(idle: list[Any]) -> Any:
+def _reused(idle: list[tuple[Array, ...]]) -> tuple[Array, ...] | None:
     try:
         return idle.pop()
-    except IndexError:  # this is the first call, or another thread has them
+    except IndexError:  # This is the first call, or another thread has them.
         return None
 
 
-def _keeping_its_shape(name: str, kernel: Function, shape: Shape, *values: Any) -> Any:
+def _keeping_its_shape(name: str, kernel: Function, shape: Shape, *values: Operand) -> Operand:
     """A user's op may let values decide a shape, and the code after it holds the traced one."""
     if np.shape(result := kernel(*values)) != shape:
         raise ValueError(

@@ -121,7 +121,7 @@ struct job {
 };
 
 /* Redo each sum of a row that is NaN, with the chain rule's product: zero times anything is zero. */
-static void mend(const struct job *job, real *sums, const real *row, const real *b, long width) {
+static void redo_nans(const struct job *job, real *sums, const real *row, const real *b, long width) {
   int has_nan = 0;
   for (long j = 0; j < width; j++) has_nan |= sums[j] != sums[j];
   for (long j = 0; has_nan && j < width; j++) {
@@ -177,7 +177,7 @@ static __attribute__((noinline)) void multiply_block(
         multiply_strip(sums, k > 0, job->a, rows, strip, own->a_terms, depth, own->panels, width);
       if (k + depth < job->terms) continue;
       for (long row = 0; job->careful && row < strip; row++)
-        mend(job, sums + row * BLOCK_COLUMNS, job->a + rows[row], b, width);
+        redo_nans(job, sums + row * BLOCK_COLUMNS, job->a + rows[row], b, width);
       job->finish(job->context, sums, BLOCK_COLUMNS, top + i, top + i + strip, left, left + width);
     }
   }

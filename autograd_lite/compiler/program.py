@@ -6,7 +6,6 @@ import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from autograd_lite.engine import (
     Node,
     Op,
     Operand,
+    Settings,
     Value,
     new_node,
     raw,
@@ -32,12 +32,12 @@ from autograd_lite.ops.shapes import cast, reshape_op
 
 @dataclass
 class Program:
-    arguments: list[Node]  # new at each run: the caller's first, then one for each of `draws`
+    arguments: list[Node]  # These are new at each run: the caller's, and then one for each draw.
     draws: list[Callable[[], Array]]
-    held: dict[Node, Node]  # an input, and the user's node from which it is read
+    held: dict[Node, Node]  # Each of these inputs is read from a node of the user's.
     steps: list[Node]
     outputs: list[Operand]
-    updates: dict[Node, Operand]  # a held input, and its value at the next run of a loop
+    updates: dict[Node, Operand]  # These held inputs get a new value for a loop's next run.
 
     def guarded_steps(self) -> set[Node]:
         """The steps that feed an op which can turn a NaN into a number.
@@ -101,21 +101,13 @@ class _Lowering(Simplifier):
     def expansion(self, op: Op) -> Function | None:
         return None if Coding.of(op).c_loops else Rewriting.of(op).definition
 
-    def make(self, op: Op, operands: tuple[Any, ...], settings: Any, value: Any) -> Operand:
+    def make(
+        self, op: Op, operands: tuple[Operand, ...], settings: Settings, value: Operand
+    ) -> Operand:
         if op.elementwise and (type(value) is float or form(value) == ((), FLOAT64)):
             return super().make(op, operands, settings, value)
-        if (
-            Meaning.of(op).like is not None
-            and type(like := raw(operands[Meaning.of(op).like])) is not float
-        ):
-            like = np.broadcast_to(like.dtype.type(0), like.shape)
-            operands = (
-                *operands[: Meaning.of(op).like],
-                like,
-                *operands[Meaning.of(op).like + 1 :],
-            )
-        elif Meaning.of(op).like is not None:
-            operands = (*operands[: Meaning.of(op).like], 0.0, *operands[Meaning.of(op).like + 1 :])
+        if (at := Meaning.of(op).like) is not None:
+            operands = (*operands[:at], _zeros_like(raw(operands[at])), *operands[at + 1 :])
 
         x = operands[0]
         if Meaning.of(op).reduces and np.size(raw(x)) == np.size(value) > 0:
@@ -132,13 +124,12 @@ class _Lowering(Simplifier):
             )
         return super().make(op, operands, settings, value)
 
-    def _scale_a_factor(self, operands: Any, value: Any) -> Operand | None:
+    def _scale_a_factor(self, operands: tuple[Operand, ...], value: Operand) -> Operand | None:
         """α (xᵀ δ) is xᵀ (α δ), which is cheaper if δ is the smaller and xᵀ δ has no other use."""
         for scale, product in (operands, operands[::-1]):
             maker = self.maker(product)
-            if shape_of(scale) or not (
-                maker and Meaning.of(maker).product and Rewriting.of(maker).unguarded
-            ):
+            is_chain_matmul = maker and Meaning.of(maker).product and Rewriting.of(maker).unguarded
+            if maker is None or shape_of(scale) or not is_chain_matmul:
                 continue
             left, right = product.operands
             is_cheaper = right.size < product.size and product not in self._shared
@@ -147,3 +138,10 @@ class _Lowering(Simplifier):
                 if scaled.dtype == value.dtype:
                     return self.make(maker, (left, scaled), {}, value)
         return None
+
+
+def _zeros_like(value: Operand) -> Operand:
+    """A constant that has the shape and dtype of `value`, but takes no memory."""
+    if type(value) is float:
+        return 0.0
+    return np.broadcast_to(value.dtype.type(0), value.shape)

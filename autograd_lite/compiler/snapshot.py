@@ -20,7 +20,16 @@ import random
 import sys
 import types
 import weakref
-from collections.abc import Callable, Collection, Iterator, Mapping, MappingView, Sequence
+from collections.abc import (
+    Callable,
+    Collection,
+    ItemsView,
+    Iterator,
+    KeysView,
+    Mapping,
+    Sequence,
+    ValuesView,
+)
 from typing import Any
 
 import numpy as np
@@ -40,7 +49,7 @@ _NOT_IN_USE = {*_MAKERS, "__init_subclass__", "__getstate__", "__setstate__", "_
 
 _ATOMS = {type(None), bool, int, float, complex, str, bytes}
 _CODE = (types.FunctionType, types.ModuleType, type)
-_COLLECTIONS = (list, tuple, set, frozenset, collections.deque, MappingView)
+_COLLECTIONS = (list, tuple, set, frozenset, collections.deque, KeysView, ValuesView, ItemsView)
 _BUFFERS = (np.ndarray, bytearray, memoryview, array.array, mmap.mmap)
 _GENERATORS = (np.random.Generator, np.random.BitGenerator, np.random.RandomState, random.Random)
 # Python's own wrappers keep their parts in these attributes, and not in a `__dict__`.
@@ -301,9 +310,9 @@ class Snapshot:
         self._description.append(content)
 
     def _compare_bytes(self, x: object) -> None:
-        *layout, data = _layout_and_bytes(x)
+        layout, data = _layout_and_bytes(x)
         copy = bytearray(data)  # A bytearray compares with any buffer, and copies nothing to do so.
-        self._contents.append((_layout_and_bytes, x, (*layout, copy)))
+        self._contents.append((_layout_and_bytes, x, (layout, copy)))
         self._description += [layout, hashlib.sha256(copy).digest()]
 
 
@@ -324,9 +333,10 @@ def _attribute(owner: object, name: str) -> object:
         return _ABSENT
 
 
-def _layout_and_bytes(x: object) -> tuple[object, ...]:
+def _layout_and_bytes(x: object) -> tuple[object, memoryview]:
     entries = np.asarray(x)
-    return entries.shape, entries.strides, entries.dtype, entries.ravel("K").view(np.uint8).data
+    layout = entries.shape, entries.strides, entries.dtype
+    return layout, entries.ravel("K").view(np.uint8).data
 
 
 def _keeps_data_in_c(x: object) -> bool:

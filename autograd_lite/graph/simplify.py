@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Iterable
-from typing import Any
 
 import numpy as np
 
-from autograd_lite.core.floats import common_dtype, form, nodes_among
+from autograd_lite.core.floats import Array, common_dtype, form, nodes_among
 from autograd_lite.core.mode import switch
 from autograd_lite.core.order import order_since
-from autograd_lite.engine import Function, Node, Op, Operand, raw, serials
+from autograd_lite.engine import Function, Node, Op, Operand, Settings, raw, serials
 from autograd_lite.graph import tiles  # noqa: F401  (It adds a rewrite of sums.)
 from autograd_lite.graph.tracing import record
 from autograd_lite.ops.arithmetic import identity
+from autograd_lite.ops.comparisons import is_mask
 from autograd_lite.ops.facts import Meaning, Rewriting
-from autograd_lite.ops.piecewise import is_mask
 from autograd_lite.ops.shapes import broadcast
 
 
@@ -62,14 +61,16 @@ class Simplifier:
     def of(self, operand: Operand) -> Operand:
         return self.new[operand] if isinstance(operand, Node) else operand
 
-    def maker(self, x: Operand) -> Any:
+    def maker(self, x: Operand) -> Op | None:
         """The op that made `x`, if a rewrite may look inside it."""
         return x.op if isinstance(x, Node) and x not in self._kept else None
 
-    def _expand(self, expansion: Function, operands: Any, settings: Any, value: Any) -> Operand:
+    def _expand(
+        self, expansion: Function, operands: tuple[Operand, ...], settings: Settings, value: Operand
+    ) -> Operand:
         first = next(serials)
         with switch(tracing=True, recording=True, origins=None):
-            numbers = [identity(x) if is_mask(x) else x for x in operands]  # masks add as "or"
+            numbers = [identity(x) if is_mask(x) else x for x in operands]  # Masks add as "or".
             result = expansion(*numbers, **settings)
             if form(raw(result)) != form(value):
                 result = broadcast(result, value)
@@ -77,14 +78,16 @@ class Simplifier:
         self.run(order_since([result], first))
         return self.of(result)
 
-    def apply(self, op: Op, *operands: Operand, **settings: Any) -> Operand:
+    def apply(self, op: Op, *operands: Operand, **settings: object) -> Operand:
         """`make`, for a value that is not yet known."""
         value = op.forward(*map(raw, operands), **settings)
-        return self.make(
-            op, operands, settings, value if type(value) is float else np.asarray(value)
-        )
+        if type(value) is not float:
+            value = np.asarray(value)
+        return self.make(op, operands, settings, value)
 
-    def make(self, op: Op, operands: tuple[Any, ...], settings: Any, value: Any) -> Operand:
+    def make(
+        self, op: Op, operands: tuple[Operand, ...], settings: Settings, value: Operand
+    ) -> Operand:
         """The simplest thing that equals `op(*operands, **settings)`, which is `value` now."""
         if op.elementwise and type(value) is not float:
             operands, like = self._without_broadcasts(operands, value)
@@ -103,21 +106,21 @@ class Simplifier:
             return value
         if Rewriting.of(op).idle and form(raw(operands[0])) == form(value):
             return operands[0]
-        if constants and Rewriting.of(op).neutral:
-            for number, neutral, x in zip(operands, Rewriting.of(op).neutral, operands[::-1]):
+        if constants and (neutrals := Rewriting.of(op).neutral):
+            for number, neutral, x in zip(operands, neutrals, operands[::-1]):
                 if type(number) is float and number == neutral and form(x.raw) == form(value):
                     return x
-        if (
-            Rewriting.of(op).rewrite
-            and (simpler := Rewriting.of(op).rewrite(self, value, *operands, **settings))
-            is not None
-        ):
-            return simpler
+        if rewrite := Rewriting.of(op).rewrite:
+            simpler = rewrite(self, value, *operands, **settings)
+            if simpler is not None:
+                return simpler
         if (known := self._known.get(found := tuple(key))) is None:
             known = self._known[found] = record(op, operands, settings, value)
         return known
 
-    def _without_broadcasts(self, operands: Any, value: Any) -> tuple[Any, Operand | None]:
+    def _without_broadcasts(
+        self, operands: tuple[Operand, ...], value: Operand
+    ) -> tuple[tuple[Operand, ...], Operand | None]:
         """An elementwise op broadcasts by itself. Also returns the shape to restore, if needed."""
         small, like = list(operands), None
         for position, x in enumerate(operands):
@@ -134,14 +137,14 @@ class Simplifier:
         return (operands, None) if like is None else (tuple(small), like)
 
 
-def is_uniform(array: Any) -> bool:
+def is_uniform(array: Array) -> bool:
     """Whether one number can stand for all its entries. 0 and −0 differ: 1 / −0 is −∞."""
     if not array.size or not (array == (first := array.flat[0])).all():
         return False
     return bool(first or (np.signbit(array) == np.signbit(first)).all())
 
 
-def _array_key(array: Any) -> Hashable:
-    if not any(array.strides):  # one entry, repeated
+def _array_key(array: Array) -> Hashable:
+    if not any(array.strides):  # It is one entry, repeated.
         return array.shape, array.dtype.char, array.flat[:1].tobytes()
     return array.shape, array.dtype.char, array.tobytes()

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
 from autograd_lite.core.floats import Array, filled
 from autograd_lite.core.mode import mode, switch
 from autograd_lite.core.order import order_since
-from autograd_lite.engine import Function, Node, Op, Operand, new_node, serials
+from autograd_lite.core.trees import Tree
+from autograd_lite.engine import Function, Node, Op, Operand, Settings, new_node, serials
 
 
 class Trace:
@@ -23,7 +23,7 @@ class Trace:
         self.inputs, self.start = inputs, next(serials)
         self.draws: dict[Node, Callable[[], Array]] = {}
         with switch(tracing=self, recording=True):
-            self.result: Any = f(*inputs)
+            self.result: Tree = f(*inputs)
 
     def outline(self, results: Sequence[Operand]) -> list[object]:
         """What was done to get these results. Two runs did the same if their outlines are equal."""
@@ -59,8 +59,8 @@ def drawn(draw: Callable[[], Array], like: Node) -> Operand:
     return node
 
 
-def record(op: Op, operands: tuple[Operand, ...], settings: Any, value: Any) -> Node:
+def record(op: Op, operands: tuple[Operand, ...], settings: Settings, value: Operand) -> Node:
     """A node of a rewritten graph, whose value is already known."""
     node = new_node(value if type(value) is float else np.asarray(value).view())
-    node.op, node.operands, node.settings = op, operands, settings
+    node.op, node.operand_tuple, node.settings = op, operands, settings
     return node

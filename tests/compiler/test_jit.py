@@ -188,15 +188,15 @@ def test_an_op_that_takes_only_scalars_is_not_batched():
 
 
 @pytest.mark.parametrize("x", [2.0, np.full(2, 2.0), np.full(2, 2.0, "float32")], ids=repr)
-def test_a_result_that_has_lost_its_way_to_a_weight_says_so_in_a_loss(jit, x):
+def test_a_result_that_has_lost_its_way_to_a_weight_is_refused_in_a_loss(jit, x):
     w, frozen = ag.Value(3.0), ag.Tensor(3.0, requires_grad=False)
     f = jit(lambda x: [ag.sum(w * x), w * x, frozen * x, w.detach() * x, (x < w) * x, 2 * x])
     for results in f(x), f(x):  # traced, and from the cache
         for cut in *results[:2], jit(ag.sin)(results[0]), ag.grad(ag.sin)(2 * results[0] - 1):
             for use in lambda y: w + y, lambda y: y**2 * w, lambda y: np.sqrt(y * y) - w:
-                with pytest.warns(UserWarning, match="No gradient will reach"):
+                with pytest.raises(TypeError, match="No gradient will reach"):
                     use(cut)
-        assert [type(w * whole) for whole in results[2:]] == [type(w * x)] * 4  # with no warning
+        assert [type(w * whole) for whole in results[2:]] == [type(w * x)] * 4
     with ag.no_grad():
         constant = f(x)[0]
     assert isinstance(results[0], type(constant)) and repr(results[0]) == repr(constant)

@@ -228,3 +228,19 @@ def test_an_array_of_integers_stays_one(jit):
         assert_array_equal(jit(f)(i), f(i), strict=True)
     with pytest.raises(ValueError, match="would round"):
         jit(lambda i: i - 1)(np.array([2**53 + 1]))
+
+
+def test_a_table_is_refused_since_its_labels_would_be_lost():
+    pandas = pytest.importorskip("pandas")
+    series = pandas.Series([1.0, 2.0, 3.0], index=[2, 1, 0])
+    table = pandas.DataFrame({"a": [1.0], "b": [2.0]})
+    model = nn.Sequential([nn.Input(2), nn.Dense(1)])
+    for f, labelled in [
+        (lambda s: s[0] ** 2, series),
+        (lambda given: given["s"].std(), {"s": series}),
+        (model, table[["b", "a"]]),
+    ]:
+        for use in ag.jit(f), functools.partial(ag.to_c, f):
+            with pytest.raises(TypeError, match=r"\.to_numpy\(\)"):
+                use(labelled)
+    assert ag.jit(model)(table.to_numpy()) == pytest.approx(model.predict(table))

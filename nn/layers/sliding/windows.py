@@ -8,19 +8,20 @@ from __future__ import annotations
 import itertools
 import math
 import operator
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from autograd_lite.core.floats import Array, Shape
-from autograd_lite.engine import Operand
+from autograd_lite.engine import Operand, Settings
 from autograd_lite.ops.indexing import ARRAY, WHOLE, index, scatter
 from autograd_lite.ops.piecewise import where
 
 Padding = tuple[tuple[int, int], ...]
 
-_CACHED = 2**17  # entries
+_CACHED = 2**17  # So many entries fit in the cache.
 
 
 class Windows(NamedTuple):
@@ -34,7 +35,7 @@ class Windows(NamedTuple):
 
     @classmethod
     def over(
-        cls, x: Any, size: Shape, strides: Shape, padding: Padding, dilation: Shape = ()
+        cls, x: Operand, size: Shape, strides: Shape, padding: Padding, dilation: Shape = ()
     ) -> Windows:
         return cls(x.shape[1:-1], size, strides, padding, dilation or (1,) * len(size))
 
@@ -59,11 +60,11 @@ class Windows(NamedTuple):
 
     def gather(self, x: Operand) -> Operand:
         """(examples, *counts, *size, channels). Padding repeats the nearest real entry."""
-        return index.apply((x, *self._nearest()), self._key())
+        return index(x, *self._nearest(), key=self._key())
 
     def add_back(self, entries: Operand, like: Operand) -> Operand:
         """Add each entry into zeros, where `gather` took it from."""
-        return scatter.apply((entries, like, *self._nearest()), self._key())
+        return scatter(entries, like, *self._nearest(), key=self._key())
 
     def without_padding(self, entries: Operand) -> Operand:
         """Gathered entries, with zeros in the padding."""
@@ -75,8 +76,8 @@ class Windows(NamedTuple):
     def _nearest(self) -> list[Array]:
         return [at.clip(0, length - 1) for at, length in zip(self.places(), self.lengths)]
 
-    def _key(self) -> dict[str, Any]:
-        return {"key": (WHOLE, *[ARRAY] * len(self.size))}
+    def _key(self) -> tuple[object, ...]:
+        return WHOLE, *[ARRAY] * len(self.size)
 
     def view(self, x: Array) -> Array:
         """What `gather` gives, with zeros in the padding, as a view of the padded array."""
@@ -108,7 +109,7 @@ class Windows(NamedTuple):
                 yield q, tuple(windows), tuple(entries)
 
 
-def room(out: Array | None, shape: Shape, dtype: Any) -> Array:
+def room(out: Array | None, shape: Shape, dtype: DTypeLike) -> Array:
     """An array for a kernel's result: the spare one that compiled code offers, if it will do."""
     return out if out is not None and out.flags.c_contiguous else np.empty(shape, dtype)
 
@@ -125,12 +126,18 @@ def fold(
     return result
 
 
-def real_entries(windows: Windows, dtype: Any) -> Array:
+def real_entries(windows: Windows, dtype: DTypeLike) -> Array:
     """How many entries of each window are not padding."""
     return fold(np.add, 0.0, np.ones((1, *windows.lengths, 1), dtype), windows).squeeze(0)
 
 
-def checked(name: str, shape: Shape, size: Any, padding: Any, **steps: Any) -> dict[str, Any]:
+def checked(
+    name: str,
+    shape: Shape,
+    size: Sequence[int],
+    padding: Sequence[Sequence[int]],
+    **steps: Sequence[int],
+) -> Settings:
     """The settings of a sliding op as tuples, if they suit an input of this shape."""
     size = tuple(map(operator.index, size))
     pads = tuple((operator.index(before), operator.index(after)) for before, after in padding)
@@ -140,16 +147,20 @@ def checked(name: str, shape: Shape, size: Any, padding: Any, **steps: Any) -> d
             f"{name} with a window of {size} needs (examples, {'length, ' * len(size)}channels), "
             f"but got shape {shape}. If there is no channel axis, add one with x[..., None]."
         )
-    for key, value in {"size": size, "padding": pads, **steps}.items():
+    settings: Settings = {**steps, "padding": pads}
+    for key, value in {"size": size, **settings}.items():
         least = int(key != "padding")
         if len(value) != len(size) or np.min(value) < least:
             raise ValueError(
                 f"{name} needs {key} of at least {least} for each of {len(size)} axes, not {value}."
             )
-    dilation = steps.get("dilation", (1,) * len(size))
-    if min(*Windows(shape[1:-1], size, steps["strides"], pads, dilation).counts, *shape[1:]) < 1:
+    dilation = tuple(steps.get("dilation", [1] * len(size)))
+    if (
+        min(*Windows(shape[1:-1], size, tuple(steps["strides"]), pads, dilation).counts, *shape[1:])
+        < 1
+    ):
         raise ValueError(
             f"{name} has a window of {size}, with dilation {dilation}, which is larger than its "
             f"input of shape {shape}. Use a smaller window, or add padding."
         )
-    return {**steps, "padding": pads}
+    return settings
