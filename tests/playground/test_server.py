@@ -32,6 +32,9 @@ MODELS = {
     'nn.Dropout(0.3), nn.Dense(1)])\nmodel.compile("adam", "mse", metrics=["mae"])',
     "sequences": "x = np.random.normal(size=(6, 3, 1))\ny = x.sum(1)\n"
     "model = nn.Sequential([nn.SimpleRNN(2), nn.Dense(1)])",
+    "a flat x": "x = np.linspace(0, 1, 9)\ny = x**2\nmodel = nn.Sequential([nn.Dense(1)])",
+    "an output for each of two classes": 'model = nn.Sequential([nn.Dense(2, "softmax")])\n'
+    'model.compile("sgd", "categorical_crossentropy")',
     "sparse labels": "y = np.arange(len(x)) % 3\nmodel = nn.Sequential([nn.Dense(3)])\n"
     'model.compile("sgd", nn.losses.SparseCategoricalCrossentropy(from_logits=True))',
 }
@@ -125,6 +128,14 @@ def test_any_model_is_shown_and_its_script_gives_the_same_loss(code, tmp_path):
     script = tmp_path / "playground.py"
     script.write_text(page.script(), "utf-8")
     assert runpy.run_path(script)["loss"] == pytest.approx(frame["loss"], rel=1e-6)
+
+
+def test_a_sparse_loss_gets_the_classes_as_numbers():
+    code = 'model = nn.Sequential([nn.Dense(3, "softmax")])\nmodel.compile("sgd", "{}")'
+    sparse = Page(code.format("sparse_categorical_crossentropy"), "spiral").trained(1)
+    one_hot = Page(code.format("categorical_crossentropy"), "spiral").trained(1)
+    assert sparse["loss"] == pytest.approx(one_hot["loss"], rel=1e-5)
+    assert sparse["accuracy"] == one_hot["accuracy"]
 
 
 def test_the_seed_decides_the_weights():

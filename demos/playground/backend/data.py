@@ -99,6 +99,8 @@ def _as_classes(target: Column) -> tuple[Array, list[str]]:
 def own_examples(x: object, y: object) -> Examples:
     """The examples of code that assigns its own `x` or `y`."""
     inputs, targets = np.array(x, float, ndmin=1), np.array(y, float, ndmin=1)
+    if inputs.ndim == 1:
+        inputs = inputs[:, None]
     refuse_a_large_table(len(inputs), 0)
     if len(inputs) != len(targets):
         raise Refusal("uneven examples", x=len(inputs), y=len(targets))

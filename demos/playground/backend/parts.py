@@ -27,7 +27,7 @@ def _net(
     )
 
 
-_PERCEPTRON = """model = nn.Perceptron("step", learning_rate=0.003)
+_PERCEPTRON = """model = nn.Perceptron("step", learning_rate=0.01)
 model.w = np.random.normal(size=1 + x.shape[1])"""
 _XOR = _net(['4, "tanh"', '1, "sigmoid"'], "SGD(0.5)", 4)
 # Biases that are spread out put the units' bends in different places.

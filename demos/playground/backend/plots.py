@@ -80,7 +80,7 @@ def field_of(learner: Learner, view: View) -> list[list[float]]:
 
 
 def _without_stairs(perceptron: nn.Perceptron, x: Array, outputs: Array) -> Array:
-    """On a grid, a step's straight line would look like stairs. A steep sigmoid has the same line."""
+    """On a grid, a step's line would look like stairs. A steep sigmoid has the same line."""
     w = np.asarray(perceptron.w)
     if perceptron.activation is not nn.activations.step or not w[1:].any():
         return outputs

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import textwrap
 
 import numpy as np
@@ -64,7 +65,18 @@ class Program:
         batch_size = self._names.get("batch_size", DEFAULT_BATCH_SIZE)
         if not isinstance(batch_size, int | np.integer) or batch_size < 1:
             raise Refusal("bad batch size")
-        return NetLearner(model, examples, int(batch_size))
+        return NetLearner(model, self._in_the_models_form(model, examples), int(batch_size))
+
+    def _in_the_models_form(self, model: nn.Model, examples: Examples) -> Examples:
+        """Classes can be numbers or one-hot rows. The page's own data takes the form that fits."""
+        if examples.from_code or not examples.classes or not model.layers:
+            return examples
+        if isinstance(model.loss, nn.losses.SparseCategoricalCrossentropy):
+            if len(examples.classes) > 2:
+                self._add("y = y.argmax(axis=1)")
+        elif len(examples.classes) == 2 and getattr(model.layers[-1], "units", None) == 2:
+            self._add("y = np.hstack([1 - y, y])")
+        return dataclasses.replace(examples, y=np.array(self._names["y"], float))
 
     def _add(self, line: str) -> None:
         exec(line, self._names)

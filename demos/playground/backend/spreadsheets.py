@@ -17,6 +17,9 @@ from .limits import MOST_CLASSES, Refusal
 _DELIMITERS = "\t;|,"  # The comma is last, since it may also stand inside a number.
 _MOST_TITLES = 10  # rows
 _MISSING = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null"}
+_ENOUGH = 200  # cells, to tell what a column holds and which decimal mark a file has
+_UNITS = re.compile(r"^([-+]?)[$€£]\s?|\s?[$€£%]$")
+_PLAIN = {mark: re.compile(rf"-?\d{{1,20}}([{mark}]\d+)?") for mark in ".,"}
 _THOUSANDS = {".": r"[,'’\s]", ",": r"[.'’\s]"}  # by decimal mark
 _NUMBERS = {
     mark: re.compile(
@@ -81,11 +84,14 @@ def _split(text: str) -> tuple[str, list[Row]]:
         reader = csv.reader(
             io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
         )
+        rows = []
         try:
-            rows = [Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+            for cells in reader:
+                if any(stripped := [cell.strip() for cell in cells]):
+                    rows.append(Row(reader.line_num, stripped))
+                refuse_a_large_table(len(rows) - _MOST_TITLES - 1, 0)
         except csv.Error:
             raise Refusal("bad quotes", line=reader.line_num) from None
-        rows = [row for row in rows if any(row.cells)]
         if sum(len(row.cells) > 1 for row in rows) > len(rows) / 2:
             return delimiter, rows
     raise Refusal("no numbers")
@@ -142,8 +148,9 @@ def _commonest(counts: list[int]) -> int:
 
 def _number(cell: str, mark: str) -> float | None:
     """The cell's value if `mark` is the decimal mark. A unit of money or a % may stand by it."""
-    text = cell.replace("−", "-").lower()
-    text = re.sub(r"^([-+]?)[$€£]\s*|\s*[$€£%]$", r"\1", text)
+    if _PLAIN[mark].fullmatch(cell):  # Nearly all are, and this way is much quicker.
+        return float(cell.replace(mark, "."))
+    text = _UNITS.sub(r"\1", cell.replace("−", "-").lower())
     if not _NUMBERS[mark].fullmatch(text):
         return None
     value = float(re.sub(_THOUSANDS[mark], "", text).replace(mark, "."))
@@ -157,7 +164,7 @@ def _is_number(cell: str) -> bool:
 
 
 def _holds_numbers(cells: list[str]) -> bool:
-    given = [cell for cell in cells if cell.lower() not in _MISSING]
+    given = [cell for cell in cells if cell.lower() not in _MISSING][:_ENOUGH]
     return bool(given) and sum(map(_is_number, given)) >= len(given) / 2
 
 
@@ -174,6 +181,8 @@ def _decimal_mark(rows: list[Row], numeric: list[int], delimiter: str) -> str:
                 votes["."] += 1
             elif with_point != with_comma:
                 doubtful = doubtful or (line, cells[at])
+        if votes.total() >= _ENOUGH:
+            break
     if votes:
         return votes.most_common(1)[0][0]
     usual = "," if delimiter == ";" else "."

@@ -24,7 +24,7 @@ const loading = find("p", "loading");
 /** @param {string} name */
 function openPart(name) {
   const { code, data, notation, general } = start.parts[name];
-  const table = structuredClone(start.tables[data]);
+  const table = start.tables[data];
   status.isTraining = false;
   run(code, {
     ...BLANK,

@@ -60,9 +60,8 @@ function useTool(place, reach) {
   const nearest = distances.indexOf(Math.min(...distances));
   if (nearest < 0 || distances[nearest] > reach) return;
   if (tool === "pick") return pick(nearest);
-  for (const column of state.table.columns) column.values.splice(nearest, 1);
+  edit(view, (values) => values.toSpliced(nearest, 1));
   view.points.splice(nearest, 1); // The next click may come before Python's new view does.
-  rebuild({ dataSet: "", table: { ...state.table, bounds: view.bounds } });
 }
 
 /**
@@ -72,24 +71,35 @@ function useTool(place, reach) {
  */
 function add(place, view, kind) {
   if (!view.bounds.every(([low, high], axis) => low <= place[axis] && place[axis] <= high)) return;
-  const rounded = view.bounds.map(([low, high], axis) => {
+  const row = view.bounds.map(([low, high], axis) => {
     const decimals = 2 - Math.floor(Math.log10(high - low));
     return Number(place[axis].toFixed(Math.min(Math.max(decimals, 0), 20)));
   });
-  const { columns, inputs, target } = state.table;
-  const { values, labels } = columns[target];
-  const classes = labels.length
-    ? labels.map((_, at) => at)
-    : [...new Set(values)].sort((a, b) => a - b);
-  const row = new Map(inputs.map((column, axis) => [column, rounded[axis]]));
-  row.set(target, view.classes.length ? classes[kind] : rounded[1]);
-  // The new point has no value in the other columns, so the table loses them.
-  const kept = [...row].map(([at, value]) => ({
-    ...columns[at],
-    values: [...columns[at].values, value],
-  }));
-  const order = { inputs: inputs.map((_, at) => at), target: inputs.length };
-  rebuild({ dataSet: "", table: { ...state.table, columns: kept, bounds: view.bounds, ...order } });
+  if (view.classes.length) row[state.table.inputs.length] = kind;
+  edit(view, (values, column) => [...values, row[column]]);
+}
+
+/**
+ * The table becomes what the plot shows: its inputs, and then its target. The classes are named
+ * from now on, so one stays when its last point is erased.
+ * @param {View} view
+ * @param {(values: number[], column: number) => number[]} change
+ */
+function edit(view, change) {
+  const { inputs, target, columns } = state.table;
+  let last = columns[target];
+  if (view.classes.length && !last.labels.length) {
+    last = { ...last, labels: view.classes, values: view.points.map((point) => point[2]) };
+  }
+  const shown = [...inputs.map((at) => columns[at]), last];
+  const table = {
+    ...state.table,
+    columns: shown.map((column, at) => ({ ...column, values: change(column.values, at) })),
+    inputs: inputs.map((_, at) => at),
+    target: inputs.length,
+    bounds: view.bounds,
+  };
+  rebuild({ dataSet: "", table });
 }
 
 canvas.onclick = ({ offsetX, offsetY }) => {

@@ -24,7 +24,7 @@ export function offerDataSets(tables) {
     tell(make("option", { value }), `data ${value}`),
   );
   dataSet.replaceChildren(...options, tell(own, "own data"));
-  dataSet.onchange = () => use(structuredClone(tables[dataSet.value]), dataSet.value);
+  dataSet.onchange = () => use(tables[dataSet.value], dataSet.value);
 }
 
 /**
@@ -44,7 +44,7 @@ function use(table, name = "") {
   const [before, classes] = [countOfClasses(state.table), countOfClasses(table)];
   tell(find("p", "data-problem"), "");
   rebuild({ table: { ...table, bounds: [] }, dataSet: name, point: 0 });
-  if (classes === before || !status.controls?.can_add) return;
+  if (classes === before || !status.controls?.can_add || status.view?.from_code) return;
   let [units, activation, loss] = [1, "linear", "mean_squared_error"];
   if (classes === 2) [activation, loss] = ["sigmoid", "binary_crossentropy"];
   if (classes > 2) [units, activation, loss] = [classes, "softmax", "categorical_crossentropy"];
