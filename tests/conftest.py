@@ -1,11 +1,17 @@
 import os
 import shutil
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 import nn
+from autograd_lite.ops.record import LOADED_LATER
+
+# Several tests go through the whole catalogue of ops.
+for module in LOADED_LATER:
+    import_module(module)
 
 # HYPOTHESIS_PROFILE=long runs a hundred times as many examples, and new ones each time.
 COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}

@@ -13,6 +13,7 @@ ORDER = """
     autograd_lite.core
     autograd_lite.ops
     autograd_lite.nodes autograd_lite.transforms
+    autograd_lite.numpy_functions
     nn.lookup nn.randomness nn.migration
     nn.layers
     nn.training

@@ -7,6 +7,7 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from fractions import Fraction
+from importlib import import_module
 from typing import NoReturn
 
 import numpy as np
@@ -256,7 +257,18 @@ def _lacking(x: Tensor, name: str) -> NoReturn:
     raise missing(type(x).__name__, name)
 
 
+def _on_first_use(name: str) -> Function:
+    def load(*args: object, **options: object) -> Operand:
+        import_module("autograd_lite.numpy_functions")  # It replaces this entry of the table.
+        return METHODS[name](*args, **options)
+
+    return load
+
+
 HOOKS["operator"] = _operate
+METHODS.update(
+    {x: _on_first_use(x) for x in ("__array__", "__array_ufunc__", "__array_function__")}
+)
 METHODS.update({name: FUNCTIONS[name] for name in _OURS.split()})
 METHODS.update({name: _numpys(name) for name in _NUMPYS.split()})
 METHODS.update(

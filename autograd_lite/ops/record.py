@@ -15,6 +15,11 @@ F = TypeVar("F", bound=Function)
 
 FUNCTIONS: dict[str, Function] = dict(OPS)  # These are the ops and the functions made of them.
 USER_OPS: dict[str, Op] = {}
+# These modules add their ops to the catalogue when they are first used, or when a pickle needs one.
+LOADED_LATER = (
+    "autograd_lite.numpy_functions", "autograd_lite.ops.lookup", "autograd_lite.ops.normalization",
+    "nn.layers.sliding.convolution", "nn.layers.sliding.pooling",
+)  # fmt: skip
 _OWN_FIELDS = ("elementwise", "scalar", "variadic", "in_bulk")
 
 
@@ -78,8 +83,9 @@ def _find_op(name: str, built_in: bool) -> Op:
     """Pickles name this function, so it must keep its name and its place."""
     if not built_in and name not in USER_OPS:
         raise LookupError(f"This graph uses the op {name!r}. Run its define_op before loading it.")
-    if built_in and name not in OPS:
-        import_module("nn.layers")  # Convolution and pooling are defined beside their layers.
+    for module in LOADED_LATER:
+        if built_in and name not in OPS:
+            import_module(module)
     return OPS[name] if built_in else USER_OPS[name]
 
 

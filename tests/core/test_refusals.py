@@ -2,9 +2,11 @@
 
 import copy
 import pickle
+import subprocess
 import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,8 @@ from numpy.testing import assert_allclose
 
 import autograd_lite as ag
 import nn
+
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.parametrize(
@@ -240,3 +244,11 @@ def test_a_row_keeps_the_numbers_that_it_read():
     w.data[0] = 7
     (row * row).sum().backward()
     assert (row.data.tolist(), w.grad.tolist()) == ([1, 1], [[2, 2], [0, 0]])
+
+
+def test_a_new_process_finds_the_ops_that_a_pickle_names(tmp_path):
+    x = ag.Tensor(np.ones((1, 4, 1), "float32"))
+    root = np.cumsum(nn.LayerNormalization()(nn.MaxPooling1D()(nn.Conv1D(2, 1)(x)))).sum()
+    (tmp_path / "graph").write_bytes(pickle.dumps(root))
+    script = "import pickle, sys; pickle.load(open(sys.argv[1], 'rb')).backward()"
+    subprocess.run([sys.executable, "-c", script, tmp_path / "graph"], check=True, cwd=ROOT)

@@ -83,9 +83,7 @@ STRUCTURAL = {
     "stack": [(lambda a, b: ag.stack([a, b, a], axis=-1), [(2,), (2,)])],
     "concatenate": [(lambda a, b: ag.concatenate([a, b], axis=1), [(2, 1), (2, 2)])],
     "index": [(lambda x: x[PICKS], [(3,)]), (lambda x: x[::-1, None, 1], [(2, 2)])],
-    "scatter": [
-        (lambda x: OPS["scatter"].apply((x, np.ones(4), PICKS), {"key": (ARRAY,)}), [(3,)])
-    ],
+    "scatter": [(lambda x: OPS["scatter"](x, np.ones(4), PICKS, key=(ARRAY,)), [(3,)])],
     "sum": over_axes(ag.sum),
     "max": over_axes(ag.max),
     "min": over_axes(ag.min),

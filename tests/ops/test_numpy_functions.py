@@ -12,7 +12,7 @@ import autograd_lite as ag
 from autograd_lite.core.floats import as_operand, holds_nodes
 from autograd_lite.core.trees import flatten
 from autograd_lite.engine import raw
-from autograd_lite.ops.twins import TWINS
+from autograd_lite.numpy_functions.twins import TWINS
 from tests.ops.cases import NOT_IN_C
 from tests.ops.numpy_calls import CALLS, function
 

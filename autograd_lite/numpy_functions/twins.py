@@ -10,7 +10,7 @@ import numpy as np
 from autograd_lite.core.cuts import heeding
 from autograd_lite.core.mode import refuse_while_tracing
 from autograd_lite.engine import Function, Node, Operand, raised, raw
-from autograd_lite.ops import linalg, logic, reductions  # noqa: F401  (they fill FUNCTIONS)
+from autograd_lite.ops import linalg
 from autograd_lite.ops.comparisons import numpy_type, retyped
 from autograd_lite.ops.record import FUNCTIONS, F
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from autograd_lite.core.floats import as_operand
 from autograd_lite.engine import Operand
-from autograd_lite.ops.borrowed import entry_by_entry
-from autograd_lite.ops.rearranging import moved, whole_numbers
+from autograd_lite.numpy_functions.borrowed import entry_by_entry
+from autograd_lite.numpy_functions.rearranging import moved, whole_numbers
+from autograd_lite.numpy_functions.twins import TWINS, twin
 from autograd_lite.ops.shapes import along, broadcast, concatenate
-from autograd_lite.ops.twins import TWINS, twin
 
 _MOVES = ("edge", "reflect", "symmetric", "wrap")
 _STATISTICS = {"maximum": np.max, "minimum": np.min, "mean": np.mean, "median": np.median}

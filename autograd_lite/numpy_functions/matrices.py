@@ -9,6 +9,7 @@ import numpy as np
 from autograd_lite.core.floats import Array, Shape, as_operands
 from autograd_lite.core.mode import mode
 from autograd_lite.engine import Function, Op, Operand
+from autograd_lite.numpy_functions.twins import TWINS, twin
 from autograd_lite.ops.arithmetic import chain
 from autograd_lite.ops.elementary import log
 from autograd_lite.ops.facts import Rewriter
@@ -18,7 +19,6 @@ from autograd_lite.ops.piecewise import abs, where
 from autograd_lite.ops.record import structural, unlisted
 from autograd_lite.ops.reductions import sum
 from autograd_lite.ops.shapes import transpose_op
-from autograd_lite.ops.twins import TWINS, twin
 
 _SignAndLog = type(np.linalg.slogdet([[1.0]]))
 

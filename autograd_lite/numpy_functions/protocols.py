@@ -22,8 +22,8 @@ from autograd_lite.core.numpy_errors import NOT_IN_PLACE
 from autograd_lite.core.overwriting import refuse_if_overwritten
 from autograd_lite.engine import Function, Node, Operand, Settings
 from autograd_lite.nodes.methods import method, typed_as_numpy
+from autograd_lite.numpy_functions.twins import SHAPE_ONLY, TWINS
 from autograd_lite.ops.shapes import cast, reshape
-from autograd_lite.ops.twins import SHAPE_ONLY, TWINS
 
 # Options that many of NumPy's functions share, with the values for which there is nothing to do.
 _IDLE: dict[str, tuple[object, ...]] = {

@@ -17,11 +17,11 @@ import numpy as np
 from autograd_lite.core.floats import Array, Shape, as_operand, as_operands, shape_of
 from autograd_lite.core.overwriting import viewed
 from autograd_lite.engine import Function, Node, Op, Operand, raw
+from autograd_lite.numpy_functions.twins import twin, twins
 from autograd_lite.ops.indexing import getitem
 from autograd_lite.ops.piecewise import where
 from autograd_lite.ops.record import structural
 from autograd_lite.ops.shapes import along, axes_of, broadcast, concatenate, reshape, transpose
-from autograd_lite.ops.twins import twin, twins
 
 
 def _positions(shape: Shape) -> Array:

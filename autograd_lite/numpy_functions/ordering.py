@@ -14,13 +14,13 @@ import numpy as np
 from autograd_lite.core.floats import AxisArgument, Shape, as_operand
 from autograd_lite.core.mode import mode
 from autograd_lite.engine import Function, Op, Operand, raw
+from autograd_lite.numpy_functions.rearranging import one_axis
+from autograd_lite.numpy_functions.twins import twin, twins
 from autograd_lite.ops.comparisons import equal, greater, less, less_equal, not_equal
 from autograd_lite.ops.piecewise import abs, where
-from autograd_lite.ops.rearranging import one_axis
 from autograd_lite.ops.record import structural
 from autograd_lite.ops.reductions import mean, reduced_axes, sum
 from autograd_lite.ops.shapes import along, axes_of, reshape, transpose
-from autograd_lite.ops.twins import twin, twins
 
 
 def _positions(function: Function, options: str, **facts: object) -> Op:

@@ -9,7 +9,7 @@ import numpy as np
 from autograd_lite.core.floats import as_operand
 from autograd_lite.core.trees import flatten, unflatten
 from autograd_lite.engine import Function, Node, Operand
-from autograd_lite.ops.twins import twins
+from autograd_lite.numpy_functions.twins import twins
 
 
 @twins(np.block, np.insert, np.cumprod, np.convolve, np.correlate, np.polyval, np.trapezoid)

@@ -11,9 +11,10 @@ import numpy as np
 
 from autograd_lite.core.floats import as_operand, as_operands, shape_of
 from autograd_lite.engine import Op, Operand
+from autograd_lite.numpy_functions.rearranging import moved, one_axis, ravel
+from autograd_lite.numpy_functions.twins import twin
 from autograd_lite.ops.arithmetic import multiply, subtract
 from autograd_lite.ops.linalg import matmul
-from autograd_lite.ops.rearranging import moved, one_axis, ravel
 from autograd_lite.ops.record import structural
 from autograd_lite.ops.reductions import sum
 from autograd_lite.ops.shapes import (
@@ -25,7 +26,6 @@ from autograd_lite.ops.shapes import (
     stack,
     transpose,
 )
-from autograd_lite.ops.twins import twin
 
 Labels = Sequence[Hashable]  # one for each axis
 
