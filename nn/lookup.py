@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import importlib
 import inspect
 import math
 import os
@@ -10,7 +11,7 @@ import sys
 from collections.abc import Callable, Mapping
 from numbers import Integral, Real
 from pathlib import Path
-from typing import NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
@@ -114,6 +115,21 @@ def lacking(owner: str) -> Callable[[str], NoReturn]:
         raise AttributeError(f"{owner} has no attribute {name!r}.{hint(name)} {PART_OF_KERAS}")
 
     return refuse
+
+
+def import_on_first_use(package: dict[str, Any], names_by_module: Mapping[str, str]) -> None:
+    """Let a package, given by its globals, import each of these names when it is first used."""
+    homes = {name: module for module, names in names_by_module.items() for name in names.split()}
+
+    def find(name: str) -> object:
+        if name not in homes:
+            lacking(package["__name__"])(name)
+        module = importlib.import_module(homes[name])
+        is_the_module = homes[name].endswith(f".{name}")
+        package[name] = module if is_the_module else getattr(module, name)
+        return package[name]
+
+    package.update(__getattr__=find, __dir__=lambda: sorted({*package, *homes}))
 
 
 def _plain(name: str) -> str:

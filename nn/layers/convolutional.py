@@ -135,6 +135,9 @@ class MaxPooling2D(_Pooling):
     rank, pool = 2, max_pool
 
 
+MaxPool1D, MaxPool2D = MaxPooling1D, MaxPooling2D
+
+
 class AveragePooling1D(_Pooling):
     rank, pool = 1, average_pool
 

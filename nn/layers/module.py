@@ -255,9 +255,9 @@ class Module:
         """This module, and all the modules within it."""
         return [part for part in self.parts() if isinstance(part, Module)]
 
-    def parameters(self) -> list[Tensor]:
+    def parameters(self) -> list[Node]:
         """All the weights, frozen or not, in Keras's order: a module's own before its layers'."""
-        weights: dict[Any, None] = {}
+        weights: dict[Node, None] = {}
         for module in self.modules():
             module._follow_trainable()
             weights.update(dict.fromkeys(module._own_weights()))
@@ -279,16 +279,16 @@ class Module:
         return _is_or_was_trainable(leaf)
 
     @property
-    def weights(self) -> list[Tensor]:
+    def weights(self) -> list[Node]:
         return self.parameters()
 
     @property
-    def trainable_weights(self) -> list[Tensor]:
+    def trainable_weights(self) -> list[Node]:
         """The weights that train. They are those that require a gradient, and no others."""
         return [weight for weight in self.parameters() if weight.requires_grad]
 
     @property
-    def non_trainable_weights(self) -> list[Tensor]:
+    def non_trainable_weights(self) -> list[Node]:
         return [weight for weight in self.parameters() if not weight.requires_grad]
 
     def count_params(self) -> int:

@@ -25,7 +25,7 @@ def run(program, folder=ROOT):
 
 def test_an_eager_fit_loads_no_outer_ring():
     loaded = run(XOR.format("backend='eager'") + "import sys; print(*sys.modules)").split()
-    assert "nn.training.loop" in loaded
+    assert "nn.training.loop" in loaded and "nn.layers.convolutional" not in loaded
     assert [name for name in loaded if name.startswith(tuple(OUTER))] == []
 
 
@@ -43,6 +43,8 @@ import nn.losses, nn.optimizers.schedules
 from nn.plot import activations as curves
 from nn import plot
 from nn import *
+from nn.layers import *
+assert MaxPool2D is nn.MaxPooling2D and datasets.mnist
 assert plot is nn.plot is nn.teaching.plot and plot.activations is curves
 assert nn.losses is nn.training.losses and set(nn.__all__) <= set(dir(nn))
 print(derive.__module__, Perceptron.__module__)
