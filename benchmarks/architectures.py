@@ -1,11 +1,13 @@
 """Training float32 classifiers of 28 × 28 images on the cross-entropy, by plain SGD."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 import nn
+from benchmarks.baseline import in_baseline
 from benchmarks.race import Runner, first_calls, race
 from benchmarks.training import joined
 
@@ -73,11 +75,21 @@ class Task:
 
     def entrants(self, **peers: Any) -> dict[str, Any]:
         return {
-            "fit in C": lambda: self.fit(backend="c"),
-            "fit": self.fit,
+            "default fit": self.fit,
+            "fit in NumPy": lambda: self.fit(backend="numpy"),
+            "eager fit": lambda: self.fit(backend="eager"),
             **peers,
             "Keras": self.keras,
         }
+
+
+def with_baseline(entrants: Callable[..., dict[str, Any]], *arguments: object) -> dict[str, Any]:
+    earlier = functools.partial(in_baseline, default_fit, entrants, *arguments)
+    return {**entrants(*arguments), "baseline's default fit": earlier}
+
+
+def default_fit(entrants: Callable[..., dict[str, Any]], *arguments: object) -> Runner:
+    return entrants(*arguments)["default fit"]()
 
 
 def convnet_entrants(dropout: float, steps: int) -> dict[str, Any]:
@@ -112,7 +124,7 @@ def convnet_entrants(dropout: float, steps: int) -> dict[str, Any]:
 def convnet() -> None:
     first_calls(convnet_entrants(0.0, 12), tolerance=1e-3)  # each draws masks of its own
     title = "One step of Keras's MNIST convnet in batches of 128, over 12 steps."
-    race(title, convnet_entrants(0.5, 12), steps=12, tolerance=None)
+    race(title, with_baseline(convnet_entrants, 0.5, 12), steps=12, tolerance=None)
 
 
 def recurrent_entrants(kind: str, steps: int) -> dict[str, Any]:
@@ -131,4 +143,4 @@ def recurrent_entrants(kind: str, steps: int) -> dict[str, Any]:
 def recurrent() -> None:
     for kind in "SimpleRNN", "LSTM":
         title = f"One step of {kind}(32) on 28 time steps in batches of 32, over 200 steps."
-        race(title, recurrent_entrants(kind, 200), steps=200)
+        race(title, with_baseline(recurrent_entrants, kind, 200), steps=200)

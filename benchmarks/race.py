@@ -24,7 +24,7 @@ def first_calls(
         start = time.perf_counter()
         try:
             runners[name] = make()
-        except ImportError:
+        except ImportError:  # This entrant is not installed.
             continue
         result = runners[name]()
         firsts[name] = time.perf_counter() - start

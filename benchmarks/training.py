@@ -1,6 +1,7 @@
 """Training float32 sigmoid nets on the mean squared error, by plain SGD, in a fixed order."""
 
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,9 +9,25 @@ import numpy as np
 
 import autograd_lite as ag
 import nn
+from benchmarks.baseline import in_baseline
 from benchmarks.race import Runner, race
 
 RATE = 0.1
+
+
+class OwnDense(nn.Module):
+    """A layer as a user would write it. By default, a model that has one trains eagerly."""
+
+    def __init__(self, units: int, activation: str) -> None:
+        super().__init__()
+        self.units, self.activation = units, getattr(ag, activation)
+
+    def build(self, input_shape: tuple[int, ...]) -> None:
+        self.kernel = self.add_weight((input_shape[-1], self.units))
+        self.bias = self.add_weight((self.units,), "zeros")
+
+    def call(self, x: ag.Tensor) -> ag.Tensor:
+        return self.activation(x @ self.kernel + self.bias)
 
 
 @dataclass
@@ -30,8 +47,8 @@ class Task:
             kernel = random.normal(0, inputs**-0.5, (inputs, units))
             self.start += [kernel.astype("float32"), np.zeros(units, "float32")]
 
-    def fit(self, keras: Any = nn, **options: Any) -> Runner:
-        layers = [keras.layers.Dense(units, "sigmoid") for units in self.sizes[1:]]
+    def fit(self, keras: Any = nn, dense: type | None = None, **options: str) -> Runner:
+        layers = [(dense or keras.layers.Dense)(units, "sigmoid") for units in self.sizes[1:]]
         model = keras.Sequential([keras.Input(self.sizes[:1]), *layers])
         model.compile(keras.optimizers.SGD(RATE), "mse", **options)
 
@@ -137,10 +154,23 @@ class Task:
 
         return run
 
-    def race(self, entrants: dict[str, Any]) -> None:
+    def race(self, peers: dict[str, Callable[[], Runner]]) -> None:
         shape = "-".join(map(str, self.sizes))
         title = f"One step of {shape} in batches of {self.batch_size}, over {self.steps:,} steps."
-        race(title, entrants, steps=self.steps)
+        race(title, {"default fit": self.fit, **peers}, steps=self.steps)
+
+    def other_fits(self) -> dict[str, Callable[[], Runner]]:
+        return {
+            "fit in NumPy": lambda: self.fit(backend="numpy"),
+            "fit with own layers": lambda: self.fit(dense=OwnDense),
+            "baseline's default fit": lambda: in_baseline(
+                default_fit, self.sizes, self.batch_size, self.steps
+            ),
+        }
+
+
+def default_fit(sizes: list[int], batch_size: int, steps: int) -> Runner:
+    return Task(sizes, batch_size, steps).fit()
 
 
 def loss(weights: Any, z: Any, y: Any, sigmoid: Any) -> Any:
@@ -158,7 +188,7 @@ def small_nets() -> None:
         task = Task(sizes, batch_size, steps=2000)
         task.race(
             {
-                "fit": task.fit,
+                **task.other_fits(),
                 "NumPy by hand": task.by_hand,
                 "eager Tensor": task.eager,
                 "PyTorch": task.pytorch,
@@ -167,7 +197,7 @@ def small_nets() -> None:
             }
         )
         task = Task(sizes, batch_size, steps=20_000)
-        task.race({"fit in C": lambda task=task: task.fit(backend="c"), "lax.scan": task.scan})
+        task.race({"lax.scan": task.scan})
 
 
 def large_nets() -> None:
@@ -175,11 +205,9 @@ def large_nets() -> None:
         task = Task(sizes, batch_size, steps=200)
         task.race(
             {
-                "fit in C": lambda task=task: task.fit(backend="c"),
                 "lax.scan": task.scan,
-                "fit": task.fit,
+                **task.other_fits(),
                 "matrix products alone": task.products_alone,
-                "NumPy by hand": task.by_hand,
                 "PyTorch": task.pytorch,
                 "Keras": task.keras,
             }

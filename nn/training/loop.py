@@ -30,8 +30,8 @@ if TYPE_CHECKING:
 
 Examples = tuple[Array, Array]
 
-_OUR_CALLBACKS = (History, EarlyStopping, ModelCheckpoint)  # these change no setting
-_WORTH_TRACING = 30  # eager steps that take as long as one trace
+_OUR_CALLBACKS = (History, EarlyStopping, ModelCheckpoint)  # These change no setting.
+_WORTH_TRACING = 30  # So many eager steps take as long as one trace.
 
 
 def run_batches(
@@ -45,7 +45,8 @@ def run_batches(
     progress: Callable[[int], object] = lambda steps: None,
 ) -> Logs:
     """One pass over the examples. Returns the loss and the metrics, weighted by batch size."""
-    backend = "eager" if mode.origins is not None else backend  # only eager ops can name a NaN
+    if mode.origins is not None:
+        backend = "eager"  # Only eager ops can name the first NaN.
     stepper, dtype, count = model._stepper, model._stepper.dtype, len(examples[0])
     totals = dict.fromkeys(["loss", *model.metrics], 0.0)
     scorer = metrics.Scorer(model.loss, examples[1])
@@ -62,7 +63,8 @@ def run_batches(
         size, number = min(batch_size, count - done), done // batch_size
         for listener in listeners:
             listener.on_train_batch_begin(number, {})
-            stepper.refresh(model)
+            if stepper.refresh(model) and done and backend == "auto":
+                backend = "numpy"  # A setting may change at every batch, and C is slow to build.
         xs, ys = batches(1, size)
         if not listeners and count - done >= 2 * size:
             most = stepper.chunk_length(model, xs[0], ys[0], training, backend)
@@ -134,7 +136,7 @@ def run_epochs(
     backend = model.backend
     is_steered = any(type(callback) not in _OUR_CALLBACKS for callback in callbacks)
     if is_steered and model._stepper.users_code and (listeners or steps < _WORTH_TRACING):
-        backend = "eager"  # it would be traced anew after every callback
+        backend = "eager"  # It would be traced anew after every callback.
 
     logs: Logs = {}
     with _progress_bar(len(epochs) * steps, shown=verbose == 1) as bar:
@@ -179,7 +181,7 @@ def logs_text(logs: Logs) -> str:
 
 @contextmanager
 def _progress_bar(steps: int, shown: bool) -> Iterator[tqdm[NoReturn] | None]:
-    if not shown or sys.stderr is None:  # a windowed program has none
+    if not shown or sys.stderr is None:  # A windowed program has no stderr.
         yield None
         return
     from tqdm import tqdm

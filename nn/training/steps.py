@@ -70,20 +70,25 @@ class Stepper:
         # These are kept from `refresh`, since on a few rows finding them takes as long as an epoch.
         self.users_code = ""
         self.dtype = FLOAT32
-        self.weights: list[Node] = []
-        self.others: list[Node] = []  # the weights that the optimizer leaves alone
+        self.weights: list[Tensor] = []
+        self.others: list[Tensor] = []  # The optimizer leaves these weights alone.
 
-    def refresh(self, model: Model, user_ran: bool = False) -> None:
-        """Forget the compiled steps if anything that they took as fixed may have changed."""
+    def refresh(self, model: Model, user_ran: bool = False) -> bool:
+        """Forget the compiled steps if anything that they took as fixed may have changed.
+
+        The answer says whether they were forgotten.
+        """
         survey = Survey(model)
         self.users_code = survey.users_code
         # Users' code can read anything, such as a global that their other code has just set.
-        if survey.settings != self._settings or (user_ran and self.users_code):
+        has_changed = survey.settings != self._settings or (user_ran and bool(self.users_code))
+        if has_changed:
             self._compiled.clear()
             self._last_trial.clear()
             self.dtype, self.weights = model.dtype, model.trainable_weights
             self.others = model.non_trainable_weights
         self._settings = survey.settings
+        return has_changed
 
     def choice(self, model: Model) -> tuple[str, str]:
         """The back end that trains the model, and the reason for it."""

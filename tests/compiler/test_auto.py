@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import nn
+from autograd_lite.compiler import native
 from autograd_lite.compiler.building import build_threads
 
 pytestmark = [
@@ -58,6 +59,19 @@ def test_a_heavy_fit_in_c_resumes_exactly_on_another_number_of_threads(c_compile
     assert back_end(resumed).startswith("Back end: c, because an epoch is heavy")
     for found, expected in zip(resumed.get_weights(), whole.get_weights(), strict=True):
         np.testing.assert_array_equal(found, expected)
+
+
+def test_a_setting_that_changes_at_every_batch_is_not_built_each_time(c_compiler, monkeypatch):
+    class Anneal(nn.callbacks.Callback):
+        def on_train_batch_begin(self, batch, logs=None):
+            self.model.layers[-2].rate = 0.5 / (batch + 1)
+            self.model.stop_training = batch == 4
+
+    builds, build = [], native.build_program
+    monkeypatch.setattr(native, "build_program", lambda body: builds.append(1) or build(body))
+    model = net()
+    model.fit(X, X[:, 0], batch_size=2, verbose=0, callbacks=[Anneal()])
+    assert (len(builds), model.optimizer.iterations) == (1, 5)
 
 
 def refuse(*args, **options):
