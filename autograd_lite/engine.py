@@ -145,10 +145,11 @@ class Node:
         sinh cosh arcsin arccos arctan arctan2 arcsinh arccosh arctanh hypot deg2rad rad2deg radians
         degrees dot trace cumsum cumprod reshape transpose ravel flatten squeeze swapaxes repeat
         take diagonal argmax argmin argsort sort any all round conj conjugate copy astype detach
-        item __iadd__ __isub__ __imul__ __itruediv__ __ipow__ __imod__ __imatmul__ __eq__ __ne__
-        __pos__ __floordiv__ __rfloordiv__ __and__ __rand__ __or__ __ror__ __xor__ __rxor__
-        __invert__ __bool__ __float__ __int__ __index__ __repr__ __format__ __copy__ __deepcopy__
-        __reduce__ __array__ __array_ufunc__ __array_function__
+        item __iadd__ __isub__ __imul__ __itruediv__ __ipow__ __imod__ __imatmul__ __ifloordiv__
+        __iand__ __ior__ __ixor__ __eq__ __ne__ __pos__ __floordiv__ __rfloordiv__ __and__ __rand__
+        __or__ __ror__ __xor__ __rxor__ __divmod__ __lshift__ __rshift__ __round__ __invert__
+        __bool__ __float__ __int__ __index__ __repr__ __format__ __copy__ __deepcopy__ __reduce__
+        __array__ __array_ufunc__ __array_function__
     """
     for _name in _NAMES.split():
         vars()[_name] = from_table(_name)

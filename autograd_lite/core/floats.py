@@ -150,7 +150,9 @@ def abridged(value: Operand, digits: int = 6, decimals: int | None = None, edge:
 
 
 def refuse_labels(data: object) -> None:
-    """Refuse a pandas object where a function would get a node in its place."""
+    """Refuse a pandas object or an np.matrix where a function would get a node in its place."""
+    if isinstance(data, np.matrix):
+        raise TypeError("On an np.matrix, * means @, but not on a Tensor. Give it np.asarray(m).")
     if hasattr(data, "to_numpy"):
         raise TypeError(
             f"This function would get the {type(data).__name__} as a Tensor, which has no labels "

@@ -15,6 +15,10 @@ _NOT_ON_OBJECTS = (
     "np.linalg.inv(ag.stack(matrix)) or np.sin(ag.stack(angles)). A function that takes no "
     "Tensor either, as SciPy's do not, needs a rule from ag.define_array_op."
 )
+_NOT_WRITABLE = (
+    "This array cannot be changed in place. If it is np.asarray of a node, write np.array for a "
+    "copy of your own, or `a = a + x`."
+)
 _NOT_AN_INDEX = (
     "A plain array cannot be indexed by a position that is found as compiled code runs. Write "
     "ag.Tensor(array, requires_grad=False)[position]."
@@ -38,6 +42,8 @@ def _advice(error: Exception) -> str | None:
         return CUT_BY_ARRAY
     if "output from dtype('O')" in text:
         return NOT_IN_PLACE
+    if re.search("(output array|assignment destination) is read-only", text):
+        return _NOT_WRITABLE
     if re.search(r"from dtype\('O'\)|has no callable|supported for the input|^object arrays", text):
         return _NOT_ON_OBJECTS
     if isinstance(error, AttributeError) and isinstance(error.obj, int | float):

@@ -11,6 +11,9 @@ import weakref
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from autograd_lite.core.mode import mode
 from autograd_lite.engine import Node, Operand, Tensor
 
@@ -27,6 +30,15 @@ class Memory:
     owner: int  # This is the serial of the node that is no view.
     is_leafs: bool
     writes: list[Write] = field(default_factory=list)
+    # np.asarray gives an array of nodes, which is one more view for as long as it lives.
+    arrays: list[weakref.ref[NDArray[np.object_]]] = field(default_factory=list)
+
+    def write(self, write: Write) -> None:
+        self.writes[:] = [*self.writes[-1:], write]  # We keep the last, in case this one is undone.
+        while self.arrays:
+            if (array := self.arrays.pop()()) is not None:
+                for entry in array.flat:
+                    note_memory(entry, self)
 
 
 # The keys are serials. A weak reference removes each entry when its node is freed.

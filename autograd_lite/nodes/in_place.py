@@ -67,7 +67,7 @@ def _changed_in_place(leaf: Node, result: Node, sign: str) -> Node:
     if isinstance(leaf, Tensor):
         leaf.data[...] = result.raw
         if leaf.serial in memories:
-            memory_of(leaf).writes[:] = [Write(next(serials), survivor=leaf.serial)]
+            memory_of(leaf).write(Write(next(serials), survivor=leaf.serial))
     else:
         leaf.data = result.raw
     return leaf
@@ -79,7 +79,7 @@ def _overwritten(old: Tensor, new: Node) -> Node:
     # NumPy gives a sum or a single entry as a number, which no assignment can change.
     if old.shape or is_users_leaf(old) or old.serial in memories:
         memory = memory_of(old)
-        memory.writes.append(Write(new.serial, survivor=None))
+        memory.write(Write(new.serial, survivor=None))
         if memory.is_leafs and mode.at_exit is not None:
             # A model or a traced function will be run again on the same weights and inputs.
             mode.at_exit.append(memory.writes.clear)
@@ -125,5 +125,9 @@ METHODS.update(
     __itruediv__=_augmented("/", operator.truediv),
     __ipow__=_augmented("**", operator.pow),
     __imod__=_augmented("%", operator.mod),
+    __ifloordiv__=_augmented("//", operator.floordiv),
+    __iand__=_augmented("&", operator.and_),
+    __ior__=_augmented("|", operator.or_),
+    __ixor__=_augmented("^", operator.xor),
     __imatmul__=_augmented("@", operator.matmul),
 )

@@ -168,6 +168,14 @@ def floor_divide(a: Operand, b: Operand) -> Operand:
     return integers((a - remainder(a, b)) / b)
 
 
+@method("__lshift__", "__rshift__", "__round__")
+def _refuse_rounding(x: Node, other: object = None) -> NoReturn:
+    raise (TraceError if mode.tracing else TypeError)(
+        "A node takes no round(), << or >>, which have no derivative. On a position, write * and "
+        "//. Otherwise use .data to leave the graph."
+    )
+
+
 @method("reshape")
 def _reshape(x: Operand, *shape: Operand, **options: Operand) -> Operand:
     return np.reshape(x, shape[0] if len(shape) == 1 else shape, **options)
@@ -280,6 +288,7 @@ METHODS.update(
     __pos__=identity,
     __mod__=remainder.infix,
     __rmod__=lambda x, other: remainder.infix(other, x),
+    __divmod__=lambda x, other: (x // other, x % other),
     __rfloordiv__=lambda x, other: floor_divide(other, x),
     __lt__=_comparison("<", "__gt__"),
     __le__=_comparison("<=", "__ge__"),

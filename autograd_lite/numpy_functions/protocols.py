@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import weakref
 from collections.abc import Sequence
 
 import numpy as np
@@ -19,7 +20,7 @@ from autograd_lite.core.floats import (
 )
 from autograd_lite.core.mode import mode, refuse_while_tracing
 from autograd_lite.core.numpy_errors import NOT_IN_PLACE
-from autograd_lite.core.overwriting import refuse_if_overwritten
+from autograd_lite.core.overwriting import memory_of, refuse_if_overwritten
 from autograd_lite.engine import Function, Node, Operand, Settings
 from autograd_lite.nodes.methods import method, typed_as_numpy
 from autograd_lite.numpy_functions.twins import SHAPE_ONLY, TWINS
@@ -137,4 +138,9 @@ def _as_objects(node: Operand, dtype: DTypeLike | None = None, copy: bool | None
     entries = np.empty(node.shape, object)
     for place in np.ndindex(node.shape):
         entries[place] = node[place] if place else node
+    # After np.asarray, a write would have to reach the Tensor too, so we let NumPy refuse it.
+    entries.setflags(write=bool(copy))
+    if node.shape and not copy:
+        memory = memory_of(node)
+        memory.arrays = [*(x for x in memory.arrays if x() is not None), weakref.ref(entries)]
     return entries

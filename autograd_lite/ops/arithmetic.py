@@ -34,6 +34,11 @@ identity = elementwise(
 )
 
 
+def at_zero(y: Operand, *operands: Operand) -> Operand:
+    """Where a root or a length has no derivative."""
+    return np.equal(y, 0)
+
+
 def _operator(op: Op, sign: str, symbol: str, **facts: object) -> None:
     """Describe an op that Python and C both write as `a sign b`."""
     source = f"{{0}} {sign} {{1}}"
@@ -63,7 +68,7 @@ describe(negative, algebra=operator.neg, symbol="−", python="-{0}", c="-{0}")
 describe(square, algebra=lambda x: x**2, c="{0} * {0}")
 describe(
     power, neutral=(None, 1), hides_nan=True, layout="power", symbol="^", c="pow{f}({0}, {1})",
-    domain=ABOVE_ZERO,
+    domain=ABOVE_ZERO, pointed=lambda y, a, b: at_zero(y) & np.less(b, 1),
 )  # fmt: skip
 # The chain rule's product is an op with a product's rule, and no test for zero. So it keeps second
 # derivatives where the first is zero.

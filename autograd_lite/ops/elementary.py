@@ -8,7 +8,7 @@ import numpy as np
 
 from autograd_lite import engine
 from autograd_lite.engine import OPS, Function, Op
-from autograd_lite.ops.arithmetic import ABOVE_ZERO, chain, divide, multiply, square
+from autograd_lite.ops.arithmetic import ABOVE_ZERO, at_zero, chain, divide, multiply, square
 from autograd_lite.ops.facts import describe
 from autograd_lite.ops.record import FUNCTIONS, elementwise
 
@@ -27,7 +27,7 @@ expm1 = _libm(math.expm1, np.expm1, lambda y, x: exp(x))
 log = describe(engine.log, c="log{f}({0})", domain=ABOVE_ZERO)
 log1p = _libm(math.log1p, np.log1p, lambda y, x: 1.0 / (1.0 + x), domain=ABOVE_ZERO)
 sqrt = _libm(
-    math.sqrt, np.sqrt, lambda y, x: 0.5 / y, domain=ABOVE_ZERO, pointed=True, layout="root"
+    math.sqrt, np.sqrt, lambda y, x: 0.5 / y, domain=ABOVE_ZERO, pointed=at_zero, layout="root"
 )
 exp2 = elementwise("exp2", None, np.exp2, lambda y, x: y * math.log(2), c="exp2{f}({0})")
 log2 = _libm(math.log2, np.log2, lambda y, x: 1.0 / (x * math.log(2)), domain=ABOVE_ZERO)
@@ -55,7 +55,7 @@ arctan2 = _libm(
 )  # fmt: skip
 hypot = _libm(
     math.hypot, np.hypot, lambda y, a, b: chain(a, 1.0 / y), lambda y, a, b: chain(b, 1.0 / y),
-    hides_nan=True, pointed=True,
+    hides_nan=True, pointed=at_zero,
 )  # fmt: skip
 FUNCTIONS["deg2rad"] = lambda x: multiply(x, math.pi / 180)
 FUNCTIONS["rad2deg"] = lambda x: multiply(x, 180 / math.pi)

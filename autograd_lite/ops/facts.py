@@ -125,7 +125,8 @@ class Curve(Facts):
     """What an op's values are like. Gradient tests, losses and `diagnose` use this record."""
 
     domain: tuple[float, float] = ANYWHERE  # In this range, it and its slopes are finite.
-    pointed: bool = False  # Where its result is 0 it may have no derivative, as √x and |x| do.
+    # From (result, *operands), this finds where it has no derivative, as √x has none at 0.
+    pointed: Function | None = None
     flat: str = ""  # It has no slope "everywhere", "below zero" or "far out".
     probabilities: str = ""  # It gives a probability for "each" entry, or shares one along a "row".
 

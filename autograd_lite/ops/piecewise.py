@@ -8,7 +8,7 @@ import numpy as np
 
 from autograd_lite.core.floats import common_dtype
 from autograd_lite.engine import Operand
-from autograd_lite.ops.arithmetic import identity
+from autograd_lite.ops.arithmetic import at_zero, identity
 from autograd_lite.ops.comparisons import equal as equal
 from autograd_lite.ops.comparisons import greater as greater
 from autograd_lite.ops.comparisons import greater_equal as greater_equal
@@ -64,7 +64,7 @@ abs = elementwise(
     lambda y, x: sign(x),
     layout="bars",
     c="fabs{f}({0})",
-    pointed=True,
+    pointed=at_zero,
 )
 # The quotient (a − y) / b is a whole number, which changes only where the remainder jumps.
 remainder = elementwise(

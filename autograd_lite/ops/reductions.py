@@ -11,7 +11,7 @@ from autograd_lite.core.floats import AxisArgument, Shape, as_operand, shape_of
 from autograd_lite.core.mode import mode
 from autograd_lite.engine import Op, Operand, raised
 from autograd_lite.engine import with_axes_kept as with_axes_kept
-from autograd_lite.ops.arithmetic import add, chain, divide, multiply, square
+from autograd_lite.ops.arithmetic import add, at_zero, chain, divide, multiply, square
 from autograd_lite.ops.comparisons import equal, less
 from autograd_lite.ops.elementary import sqrt
 from autograd_lite.ops.facts import describe
@@ -111,7 +111,11 @@ def var(
     x = as_operand(x)
     axes = axes_of("var", shape_of(x), axis)
     total = sum(square(x - mean(x, axes, keepdims=True)), axes, keepdims)
-    return divide(total, maximum(entries(x, axes) - ddof, 0.0) if ddof else entries(x, axes))
+    return divide(total, _degrees_of_freedom(x, axes, ddof))
+
+
+def _degrees_of_freedom(x: Operand, axes: Shape, ddof: float) -> Operand:
+    return maximum(entries(x, axes) - ddof, 0.0) if ddof else entries(x, axes)
 
 
 @register
@@ -119,7 +123,10 @@ def std(
     x: Operand, axis: AxisArgument = None, *, ddof: float = 0, keepdims: bool = False
 ) -> Operand:
     """The standard deviation."""
-    return sqrt(var(x, axis, ddof=ddof, keepdims=keepdims))
+    x = as_operand(x)
+    axes = axes_of("std", shape_of(x), axis)
+    spread = reduce(length_op, x - mean(x, axes, keepdims=True), axes, keepdims)
+    return divide(spread, sqrt(_degrees_of_freedom(x, axes, ddof)))
 
 
 @register
@@ -148,27 +155,37 @@ def _kept(shape: tuple[int, ...], axes: tuple[int, ...]) -> list[int]:
     return [1 if at in axes else length for at, length in enumerate(shape)]
 
 
-def _length(x: Operand, axis: Shape, keepdims: bool) -> Operand:
-    """Entries whose squares would overflow or vanish are first divided by the largest of them."""
+def _plain_length(x: Operand, axis: Shape, keepdims: bool, order: float = 2) -> Operand:
+    if order == 2:
+        return sqrt(sum(square(x), axis, keepdims))
+    return raised(sum(raised(abs(x), order), axis, keepdims), 1 / order)
+
+
+def _length(x: Operand, axis: Shape, keepdims: bool, order: float = 2) -> Operand:
+    """Entries whose powers would overflow or vanish are first divided by the largest of them."""
     if 0 in shape_of(x):
         return sum(x, axis, keepdims)
-    peak = max(abs(x), axis, keepdims=True)
-    is_extreme = less(0.0, peak) * less(peak, 1e-15) + less(1e15, peak) * less(peak, math.inf)
-    unit = where(is_extreme, peak, 1.0)
-    lengths = unit * sqrt(sum(square(divide(x, unit)), axis, keepdims=True))
+    peak, limit = max(abs(x), axis, keepdims=True), 1e30 ** (1 / order)
+    is_tiny, is_huge = less(0.0, peak) * less(peak, 1 / limit), less(limit, peak)
+    unit = where(is_tiny + is_huge * less(peak, math.inf), peak, 1.0)
+    lengths = unit * _plain_length(divide(x, unit), axis, True, order)
     return lengths if keepdims else sum(lengths, axis)
 
 
-def _pull_length(g: Operand, y: Operand, x: Operand, axis: Shape, keepdims: bool) -> Operand:
-    """The gradient of a length is the direction of x. At the origin we take it to be zero."""
+def _pull_length(
+    g: Operand, y: Operand, x: Operand, axis: Shape, keepdims: bool, order: float = 2
+) -> Operand:
+    """The gradient of the usual length is the direction of x. At the origin we take it as zero."""
     lengths = with_axes_kept(y, x, axis, keepdims)
-    direction = divide(x, where(equal(lengths, 0.0), math.inf, lengths))
-    return chain(with_axes_kept(g, x, axis, keepdims), direction)
+    slope = divide(x, where(equal(lengths, 0.0), math.inf, lengths))
+    if order != 2:
+        slope = sign(slope) * raised(abs(slope), order - 1)
+    return chain(with_axes_kept(g, x, axis, keepdims), slope)
 
 
 length_op = defined(
-    "length", _length, _pull_length, axes=reduced_axes, pointed=True,
-    textbook=lambda x, axis, keepdims: sqrt(sum(square(x), axis, keepdims)),
+    "length", _length, _pull_length, textbook=_plain_length, pointed=at_zero,
+    axes=lambda result, shapes, axis, keepdims, **_: reduced_axes(result, shapes, axis, keepdims),
 )  # fmt: skip
 
 
@@ -186,7 +203,9 @@ def norm(
             return (max if ord > 0 else min)(abs(x), axes, keepdims)
         if ord in (0, 1):
             return sum(abs(x if ord else sign(x)), axes, keepdims)
-        return raised(sum(raised(abs(x), ord), axes, keepdims), 1 / ord)
+        if ord > 1:
+            return length_op(x, axis=axes, keepdims=_flag(keepdims), order=float(ord))
+        return _plain_length(x, axes, keepdims, ord)
     if len(axes) == 2 and ord in (1, -1, math.inf, -math.inf):
         totals = sum(abs(x), axes[math.isinf(ord)], keepdims=True)
         return (max if ord > 0 else min)(totals, axes, keepdims)

@@ -82,8 +82,10 @@ class _Differentiable(_Stacking):
     def __init__(self, order: Sequence[Node]) -> None:
         super().__init__(order)
         has_real_numbers = not (mode.tracing and mode.in_a_model)
-        pointed = (x for x in order if has_real_numbers and Curve.of(x.op).pointed)
-        self.points = {x: zeros for x in pointed if (zeros := np.equal(x.seen[0], 0)).any()}
+        self.points: dict[Node, Operand] = {}
+        for node in order if has_real_numbers else ():
+            if (find := Curve.of(node.op).pointed) and (where := find(*node.seen)).any():
+                self.points[node] = where
 
     def shares(self, node: Node, g: Operand) -> Contributions:
         found = super().shares(node, g)

@@ -82,8 +82,10 @@ def test_a_program_gives_numpys_value_or_is_refused(program):
             assert found == pytest.approx(expected), name
 
 
-@pytest.mark.parametrize("alias", [lambda a: a, lambda a: a[1:], lambda a: a.reshape(1, 2)])
-@pytest.mark.parametrize("read", [lambda b: b * b, lambda b: b, np.argmax, lambda b: b > 0])
+@pytest.mark.parametrize(
+    "alias", [lambda a: a, lambda a: a[1:], lambda a: a.reshape(1, 2), np.asarray]
+)
+@pytest.mark.parametrize("read", [lambda b: b * b, lambda b: b, lambda b: b[-1] > 0])
 def test_reading_an_overwritten_tensor_is_refused(alias, read):
     def f(x):
         a = x * 1.0
@@ -110,6 +112,17 @@ def test_running_totals_work_to_second_order_and_in_every_reader():
     assert ag.gradcheck(f, x).status == "ok"
     root = f(ag.Tensor(x, "x"))
     assert "∂" in str(ag.derive(root, steps=True)) and ag.animate(root).frames
+
+
+def test_an_array_that_was_made_from_a_tensor_is_a_copy():
+    position = ag.Tensor([1.0, 2.0]) * 1.0
+    copies = np.array([position, position]), np.array(position)
+    position += 1
+    assert [ag.sum(x).item() for x in copies] == [6, 3]
+    with pytest.raises(RuntimeError, match="out of date"):
+        alias = position
+        position += 1
+        np.argmax(alias)
 
 
 def test_a_value_and_a_sum_stay_like_floats():
@@ -183,3 +196,19 @@ def test_a_layer_that_adds_to_its_weight_never_changes_it():
     model = Shifted()
     assert [model.predict([[2.0]]).item() for _ in range(2)] == [3, 3]
     assert model.shift.item() == 1
+
+
+def test_a_write_through_asarray_or_through_a_traced_mask_is_refused():
+    def through_asarray(x):
+        bump(np.asarray(x))
+        return x.sum()
+
+    def through_a_mask(x):
+        mask = same = x > 0
+        mask &= x > 1
+        return (same * x).sum()
+
+    with pytest.raises(TypeError, match=r"np\.array for a copy"):
+        ag.grad(through_asarray)(np.ones(2))
+    with pytest.raises(RuntimeError, match="out of date"):
+        ag.jit(through_a_mask)(np.ones(2))

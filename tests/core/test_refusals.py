@@ -105,6 +105,8 @@ def test_labelled_data_is_not_differentiated_by_position(transform):
         lambda x: np.linalg.norm(x) ** 2,
         lambda x: ag.norm(x) * ag.norm(x),
         lambda x: np.sqrt(np.sum(x * x)) ** 2,
+        lambda x: ((x @ x) ** 0.5) ** 2,
+        lambda x: ag.std(x) ** 2,
         lambda x: np.hypot(x[0], x[1]) ** 2,
         lambda x: np.sum(np.abs(x) ** 2),
         lambda x: np.cos(ag.norm(x)),
@@ -130,6 +132,13 @@ def test_the_gradient_of_a_norm_is_its_direction_at_any_size(size, dtype):
         assert_allclose(np.append(*f(x)), [5 * size, 0.6, 0.8], rtol=1e-6)
 
 
+@pytest.mark.parametrize("f", [ag.std, lambda x: ag.norm(x, 3)])
+@pytest.mark.parametrize("size", [1e-25, 1e25])
+def test_so_is_that_of_other_lengths(f, size):
+    x = np.float32([3, -4, 2])
+    assert_allclose(ag.grad(f)(x * size), ag.grad(f)(x), rtol=1e-5)
+
+
 @pytest.mark.parametrize(
     "f",
     [
@@ -140,6 +149,7 @@ def test_the_gradient_of_a_norm_is_its_direction_at_any_size(size, dtype):
         lambda x: (x > 1) & 2,
         lambda x: x[np.where(x > 1)],
         lambda x: x // 2,
+        lambda x: np.argmax(x) >> 1,
     ],
 )
 def test_what_compiled_code_cannot_do_with_positions_is_refused(f):
@@ -149,7 +159,13 @@ def test_what_compiled_code_cannot_do_with_positions_is_refused(f):
 
 def test_what_it_can_do_with_them_is_numpys():
     def f(x):
-        return np.argmax(x) // 2, x[np.argmax(x) // 2], 7 // np.argmax(x), (x > 0) ^ (x > 2)
+        return (
+            np.argmax(x) // 2,
+            x[np.argmax(x) // 2],
+            divmod(np.argmax(x), 2),
+            7 // np.argmax(x),
+            (x > 0) ^ (x > 2),
+        )
 
     compiled = ag.jit(f)
     for x in np.arange(4.0), np.array([0.0, 5.0, 1.0, 3.0]):

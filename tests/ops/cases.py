@@ -64,7 +64,10 @@ STRUCTURAL = {
     "integers": [(op("integers"), [(2,)])],
     **{name: [(op(name, **settings), [(2, 2)])] for name, settings in MOVES.items()},
     **{f"{name}_back": [moved_back(name, settings)] for name, settings in MOVES.items()},
-    "length": over_axes(lambda x, axis=None: ag.norm(x + 4.0, axis=axis)),
+    "length": [
+        *over_axes(lambda x, axis=None: ag.norm(x + 4.0, axis=axis)),
+        (lambda x: ag.norm(x - [4.0, -4.0], 3), [(2,)]),
+    ],
     "cumsum": [(op("cumsum", axis=1), [(2, 3)])],
     "argsort": [(op("argsort", axis=0), [(3,)])],
     "argmax": [(op("argmax", axis=0, keepdims=False), [(3,)])],
