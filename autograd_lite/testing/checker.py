@@ -154,10 +154,9 @@ class _Problem:
         order = [x for x in order_since(seeds, first_serial) if x.serial > first_serial]
         gradients = Backward([x for x in order if x.requires_grad]).run(seeds)
         self.graph = [x for x in reversed(order) if x.op is not None and x in gradients]
+        claims: list[Operand] = [gradients.get(x, filled(x, 0.0)) for x in inputs]
         if self.gradient:
             claims = self._users_claims()
-        else:
-            claims = [gradients.get(x, filled(x, 0.0)) for x in inputs]
 
         claimed = joined(claims)
         self.is_narrow = any(_is_float32(raw(x)) for x in [*outputs, *self.graph])
@@ -225,7 +224,7 @@ class _Problem:
             return _in_float64(outputs, first_serial)
 
     def _users_claims(self) -> list[Array]:
-        assert self.gradient is not None
+        assert self.gradient is not None and self.layout is not None
         with switch(nested=False):
             result = self.gradient(*self._arguments(self._inputs(self.x.values, plain=True)))
         # For one argument, its gradient may come bare or in a tuple of one.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike
 
 import autograd_lite as ag
 from autograd_lite.core.floats import Array, abridged, filled, nodes_among
-from autograd_lite.engine import Backward, Node, raw, topological_order
+from autograd_lite.engine import Backward, Node, Operand, raw, topological_order
 from autograd_lite.formulas.words import checked_language
 from autograd_lite.ops.facts import Curve, Printing
 from autograd_lite.transforms.gradients import differentiable
@@ -33,7 +34,7 @@ class Diagnosis(str):
     findings: tuple[str, ...]
 
     def __new__(cls, findings: Sequence[str], language: str = "en") -> Diagnosis:
-        diagnosis = super().__new__(cls, "\n".join(findings) or Finding("none").text(language))
+        diagnosis = super().__new__(cls, "\n".join(findings) or Finding("none").text(language, {}))
         diagnosis.findings = tuple(findings)
         return diagnosis
 
@@ -68,7 +69,14 @@ def diagnose(model: Module, x: ArrayLike, y: ArrayLike, *, language: str = "en")
         gradients = Backward(differentiable(run.loss)).run({run.loss: filled(run.loss, 1.0)})
         findings += [*_uneven_signals(roles, gradients), *_twin_units(roles, gradients)]
         findings += _fading_memory(roles, gradients)
-    return Diagnosis(list(dict.fromkeys(x.text(language) for x in findings)), language)
+    texts = [finding.text(language, _places(roles)) for finding in findings]
+    return Diagnosis(list(dict.fromkeys(texts)), language)
+
+
+def _places(roles: Roles) -> dict[str, int]:
+    """A name such as dense_24 says little, so a finding also gives that layer's place."""
+    titles = dict.fromkeys(layer.title for layer in roles.layers)
+    return {x: at for at, x in enumerate(titles, 1) if re.fullmatch(r"[a-z0-9_]+_\d+|dense", x)}
 
 
 def _affordable_rows(model: Module, x: Array, y: Array, loss: Loss) -> int:
@@ -124,7 +132,7 @@ def _linear_chains(roles: Roles) -> Iterator[Finding]:
         # Among other layers, one narrow linear layer is a known way to save weights.
         is_bottleneck = len(chain) == 2 < len(roles.layers) and _is_narrowest(*chain)
         if not is_bottleneck:
-            yield Finding("linear", ", ".join(layer.title for layer in chain))
+            yield Finding("linear", *(layer.title for layer in chain))
 
 
 def _is_narrowest(layer: Layer, following: Layer) -> bool:
@@ -160,7 +168,8 @@ def _feeds_linearly(roles: Roles, layer: Layer, following: Layer) -> bool:
 
 
 def _unscaled_inputs(roles: Roles) -> Iterator[Finding]:
-    x, a = roles.run.x, roles.run.x
+    x: Operand = roles.run.x
+    a: Node = roles.run.x
     if roles.layers:  # The model may scale its inputs itself.
         x, a = roles.layers[0].inputs[0], roles.layers[0].a
     sizes = np.sqrt(np.mean(np.square(raw(x), dtype=float), 0)).ravel()

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from autograd_lite.formulas.words import LANGUAGES
 
 _SENTENCES = {
     "none": ("No problem found.", "No se ha encontrado ningún problema."),
+    "place": ("layer {0} ({1})", "capa {0} ({1})"),
     "targets": (
         "{layer}: {outside} of {total} targets lie outside the range of its {op}, {low:.3g} to "
         "{high:.3g}; they run from {least:.3g} to {most:.3g}. Rescale the targets, or give the "
@@ -115,10 +118,20 @@ _SENTENCES = {
 
 
 class Finding:
-    """The key of a sentence, with the facts that fill its gaps."""
+    """The key of a sentence, the layers that it is about, and the facts that fill its gaps."""
 
-    def __init__(self, key: str, layer: str = "", **facts: object) -> None:
-        self.key, self.facts = key, {"layer": layer, **facts}
+    def __init__(self, key: str, *layers: str, **facts: object) -> None:
+        self.key, self.layers, self.facts = key, layers, facts
 
-    def text(self, language: str) -> str:
-        return _SENTENCES[self.key][LANGUAGES.index(language)].format_map(self.facts)
+    def text(self, language: str, places: Mapping[str, int]) -> str:
+        """A layer that is in `places` is also given by its number."""
+        column = LANGUAGES.index(language)
+
+        def named(name: object) -> object:
+            if isinstance(name, str) and name in places:
+                return _SENTENCES["place"][column].format(places[name], name)
+            return name
+
+        facts = {key: named(fact) for key, fact in self.facts.items()}
+        layers = ", ".join(str(named(name)) for name in self.layers)
+        return _SENTENCES[self.key][column].format(layer=layers, **facts)

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 import numpy as np
 
 from autograd_lite.core.floats import Array, nodes_among
-from autograd_lite.engine import Node
+from autograd_lite.engine import Node, Operand
 from autograd_lite.testing.replay import Replay
 from autograd_lite.transforms.gradients import chain_rule, differentiable
 from nn.teaching.roles import Layer, Roles
@@ -107,7 +107,7 @@ class Mistakes:
         before = {x.z: x.a.raw for x in self.roles.layers}
         uses = [(x, product, z) for x in self.own for product, z in zip(x.products, x.inputs)]
 
-        def with_inputs(pick: Callable[[Layer, Node], Array]) -> Replay:
+        def with_inputs(pick: Callable[[Layer, Node], Operand]) -> Replay:
             picked = {product: pick(layer, z) for layer, product, z in uses if isinstance(z, Node)}
             seen = {x: (x.seen[0], z, x.seen[2]) for x, z in picked.items()}
             return Replay(

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from autograd_lite.core.floats import Array
-from autograd_lite.engine import Node
+from autograd_lite.engine import OPS, Node
+from autograd_lite.ops.facts import Meaning
 from autograd_lite.testing.grading.forms import Form
 from autograd_lite.testing.grading.programs import Program, leaf, weights
 
@@ -42,7 +43,7 @@ def twins(form: Form, shift: float) -> Builder:
 
 def in_company(form: Form, helper: Form) -> Iterator[tuple[str, Builder]]:
     """The form beside one other, which is an addition or a multiplication that we trust."""
-    multiplies = helper.op == "multiply"
+    multiplies = Meaning.of(OPS[helper.op]).multiplies
 
     def followed(program: Program, point: Sequence[Array]) -> None:
         result = program.apply(form, *map(leaf, point))

@@ -51,7 +51,7 @@ class HardCase:
 
 def fragilities(subject: Subject, forms: Sequence[Form], closer: Form | None) -> Iterator[Finding]:
     """Try the cases that these forms allow, and stop at the first failure of each op."""
-    if closer is not None and closer.op != "sum":
+    if closer is not None and len(closer.shapes) > 1:  # The engine has no sum or mean.
         return
     ending = [f"y = {closer.source('y')}"] if closer else []
     failed = set()

@@ -116,3 +116,10 @@ def test_naming_the_commonest_class_is_not_taken_for_learning():
     )
     model.fit(X, rare, epochs=5, verbose=0)
     assert "dead" in nn.diagnose(model, X, rare)
+
+
+def test_a_layer_with_no_name_of_its_own_is_given_by_its_place():
+    model = nn.Sequential([nn.Dense(4), nn.Dense(2)])
+    first, second = (layer.name for layer in model.layers)
+    diagnosis = nn.diagnose(model, XOR, CLASSES, language="es")
+    assert diagnosis.startswith(f"capa 1 ({first}), capa 2 ({second}): estas capas")
