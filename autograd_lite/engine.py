@@ -66,10 +66,6 @@ class Node:
         """The nodes and constants that the op was given."""
         return (self.a, self.b) if self.operand_tuple is None else self.operand_tuple
 
-    @operands.setter
-    def operands(self, operands: tuple[Operand, ...]) -> None:
-        self.operand_tuple = operands
-
     @property
     def seen(self) -> tuple[Operand, ...]:
         """The numbers in (result, *operands) when the op ran. Later changes do not reach them."""
@@ -191,7 +187,7 @@ class Tensor(Node):
 
     __getitem__, __setitem__ = from_table("__getitem__"), from_table("__setitem__")
     __len__, __iter__ = from_table("__len__"), from_table("__iter__")
-    __getattr__ = from_table("__getattr__")  # This explains a name that we lack.
+    vars()["__getattr__"] = from_table("__getattr__")  # This explains a name that we lack.
 
 
 @dataclass(eq=False, repr=False)
@@ -280,9 +276,6 @@ class Op:
 
     def has_rule(self, at: int) -> bool:
         return self.variadic or (at < len(self.rules) and self.rules[at] is not None)
-
-    def apply(self, operands: Sequence[Operand], settings: Settings) -> Operand:
-        return self(*operands, **settings)
 
     __repr__, __deepcopy__ = from_table("show an op"), from_table("copy an op")
     __reduce__ = from_table("pickle an op")

@@ -37,7 +37,7 @@ class Memory:
         self.writes[:] = [*self.writes[-1:], write]  # We keep the last, in case this one is undone.
         while self.arrays:
             if (array := self.arrays.pop()()) is not None:
-                for entry in array.flat:
+                for entry in array.ravel().tolist():
                     note_memory(entry, self)
 
 

@@ -15,7 +15,6 @@ from autograd_lite.core.hints import refuse_hinted
 from autograd_lite.core.mode import mode, refuse_while_tracing
 from autograd_lite.core.overwriting import is_overwritten, memories, refuse_if_overwritten
 from autograd_lite.engine import HOOKS, Node, Operand, Settings, filled, raw, topological_order
-from autograd_lite.nodes.in_place import awaiting_a_step as awaiting_a_step
 from autograd_lite.nodes.methods import method
 from autograd_lite.ops.facts import Meaning
 from autograd_lite.ops.shapes import cast

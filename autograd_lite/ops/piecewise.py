@@ -9,16 +9,7 @@ import numpy as np
 from autograd_lite.core.floats import common_dtype
 from autograd_lite.engine import Operand
 from autograd_lite.ops.arithmetic import at_zero, identity
-from autograd_lite.ops.comparisons import equal as equal
-from autograd_lite.ops.comparisons import greater as greater
-from autograd_lite.ops.comparisons import greater_equal as greater_equal
-from autograd_lite.ops.comparisons import integers as integers
-from autograd_lite.ops.comparisons import is_mask as is_mask
-from autograd_lite.ops.comparisons import less as less
-from autograd_lite.ops.comparisons import less_equal as less_equal
-from autograd_lite.ops.comparisons import not_equal as not_equal
-from autograd_lite.ops.comparisons import numpy_type as numpy_type
-from autograd_lite.ops.comparisons import retyped as retyped
+from autograd_lite.ops.comparisons import equal, greater, is_mask, less, not_equal
 from autograd_lite.ops.record import elementwise, register
 
 
