@@ -84,7 +84,7 @@ WORK = [
     ("rows of a leaf, taken one by one", rows_of_a_leaf, 100),
     ("time steps of an eager LSTM(8)", lstm, 40),
     ("uses of one 300 × 300 weight", shared_weight, 300),
-    ("images in predict of two Conv2D(32, 3)", predict, 1024),
+    ("images in predict of two Conv2D(32, 3)", predict, 256),
     ("nodes of a chain, pickled as a list", pickled_chain, 100),
 ]
 

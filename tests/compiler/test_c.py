@@ -130,6 +130,17 @@ def test_a_nan_in_a_large_result_is_looked_at_again():
     agrees(lambda x: [ag.grad(lambda x: ag.sum(ag.where(x > 0, ag.sqrt(x), 0.0)))(x)], x)
 
 
+@pytest.mark.parametrize("shape", [(60_001,), (6, 70, 131), (3001, 20), (1, 2500, 1)])
+def test_a_long_fold_goes_through_partial_totals(shape):
+    axes = [None, 0, -1, (0, -1)[: len(shape)]]
+
+    def folds(x):
+        views = x, x.T[::-1]
+        return [fold(y, axis) for fold in (ag.sum, ag.max) for y in views for axis in axes]
+
+    agrees(folds, *normal(shape))
+
+
 def test_a_product_converts_its_factors():
     a, b = normal((30, 30), (30, 30))
     agrees(lambda a, b: [a @ b, b @ a.T], a.astype("float32"), b)
