@@ -132,11 +132,12 @@ class Node:
     __rpow__: Function = lambda self, other: power.infix(other, self)
     __neg__: Function = lambda self: negative(self)
     tanh: Function = lambda self: tanh(self)
+    relu: Function = lambda self: relu(self)
     shape = property(lambda self: () if type(self.raw) is float else self.raw.shape)
 
     # Every other method comes from the table. Alone, this file has only a few, such as `sum`.
     _NAMES = """
-        sum mean prod max min var std norm logsumexp softmax log_softmax sigmoid softplus relu elu
+        sum mean prod max min var std norm logsumexp softmax log_softmax sigmoid softplus elu
         leaky_relu step exp exp2 expm1 log log2 log10 log1p sqrt square abs fabs clip sin cos tan
         sinh cosh arcsin arccos arctan arctan2 arcsinh arccosh arctanh hypot deg2rad rad2deg radians
         degrees dot trace cumsum cumprod reshape transpose ravel flatten squeeze swapaxes repeat
@@ -468,6 +469,10 @@ power = _op("power", np.power, math.pow,
             lambda y, a, b: chain(b, raised(a, b - 1.0)), lambda y, a, b: chain(y, log(a)))
 log = _op("log", np.log, math.log, lambda y, x: 1.0 / x)
 tanh = _op("tanh", np.tanh, math.tanh, lambda y, x: 1.0 - square(y))
+relu = _op("relu", lambda x: np.maximum(x, 0.0), lambda x: 0.0 if x <= 0.0 else x,
+           lambda y, x: greater(x, 0.0))
+greater = _op("greater", lambda a, b: np.greater(a, b).astype(np.result_type(a, b)),
+              lambda a, b: float(a > b), None, None)
 matmul = _op("matmul", np.matmul, None, _to_left, _to_right)
 total = _op("sum", np.add.reduce, None,
             lambda g, y, x, **over: broadcast(with_axes_kept(g, x, **over), x))
@@ -496,10 +501,11 @@ def _start(node: Node, data: Operand, dtype: DTypeLike | None) -> None:
     node.raw = float(data) if dtype is float else np.array(data, dtype or float)
 
 
-# The package fills in the other methods: `relu`, `reshape`, indexing, NumPy's functions and so on.
+# The package fills in the other methods: `sigmoid`, `reshape`, indexing, NumPy's functions and so on.
 METHODS: dict[str, Function] = {
     "sum": _sum, "__repr__": lambda x: f"{type(x).__name__}({x.raw})", "__eq__": operator.is_,
     "__iadd__": operator.add, "__isub__": operator.sub, "__imul__": operator.mul,
+    "__itruediv__": operator.truediv, "item": lambda x: np.asarray(x.raw).item(),
     "__array_ufunc__": lambda x, ufunc, method, *operands: OPS[ufunc.__name__](*operands),
     "__getattr__": object.__getattribute__,
 }  # fmt: skip

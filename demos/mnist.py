@@ -6,7 +6,6 @@ With --net conv, the convnet of Keras's MNIST example instead.
 import argparse
 import importlib.util
 import math
-import shutil
 from pathlib import Path
 
 import nn
@@ -42,11 +41,8 @@ for net in [options.net] if options.net else ["sigmoid", "relu"]:
             model.add(nn.MaxPooling2D(2))
         for layer in nn.Flatten(), nn.Dropout(0.5), nn.Dense(10, "softmax"):
             model.add(layer)
-        backend = "c" if shutil.which("cc") else "numpy"
         optimizer = nn.optimizers.Adam(rate)
-        model.compile(
-            optimizer, "categorical_crossentropy", metrics=["error_rate"], backend=backend
-        )
+        model.compile(optimizer, "categorical_crossentropy", metrics=["error_rate"])
     else:
         epochs = options.epochs or 20  # this and the rate were chosen on held-out training rows
         rate = nn.optimizers.schedules.CosineDecay(0.2, epochs * math.ceil(len(x_train) / 128))

@@ -92,7 +92,7 @@ def test_small_and_large_graphs_run_the_same_functions_all_in_the_engine():
 
 @pytest.mark.parametrize("method", ["exp", "relu", "sigmoid", "sin"])
 def test_a_scalar_pass_enters_few_lines(method):
-    entered = functions_entered(lambda a, b: getattr(a / b - 1, method)() ** 2, 2)
+    entered = functions_entered(lambda a, b: getattr(a / b - 1, method)().relu() ** 2, 2)
     files = {Path(code.co_filename) for code in entered}
     assert sum(len(path.read_text("utf-8").splitlines()) for path in files) < 700
 

@@ -50,7 +50,7 @@ _STEMS = {
 # These methods are our functions of the same names.
 _OURS = """
     exp log log1p expm1 sqrt square abs clip sin cos tan sinh cosh arcsin arccos arctan sigmoid
-    softplus step relu leaky_relu elu logsumexp softmax log_softmax norm detach
+    softplus step leaky_relu elu logsumexp softmax log_softmax norm detach
 """
 # These take NumPy's arguments. On an array of nodes, np.log2 and its kin call each entry's method.
 _NUMPYS = """

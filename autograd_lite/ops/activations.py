@@ -6,10 +6,12 @@ import math
 
 import numpy as np
 
+from autograd_lite import engine
 from autograd_lite.engine import Function, Op, Operand
 from autograd_lite.ops.arithmetic import multiply
 from autograd_lite.ops.comparisons import greater, greater_equal, not_equal
 from autograd_lite.ops.elementary import exp, expm1, log1p
+from autograd_lite.ops.facts import describe
 from autograd_lite.ops.piecewise import abs, maximum, where
 from autograd_lite.ops.record import elementwise, register
 
@@ -65,12 +67,8 @@ gelu_op = _activation(
     lambda x: multiply(x, normal_cdf(x)),
     lambda y, x: normal_cdf(x) + x * _normal_density(x),
 )
-relu = _activation(
-    "relu",
-    lambda x: maximum(x, 0.0),
-    lambda y, x: greater(x, 0.0),
-    scalar=lambda x: 0.0 if x <= 0.0 else x,
-    flat="below zero",
+relu = describe(
+    engine.relu, definition=lambda x: maximum(x, 0.0), activation=True, flat="below zero"
 )
 step = _activation(
     "step",

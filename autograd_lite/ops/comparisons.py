@@ -8,19 +8,22 @@ import numpy as np
 
 from autograd_lite.core.floats import as_operand, common_dtype
 from autograd_lite.core.mode import mode
-from autograd_lite.engine import Function, Node, Op, Operand, raw
-from autograd_lite.ops.facts import Meaning
+from autograd_lite.engine import OPS, Function, Node, Op, Operand, raw
+from autograd_lite.ops.facts import Meaning, describe
 from autograd_lite.ops.record import FUNCTIONS, elementwise, structural
 
 
 def _comparison(sign: str, symbol: str, test: Function, ufunc: np.ufunc) -> Op:
     """An op that gives 0 or 1. Its operator gives a plain bool, unless it must be traced."""
-    op = elementwise(
+    op = OPS.get(ufunc.__name__) or elementwise(  # The engine already has `greater`, for relu.
         ufunc.__name__,
         lambda a, b: float(test(a, b)),
         lambda a, b: ufunc(a, b).astype(common_dtype((a, b))),
         None,
         None,
+    )
+    describe(
+        op,
         symbol=symbol,
         python=f"{{0}} {sign} {{1}}",
         c=f"{{0}} {sign} {{1}}",
