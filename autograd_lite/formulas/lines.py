@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
@@ -83,12 +83,18 @@ def renamed(item: T, change: Callable[[Name], Name]) -> T:
     )
 
 
+def terms_in(item: object) -> Iterator[Term]:
+    """The expressions in words, lines or sections, in the order in which `mapped` meets them."""
+    if isinstance(item, Term):
+        yield item
+    elif isinstance(item, Words | Line | Section):
+        for name, part in vars(item).items():
+            if part and name != "covers":
+                yield from terms_in(part)
+    elif isinstance(item, tuple | list):
+        for part in item:
+            yield from terms_in(part)
+
+
 def factors_in(item: object) -> list[Factor]:
-    found: list[Factor] = []
-
-    def note(x: Term) -> Term:
-        found.extend(e.walk(x))
-        return x
-
-    mapped(item, note)
-    return found
+    return [part for x in terms_in(item) for part in e.walk(x)]

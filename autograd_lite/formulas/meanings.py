@@ -160,7 +160,9 @@ def _plainer(term: Term, averaged: Collection[Shape]) -> Term:
             and call.setting("axis") in averaged
         ):
             scaled = term * call.arguments[0].count(call.setting("axis"))
-            if math.isclose(abs(scaled.coefficient), 1) and Symbol(ROWS) not in scaled.parts:
+            has_cancelled = len(scaled.factors) == len(term.factors)
+            is_whole = math.isclose(abs(scaled.coefficient), 1) and Symbol(ROWS) not in scaled.parts
+            if has_cancelled and is_whole:
                 factors = tuple(replace(x, op=mean_op) if x == call else x for x in scaled.factors)
                 term = Term(round(scaled.coefficient), factors, scaled.divisors)
     return term

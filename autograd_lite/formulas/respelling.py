@@ -65,7 +65,7 @@ def respelled(
         found = _noted(found, notes=[say("formula", depth)])
     if function and notation.function:
         page = Page(found, notation)
-        if page.is_flat and notation.function not in page.stems:
+        if page.is_flat and all(name.stem != notation.function for name in page.names):
             found = _with_one_function(found, function, notation.function)
     if notation.form == "index":
         found = _in_index_form(found, notation, biases)

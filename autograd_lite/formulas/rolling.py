@@ -14,7 +14,7 @@ from autograd_lite.formulas import signs
 from autograd_lite.formulas.equations import needs_defining
 from autograd_lite.formulas.expressions import Apply, Factor, Sum, Symbol, Term
 from autograd_lite.formulas.indices import Letter
-from autograd_lite.formulas.lines import Line, Section, factors_in, mapped, renamed, with_factors
+from autograd_lite.formulas.lines import Line, Section, factors_in, renamed, terms_in, with_factors
 from autograd_lite.formulas.names import Count, Index, Name
 from autograd_lite.formulas.notation import Notation
 from autograd_lite.formulas.text import Text
@@ -244,15 +244,9 @@ class _Roller:
 
 def _outline(item: Sequence[Line] | Term) -> Hashable:
     """What is printed of it, with the lengths and settings that its formula in index form shows."""
-    texts: list[str] = []
-
-    def note(x: Term) -> Term:
-        texts.append(Text()(x))
-        return x
-
     parts = factors_in(item)
     chains = [x for x in parts if isinstance(x, Apply) and Printing.of(x.op).layout == "chain"]
-    mapped([item, *(x.arguments for x in chains)], note)
+    texts = map(Text(), terms_in([item, *(x.arguments for x in chains)]))
     calls = [x for x in parts if isinstance(x, Apply) and needs_defining(x.op)]
     lengths = [x.shape[:-1] for x in parts if len(x.shape) > 2]
     # Only the width of a layer has a symbol, so any other width must stay the same.

@@ -295,7 +295,9 @@ class Text:
 
     def _matrix(self, x: Term, needed: Binding) -> str:
         call = x.alone
-        if not (isinstance(call, Apply) and only_adds_axes(call)):
+        if not (isinstance(call, Apply) and Meaning.of(call.op).picks):
+            return self(x, needed)
+        if not only_adds_axes(call) and [name for _, name in _repeats(call)] != ["head"]:
             return self(x, needed)
         if len(x.shape) != 2:  # It is the same for each matrix of a stack.
             return self(call.arguments[0], Binding.POSTFIX)

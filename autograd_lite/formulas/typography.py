@@ -62,16 +62,18 @@ def wrapped(formula: str, width: int) -> list[str]:
     """A long formula in rows. Each row after the first starts with the sign that joins it on."""
     rows = []
     while len(formula) > width:
-        breaks = re.finditer(r" (?=[+−·] )|(?<=\]) (?=[\w\[])|(?<=,) (?=∂)", formula[:width])
-        places = [x.start() for x in breaks if x.start() > width // 3]
-        places = [at for at in places if _depth(formula[:at]) < 100]
+        breaks = re.finditer(r" (?=[+−·=] )|(?<=\]) (?=[\w\[])|(?<=,) (?=∂)", formula[:width])
+        places = [x.start() for x in breaks if x.start() > width // 4]
+        places = [
+            at for at in places if _depth(formula[:at]) < (1 if formula[at + 1] == "=" else 100)
+        ]
         if not places:
             break
         at = min(
             reversed(places), key=lambda at: (_depth(formula[:at]), formula[at + 1] not in "+−")
         )
         rows.append(formula[:at])
-        is_a_product = formula[at - 1] == "]" and formula[at + 1] not in "+−·"
+        is_a_product = formula[at - 1] == "]" and formula[at + 1] not in "+−·="
         formula = "· " * is_a_product + formula[at + 1 :]
     return [*rows, formula]
 

@@ -125,7 +125,7 @@ class Reader:
         self.is_explained = "holds the inputs" in text
         self.is_a_book = self.is_indexed and not self.is_explained
         self.unit_first = self.in_columns or (self.is_a_book and self.example in "nx")
-        self.by_letter = self.is_a_book and self.example == "n" and "⁽" not in text
+        self.by_letter = self.is_a_book and bool(re.search("^  a[ⱼₖ] = ", text, re.M))
         self.sign = -1 if re.search(r"(is|are) −∂", text) else 1
         self.kinds = {"i": "examples", "k": "row"} if not self.is_explained else {}
         self.kinds |= dict(re.findall(r"(\w) runs (?:over the|along each) (\w+)", text))
@@ -151,7 +151,8 @@ class Reader:
 
     def _blocks(self):
         blocks, whole, last = [], None, None
-        for row in re.sub(r"\n +(?=[+−·] )|(?<=,)\n +", " ", self.text).splitlines():
+        joined = re.sub(r"(    where .*\])\n +(?== )", r"\1 ", self.text)
+        for row in re.sub(r"\n +(?=[+−·] )|(?<=,)\n +", " ", joined).splitlines():
             indent, (formula, *remarks) = (
                 len(row) - len(row.lstrip()),
                 re.split(" {4,}", row.strip()),

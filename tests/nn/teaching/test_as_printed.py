@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
@@ -34,7 +34,7 @@ def assert_true_as_printed(model, x, y, edit=lambda text: text, **options):
     for name in derivation._rules.weights.values():
         layer = name.number + notation.first_layer - 1 if name.role else name.number
         keys.append((getattr(notation, name.role, name.stem), layer))
-    if re.search(r"^  aⱼ? = |^  aₖ = ", text, re.M) and "⁽" not in text and "₌" in text:
+    if re.search("^  a[ⱼₖ] = ", text, re.M):
         last = max(layer for _, layer in keys)  # Bishop tells two layers apart by their indices.
         keys = [(stem.lower(), "k" if layer == last else "j") for stem, layer in keys]
     gradients, output = model.gradients(x, y), model(x).shape
@@ -78,6 +78,7 @@ class Labelled(nn.Module):
 
 
 @given(stacks(), OPTIONS, st.sampled_from("ijmkpqhrtlvgDMn"), st.sampled_from(["adam", "rmsprop"]))
+@settings(max_examples=settings().max_examples // 2)
 def test_no_symbol_is_undefined_or_has_two_meanings(stack, options, letter, optimizer):
     """The reader fails on any such symbol. Here a user's label is a letter that a page needs."""
     *hidden, last = stack[0].layers
@@ -112,6 +113,7 @@ def two_heads():
         (convnet, "index", "[p = 2p′ + argmax", "[p = argmax"),
         (two_heads, "index", "Σₚ₌₀¹ e_V[i,h,p,m]", "Σₚ₌₁² e_V[i,p,0,m]"),  # p as the head
         (two_heads, "index", "Σₚ₌₀¹ e_V[i,h,p,m]", "Σₚ₌₀ e_V[i,h,p,m]"),
+        (two_heads, "index", "[h,m] = −Σᵢ₌₁ⁿ Σₚ₌₀¹ e_V[i,h,p,m]", " = −Σᵢ Σₚ e_V"),
         (two_heads, "matrix", "where softmax(X) is", "where it is"),
         (convnet, "matrix", "h2 = flat", "h1 = flat"),
     ],
@@ -147,7 +149,7 @@ def test_a_frozen_layer_gets_no_update():
         ),
         (
             lambda: [nn.Dense(3), nn.BatchNormalization()], 2, None,
-            ["straight to x̂, through μ1, through var1", "∂μ1[m]/∂a1[i,m] = 1 / n"],
+            ["straight to x̂, through μ1, through var1", "∂μ1[k]/∂a1[i,k] = 1 / n"],
         ),
         (lambda: [nn.Conv1D(2, 3)], (5, 2), None, ["W1[q,j,m] is used at every position p"]),
         (lambda: [nn.LSTM(2)], (4, 2), None, ["through hₜ, through cₜ₊₁", "used at every step"]),

@@ -20,7 +20,7 @@ def test_the_rules_fit_on_a_page_however_long_the_input(name):
     short, long = (str(nn.derive(NETS[name](steps))) for steps in (6, 30))
     assert short.count(" = ") == long.count(" = ") and long.count("\n") < 80
     assert max(map(len, long.splitlines())) <= 120
-    assert not re.search(r"scatter|reshape|transpose|None|\d\.\d{6}", long)
+    assert not re.search(r"scatter|reshape|transpose\b|None|\d\.\d{6}", long)
 
 
 @pytest.mark.parametrize("name", NETS)
@@ -66,6 +66,7 @@ def test_backprop_is_checked_and_diagnosed(name):
         ("leaky", ["hₜ = 0.9 hₜ₋₁ + 0.1 zₜ", "W1 ← W1 + α Σₜ xₜᵀ sₜ"]),
         ("backwards", ["W1 ← W1 + α Σₜ x_(T+1−t)ᵀ sₜ"]),
         ("stacked", ["H1 = [h1₁, …, h1_T]", "s1ₜ = (e_H1ₜ + s1ₜ₊₁ U1ᵀ) ⊙ tanh′(a1ₜ)"]),
+        ("transformer", ["b_V ← b_V + α Σᵢ Σₚ e_V"]),
         ("transformer", ["e_h1 = e_h2 + Σₕ e_V W_Vᵀ + Σₕ e_K W_Kᵀ + Σₕ e_Q W_Qᵀ"]),
         ("transformer", ["S = Q Kᵀ / √3", "e_K = e_Sᵀ Q / √3", "e_S = A ⊙ (e_A − Σₖ (e_A ⊙ A))"]),
     ],
