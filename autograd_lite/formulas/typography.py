@@ -8,6 +8,8 @@ from collections.abc import Mapping
 
 BELOW = dict(zip("0123456789+−=,aehijklmnoprstuvx′", "₀₁₂₃₄₅₆₇₈₉₊₋₌,ₐₑₕᵢⱼₖₗₘₙₒₚᵣₛₜᵤᵥₓ′"))
 ABOVE = dict(zip("0123456789+−()ijklmnprtuvxDKLMNT′", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁱʲᵏˡᵐⁿᵖʳᵗᵘᵛˣᴰᴷᴸᴹᴺᵀ′"))
+# A row may break before a sign, between two entries, and between two values of a list.
+_BREAK = re.compile(r" (?=[+−·=] )|(?<=\]) (?=[\w\[])(?![a-z]{2,} )|(?<=,) (?=∂)")
 
 
 def printable(text: str) -> str:
@@ -60,18 +62,16 @@ def with_minus_signs(numbers: str) -> str:
 
 def wrapped(formula: str, width: int) -> list[str]:
     """A long formula in rows. Each row after the first starts with the sign that joins it on."""
-    rows = []
+    rows: list[str] = []
     while len(formula) > width:
-        breaks = re.finditer(r" (?=[+−·=] )|(?<=\]) (?=[\w\[])|(?<=,) (?=∂)", formula[:width])
-        places = [x.start() for x in breaks if x.start() > width // 4]
-        places = [
-            at for at in places if _depth(formula[:at]) < (1 if formula[at + 1] == "=" else 100)
-        ]
+        places = []
+        for space in _BREAK.finditer(formula[:width], width // 4):
+            depth, sign = _depth("".join(rows) + formula[: space.start()]), formula[space.end()]
+            if depth < (1 if sign == "=" else 100):
+                places.append((depth, sign not in "+−", -space.start()))
         if not places:
             break
-        at = min(
-            reversed(places), key=lambda at: (_depth(formula[:at]), formula[at + 1] not in "+−")
-        )
+        at = -min(places)[-1]
         rows.append(formula[:at])
         is_a_product = formula[at - 1] == "]" and formula[at + 1] not in "+−·="
         formula = "· " * is_a_product + formula[at + 1 :]
