@@ -75,8 +75,12 @@ def diagnose(model: Module, x: ArrayLike, y: ArrayLike, *, language: str = "en")
 
 def _places(roles: Roles) -> dict[str, int]:
     """A name such as dense_24 says little, so a finding also gives that layer's place."""
-    titles = dict.fromkeys(layer.title for layer in roles.layers)
-    return {x: at for at, x in enumerate(titles, 1) if re.fullmatch(r"[a-z0-9_]+_\d+|dense", x)}
+    kinds = {layer.title: type(layer.module).__name__.lower() for layer in roles.layers}
+    return {
+        title: at
+        for at, (title, kind) in enumerate(kinds.items(), 1)
+        if re.fullmatch(rf"{kind}\d*", title.replace("_", ""))
+    }
 
 
 def _affordable_rows(model: Module, x: Array, y: Array, loss: Loss) -> int:
