@@ -172,7 +172,7 @@ def watched_trace(
         return trace, Change.DRAW
     if before.has_iterator:
         return trace, Change.DATA
-    if not before.is_current() and Snapshot(f, call.objects).key != before.key:
+    if not before.readings.are_unchanged() and Snapshot(f, call.objects).key != before.key:
         return trace, Change.DATA
     if twice and _outline(call.trace(f)) != _outline(trace):
         return trace, Change.UNSEEN

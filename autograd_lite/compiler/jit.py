@@ -130,7 +130,7 @@ class _Memory(Unwatched):
     def snapshot(self, f: Function, objects: list[object]) -> Snapshot:
         which = tuple(map(id, objects))
         snapshot = self._snapshots.get(which)
-        if snapshot is None or not snapshot.is_current():
+        if snapshot is None or not snapshot.readings.are_unchanged():
             snapshot = Snapshot(f, objects)
             self._put(self._snapshots, which, snapshot, _MOST_SNAPSHOTS)
         return snapshot

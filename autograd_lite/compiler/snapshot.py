@@ -1,20 +1,21 @@
 """The data that a function can read by name, so that `jit` can tell when any of it changes.
 
 A snapshot starts at the function. It follows the variables and attributes that the code names, into
-the functions that it calls, and never looks anywhere else. This walk is slow, so it also keeps flat
-lists of what it saw. To compare with those lists is quick enough to do at every call.
+the functions that it calls, and never looks anywhere else. This walk is slow, so it also keeps
+`Readings` of the places that it saw. Those are quick enough to check at every call.
 """
 
 from __future__ import annotations
 
 import array
 import collections
+import contextvars
 import dataclasses
 import functools
 import hashlib
-import itertools
 import mmap
 import operator
+import os
 import pickle
 import random
 import sys
@@ -35,6 +36,7 @@ from typing import Any
 import numpy as np
 
 from autograd_lite.compiler.mentions import mentions
+from autograd_lite.compiler.readings import Readings
 from autograd_lite.engine import Node, Op, Tensor
 from autograd_lite.ops.record import is_built_in
 
@@ -80,17 +82,10 @@ class Snapshot:
     def __init__(self, f: object, given: Sequence[object] = ()) -> None:
         self.given = given
         self.has_iterator = False  # Nothing can tell how far an iterator has come.
-        self.found: list[
-            object
-        ] = []  # The key holds only while these live, since it has their ids.
+        self.found: list[object] = []  # The key has their ids, so it holds only while they live.
+        self.readings = Readings()
+
         self._generators: list[object] = []
-
-        # `is_current` reads these places again, and compares with what the walk found there.
-        self._collections: list[Collection[object]] = []
-        self._entries: list[tuple[Mapping[str, object], str, object]] = []
-        self._attributes: list[tuple[object, str, object]] = []
-        self._contents: list[tuple[Callable[[Any], object], object, object]] = []
-
         self._numbers: dict[int, int] = {}
         self._description: list[object] = []
         self._names = {"__wrapped__"}
@@ -98,29 +93,7 @@ class Snapshot:
         self._namespaces: list[tuple[object, Mapping[str, object], set[str]]] = []
         self._is_large = {_package_of(f): False}
         self._walk([f, *given])
-
         self.key = hashlib.sha256(ascii(self._description).encode()).digest()
-        self._sized = [*self._collections, *(namespace for _, namespace, _ in self._namespaces)]
-        self._lengths = list(map(len, self._sized))
-        self._items = list(itertools.chain.from_iterable(self._collections))
-        self._entry_columns = list(zip(*self._entries)) or [(), (), ()]
-        self._attribute_columns = list(zip(*self._attributes)) or [(), (), ()]
-
-    def is_current(self) -> bool:
-        """Whether all that the walk saw is still there. Each `map` runs at the speed of C."""
-        mappings, keys, values = self._entry_columns
-        owners, names, attributes = self._attribute_columns
-        items = itertools.chain.from_iterable(self._collections)
-        try:
-            return (
-                all(map(operator.is_, map(getattr, owners, names), attributes))
-                and all(map(operator.is_, map(operator.getitem, mappings, keys), values))
-                and list(map(len, self._sized)) == self._lengths
-                and all(map(operator.is_, items, self._items))
-                and all(saved == read(x) for read, x, saved in self._contents)
-            )
-        except (KeyError, AttributeError, ValueError, RuntimeError):  # Something was deleted.
-            return False
 
     def random_state(self) -> bytes:
         """The state of Python's and NumPy's own generators, and of those that the walk met."""
@@ -208,7 +181,7 @@ class Snapshot:
     def _visit_function(self, f: types.FunctionType) -> None:
         named = mentions(f.__code__)
         self._description.append(id(f.__code__))
-        self._attributes.append((f, "__code__", f.__code__))
+        self.readings.attribute(f, "__code__", f.__code__)
         self._logs |= named.logs
         for name, cell in zip(f.__code__.co_freevars, f.__closure__ or ()):
             if not (name in named.logs and type(_attribute(cell, "cell_contents")) is list):
@@ -223,6 +196,11 @@ class Snapshot:
             return
         self._names |= named.attributes - named.logs
         self._names |= _READS_ANY_ATTRIBUTE.intersection(named.variables)
+        if not {"environ", "getenv"}.isdisjoint([*named.variables, *named.attributes]):
+            self._note(os.environ)
+        if "globals" in named.variables:
+            self._namespaces.append((f, f.__globals__, set()))
+        self.readings.length(f.__globals__)  # A new variable may hide a built-in function.
         for name in dict.fromkeys(named.variables):
             is_log = name in named.logs and type(f.__globals__.get(name)) is list
             if name in f.__globals__ and not is_log:
@@ -247,13 +225,16 @@ class Snapshot:
         elif isinstance(x, _COLLECTIONS):
             self._follow_items(x)
         elif isinstance(x, np.ndarray) and x.dtype.hasobject:
-            self._contents.append((np.ndarray.tobytes, x, x.tobytes()))  # These are addresses.
+            self.readings.content(np.ndarray.tobytes, x, x.tobytes())  # These are addresses.
             self._description.append(x.shape)
             self._note(x.ravel().tolist())
         elif isinstance(x, _BUFFERS):
             self._compare_bytes(x)
         elif isinstance(x, weakref.ref):
             self._note(x())
+        elif isinstance(x, contextvars.ContextVar):
+            self._compare(lambda variable: id(variable.get(None)), x)
+            self._note(x.get(None))
         elif isinstance(x, int | float | complex | str | bytes):
             self._description.append(repr(x))
         elif isinstance(x, Iterator) and not hasattr(x, "__dict__"):
@@ -278,11 +259,11 @@ class Snapshot:
     def _follow_items(self, collection: Collection[object]) -> None:
         self._description.append(len(collection))
         if not isinstance(collection, tuple | frozenset):
-            self._collections.append(collection)
+            self.readings.items(collection)
         self._note(*collection)
 
     def _follow_entry(self, namespace: Mapping[str, object], name: str) -> None:
-        self._entries.append((namespace, name, namespace[name]))
+        self.readings.entry(namespace, name)
         self._description.append(name)
         self._note_named(namespace[name])
 
@@ -291,7 +272,7 @@ class Snapshot:
         if value is _ABSENT:
             self._compare(lambda x: _attribute(x, name) is _ABSENT, owner)
         else:
-            self._attributes.append((owner, name, value))
+            self.readings.attribute(owner, name, value)
             self._note_named(value)
 
     def _note_named(self, value: object) -> None:
@@ -303,16 +284,17 @@ class Snapshot:
     def _follow_named(self, owner: object) -> None:
         """Its attributes are followed as their names turn up."""
         self._namespaces.append((owner, vars(owner), set()))
+        self.readings.length(vars(owner))
 
     def _compare(self, read: Callable[[Any], object], x: object) -> None:
         content = read(x)
-        self._contents.append((read, x, content))
+        self.readings.content(read, x, content)
         self._description.append(content)
 
     def _compare_bytes(self, x: object) -> None:
         layout, data = _layout_and_bytes(x)
         copy = bytearray(data)  # A bytearray compares with any buffer, and copies nothing to do so.
-        self._contents.append((_layout_and_bytes, x, (layout, copy)))
+        self.readings.content(_layout_and_bytes, x, (layout, copy))
         self._description += [layout, hashlib.sha256(copy).digest()]
 
 

@@ -6,6 +6,7 @@ import dataclasses
 import functools
 import itertools
 import logging
+import os
 import sys
 import types
 import warnings
@@ -53,6 +54,9 @@ CHANGES = [
     ("a = argparse.Namespace(k=1); f = lambda x: sum(vars(a).values()) * x", "a.j = 2"),
     ("a = argparse.Namespace(k1=1); f = lambda x: getattr(a, f'k{len(a.__doc__[:1])}')", "a.k1=2"),
     ("a = dataclasses.make_dataclass('A', 'k')(1); f = lambda x: dataclasses.astuple(a)", "a.k=2"),
+    ("k = 1; f = lambda x: globals()['k'] * x", "k = 2"),
+    ("import contextvars as c; k = c.ContextVar('k'); f = lambda x: k.get(1) * x", "k.set(2)"),
+    ("f = lambda x: abs(x)", "abs = lambda x: -x"),
     ("act = np.sin; f = lambda x: act(x)", "act = np.cos"),
     ("act = ag.sin; f = lambda x: act(x)", "act = ag.cos"),
     ("w = ag.Value(1.0); f = lambda x: w * x", "w = ag.Value(2.0)"),
@@ -153,6 +157,13 @@ def test_a_large_librarys_objects_are_watched_but_its_code_is_not_followed():
     assert g(1.0) == 1
     bell.kwds["loc"] = 2.0
     assert g(1.0) == 2
+
+
+def test_an_environment_variable_is_watched(monkeypatch):
+    f = ag.jit(lambda x: float(os.getenv("GAIN", "1")) * x)
+    assert f(3.0) == 3
+    monkeypatch.setenv("GAIN", "2")
+    assert f(3.0) == 6
 
 
 def test_a_table_in_a_closure_is_watched():
