@@ -69,9 +69,8 @@ class IndexForm(Entries):
         right = right or self.broadcast(line.right, at, shape)
         ranges = self._ranges(at, right)
         before = [side for x in line.before for side in self._sides(x, at, shape)]
-        if (
-            _adds_paths(line) and before[-1].right != right
-        ):  # Each path keeps its term and its place.
+        if _adds_paths(line) and before[-1].right != right:
+            # Each path keeps its own term, in its own place.
             sign = Term(line.before[-2].right.coefficient)
             before[-1] = Side(e.term(Sum(tuple(sign * x.filled_in for x in self._chains))))
         if self._chains:  # The values stand beside the first row that uses them.
@@ -187,9 +186,8 @@ class BesideMatrices(IndexForm):
                     self.lengths.clear()
                     at = self.new(call.shape)
                     right = self.factor(call, at)
-                    where.append(
-                        Line(self.whole(e.term(call), at), right, "=", (*self._ranges(at, right),))
-                    )
+                    left, ranges = self.whole(e.term(call), at), self._ranges(at, right)
+                    where.append(Line(left, right, remarks=tuple(ranges)))
         return replace(line, where=tuple(where)) if where else line
 
     def indexed(self, name: Name, shown: list[tuple[Place, int]]) -> Name:

@@ -13,18 +13,16 @@ from autograd_lite.formulas.definitions import definitions
 from autograd_lite.formulas.equations import Equations, needs_defining
 from autograd_lite.formulas.expressions import Apply, Factor, Numbers, Ones, Sum, Symbol, Term
 from autograd_lite.formulas.lines import Line, Section, factors_in, mapped, with_factors
-from autograd_lite.formulas.names import ROWS, Name
+from autograd_lite.formulas.names import ROWS
 from autograd_lite.formulas.notation import Notation
 from autograd_lite.formulas.page import Page
-from autograd_lite.formulas.text import Text, only_adds_axes
+from autograd_lite.formulas.text import only_adds_axes
 from autograd_lite.formulas.typography import lowered
-from autograd_lite.formulas.words import Words, listed, say
-from autograd_lite.graph.axes import axis_name, rows_in
+from autograd_lite.formulas.words import Words, say
+from autograd_lite.graph.axes import rows_in
 from autograd_lite.ops.facts import Meaning, Printing
 from autograd_lite.ops.indexing import spelled_out
 from autograd_lite.ops.normalization import mean_op
-
-_OF_ROWS = "index k", "softmax"  # These sentences speak of rows.
 
 
 def with_meanings(sections: Iterable[Section], equations: Equations) -> list[Section]:
@@ -74,64 +72,6 @@ def _what_it_is(part: Factor) -> Hashable:
     return part.name if isinstance(part, Symbol) else getattr(part, "op", None)
 
 
-def with_notes(sections: Iterable[Section], in_columns: bool) -> list[Section]:
-    """Explain each sign, such as flat(X) or Σₚ, in the section that first prints it."""
-    text, found, said = Text(), [], set[Words]()
-    for section in sections:
-        for line in section.lines if section.kind != "given" else ():
-            text.rows(replace(line, after=()))
-        new = [x for x in text.needs if x not in said]
-        said.update(new)
-        if in_columns:
-            new = [say(f"{x.key} in columns", *x.parts) if x.key in _OF_ROWS else x for x in new]
-        # What the indices run over is said in one sentence.
-        indices = [x for x in new if x.key.startswith("index")]
-        notes = [x for x in new if x not in indices] + [listed(*indices)] if indices else new
-        found.append(replace(section, where=[*section.where, *notes]))
-    return found
-
-
-def by_head(section: Section, letter: str) -> Section:
-    """A weight with a matrix for each head is written as that matrix, however it is stored."""
-    is_about_weights = section.kind in ("gradients", "update")
-    weights: dict[str, dict[Name, None]] = defaultdict(dict)  # by where their heads' axis is
-
-    def stacked(part: Factor) -> Factor:
-        if isinstance(part, Symbol) and not part.name.of and _has_a_part_for_each_head(part):
-            key = ", ".join(letter if axis_name(axis) == "head" else ":" for axis in part.shape)
-            weights[key][part.name] = None
-        if not (isinstance(part, Apply) and Meaning.of(part.op).moves and len(part.shape) == 3):
-            return part
-        x, axes = part.arguments[0].alone, dict(part.settings).get("axes", ())
-        if not (
-            x and _has_a_part_for_each_head(part) and (isinstance(x, Symbol) or is_about_weights)
-        ):
-            return part
-        if isinstance(x, Symbol) and axes == (1, 2, 0):
-            return replace(part, settings=(("axes", (0, 2, 1)),))
-        is_stack = axes == (1, 0, 2) or (Meaning.of(part.op).picks and len(x.shape) == 2)
-        return replace(x, shape=part.shape) if is_stack else part
-
-    lines = [
-        replace(
-            line, right=e.rewritten(line.right, stacked), after=with_factors(line.after, stacked)
-        )
-        for line in section.lines
-    ]
-    notes = [
-        say("by head", listed(*map(e.symbol, names)), f"[{key}]", letter)
-        for key, names in weights.items()
-    ]
-    if notes and section.kind == "forward":
-        section = replace(section, where=[*section.where, *notes, say("colon")])
-    return replace(section, lines=lines)
-
-
-def _has_a_part_for_each_head(x: Factor) -> bool:
-    names = [axis_name(axis) for axis in x.shape]
-    return "head" in names and "example" not in names
-
-
 def _plainer(term: Term, averaged: Collection[Shape]) -> Term:
     """Beside a deviation, Σ x / 8 is a mean. And what is repeated along an axis needs no ones."""
 
@@ -143,26 +83,30 @@ def _plainer(term: Term, averaged: Collection[Shape]) -> Term:
 
     term = Term(term.coefficient, *(tuple(map(visit, x)) for x in (term.factors, term.divisors)))
     for call in (x for x in term.factors if isinstance(x, Apply)):
+        is_a_sum = Meaning.of(call.op).sums and call.setting("keepdims")
         if only_adds_axes(call) and len(call.shape) == len(term.shape):
-            # The new axes take their lengths from the ones.
-            parts = spelled_out(call.setting("key"), len(call.arguments[0].shape))
-            shape = tuple(
-                n if x is None else own for x, n, own in zip(parts, term.shape, call.shape)
-            )
-            others = [replace(x, shape=shape) if x is call else x for x in term.factors]
-            shorter = replace(term, factors=tuple(x for x in others if not isinstance(x, Ones)))
-            is_fixed = not any(rows_in(n) for x, n in zip(parts, shape) if x is None)
-            if len(shorter.factors) < len(others) and shorter.shape == term.shape and is_fixed:
-                term = shorter
-        elif (
-            Meaning.of(call.op).sums
-            and call.setting("keepdims")
-            and call.setting("axis") in averaged
-        ):
-            scaled = term * call.arguments[0].count(call.setting("axis"))
-            has_cancelled = len(scaled.factors) == len(term.factors)
-            is_whole = math.isclose(abs(scaled.coefficient), 1) and Symbol(ROWS) not in scaled.parts
-            if has_cancelled and is_whole:
-                factors = tuple(replace(x, op=mean_op) if x == call else x for x in scaled.factors)
-                term = Term(round(scaled.coefficient), factors, scaled.divisors)
+            term = _without_ones(term, call)
+        elif is_a_sum and call.setting("axis") in averaged:
+            term = _as_a_mean(term, call)
     return term
+
+
+def _without_ones(term: Term, call: Apply) -> Term:
+    """The axes that this call adds take their lengths from the ones, which can then go."""
+    key = spelled_out(call.setting("key"), len(call.arguments[0].shape))
+    new = {at: term.shape[at] for at, part in enumerate(key) if part is None}
+    repeated = replace(call, shape=tuple(new.get(at, own) for at, own in enumerate(call.shape)))
+    factors = [repeated if x is call else x for x in term.factors if not isinstance(x, Ones)]
+    shorter = replace(term, factors=tuple(factors))
+    is_the_same = shorter.shape == term.shape and not any(map(rows_in, new.values()))
+    return shorter if is_the_same and len(factors) < len(term.factors) else term
+
+
+def _as_a_mean(term: Term, call: Apply) -> Term:
+    """The term with this sum as a mean, if it divides by just the sum's count."""
+    scaled = term * call.arguments[0].count(call.setting("axis"))
+    has_cancelled = len(scaled.factors) == len(term.factors) and Symbol(ROWS) not in scaled.parts
+    if not (has_cancelled and math.isclose(abs(scaled.coefficient), 1)):
+        return term
+    factors = tuple(replace(x, op=mean_op) if x == call else x for x in scaled.factors)
+    return Term(round(scaled.coefficient), factors, scaled.divisors)

@@ -562,8 +562,8 @@ def _usual_letters(axes: set[int], shape: Lengths) -> str | None:
     """A letter stands for all the axes of its kind, so none of those may be left out."""
     kinds = ["h" if axis_name(length) == "head" else "p" for length in shape]
     kinds[0], kinds[-1] = "i", "k"
-    if len(shape) > 2 and not rows_in(shape[0]) and any(map(axis_name, shape)):
-        kinds[0] = "h" if axis_name(shape[0]) == "head" else ""  # It is a weight's.
+    if len(shape) > 1 and not rows_in(shape[0]) and any(map(axis_name, shape)):
+        kinds[0] = "h" if axis_name(shape[0]) == "head" else ""  # It is no example.
     summed = {kinds[at] for at in axes}
     if "" in summed or any(x in summed and at not in axes for at, x in enumerate(kinds)):
         return None

@@ -27,6 +27,12 @@ _FREE_IN_LOOPS = set("zWUb")  # books call a GRU's gate and weights so, and ours
 _OF_TIME = set("tτT")
 
 
+def has_default_name(module: Module) -> bool:
+    """Such a name counts all the layers that the program has made, as dense_11 does."""
+    kind = type(module).__name__.lower().replace("_", "")
+    return re.sub(r"_\d+$|_", "", module.name) in (kind, Module.name)
+
+
 class Named(Roles):
     """`names` has those of the forward pass, and `signals` those of some nodes' gradients.
 
@@ -68,12 +74,8 @@ class Named(Roles):
         calls, found = self.run.calls[1:], {}
         with_roles = {x for layer in self.layers for x in (layer.a, layer.z)}
         for call in calls:
-            kind, name = (
-                re.sub(r"[_\d]", "", x.lower())
-                for x in (type(call.module).__name__, call.module.name)
-            )
-            default = name in (kind, Module.name)
-            if not default and call.output is not call.input and call.output not in with_roles:
+            is_new = call.output is not call.input and call.output not in with_roles
+            if is_new and not has_default_name(call.module):
                 found[call.output] = call.module.name
         for node in order_since([self.run.prediction, self.run.loss], self.run.x.serial):
             if node.op and node.label and node.label not in self.module_names:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -25,7 +24,7 @@ from autograd_lite.viz.folding import nearest
 from autograd_lite.viz.words import phrase
 from nn.layers.context import Call
 from nn.layers.module import Module
-from nn.teaching.naming import Named
+from nn.teaching.naming import Named, has_default_name
 from nn.teaching.roles import Layer, unconverted
 
 
@@ -266,12 +265,6 @@ class Net:
 def bare_lines(names: Iterable[Name]) -> list[Line]:
     """A line for each name, which a notation respells and gives no indices."""
     return [Line(e.symbol(name), e.term(e.Numbers(0.0))) for name in dict.fromkeys(names)]
-
-
-def has_default_name(module: Module) -> bool:
-    """Such a name counts all the layers that the program has made, as dense_11 does."""
-    kind = type(module).__name__.lower().replace("_", "")
-    return re.sub(r"_\d+$|_", "", module.name) in (kind, Module.name)
 
 
 def _titles(calls: Sequence[Call]) -> dict[Module, str]:

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from autograd_lite.formulas import expressions as e
+from autograd_lite.formulas.columns import can_be_turned
 from autograd_lite.formulas.derivation import worked
 from autograd_lite.formulas.lines import Line, Section, with_factors
 from autograd_lite.formulas.names import Name
-from autograd_lite.formulas.respelling import can_be_turned
 from autograd_lite.formulas.rolling import step_of
 from autograd_lite.ops.facts import Meaning
 from nn.teaching.explanation import Explanation
