@@ -501,7 +501,7 @@ def _start(node: Node, data: Operand, dtype: DTypeLike | None) -> None:
     node.raw = float(data) if dtype is float else np.array(data, dtype or float)
 
 
-# The package fills in the other methods: `sigmoid`, `reshape`, indexing, NumPy's functions and so on.
+# The package fills in the other methods: `sigmoid`, indexing, NumPy's functions and so on.
 METHODS: dict[str, Function] = {
     "sum": _sum, "__repr__": lambda x: f"{type(x).__name__}({x.raw})", "__eq__": operator.is_,
     "__iadd__": operator.add, "__isub__": operator.sub, "__imul__": operator.mul,

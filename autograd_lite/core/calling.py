@@ -25,6 +25,7 @@ from autograd_lite.engine import (
     thread,
 )
 
+_SCALAR_PAIRS = {(Value, Value), (Value, float), (float, Value)}
 _READY = {Tensor, Value, float}
 _LARGE = 1024  # Copying fewer entries than this is cheaper than looking for an earlier copy.
 _copies: WeakValueDictionary[int, Array] = WeakValueDictionary()
@@ -34,6 +35,10 @@ def call(op: Op, operands: Sequence[Operand], settings: Settings) -> Operand:
     """Run an op on whatever users pass."""
     if op.elementwise and (settings or len(operands) != len(op.rules)):
         raise TypeError(f"{op.name} takes {len(op.rules)} operand(s) and no options.")
+    if len(operands) == 2 and (type(operands[0]), type(operands[1])) in _SCALAR_PAIRS:
+        is_ordinary = mode.recording and mode.origins is None
+        if is_ordinary and op.elementwise and op.scalar and all(op.rules):
+            return op.on_scalars(*operands)  # A trace in scalars may have millions of these.
     for x in operands:
         if not (type(x) in _READY or (type(x) is np.ndarray and x.dtype in FLOATS)):
             return heeded(operands, run(op, _converted(op, operands), settings))

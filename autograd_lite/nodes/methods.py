@@ -22,7 +22,6 @@ from autograd_lite.engine import (
     HOOKS,
     METHODS,
     NO_SETTINGS,
-    SCALARS,
     Function,
     Node,
     Op,
@@ -31,7 +30,6 @@ from autograd_lite.engine import (
     Tensor,
     matmul,
     raw,
-    thread,
 )
 from autograd_lite.ops import FUNCTIONS
 from autograd_lite.ops.arithmetic import identity
@@ -42,7 +40,6 @@ from autograd_lite.ops.record import F
 
 # We take these operands, or refuse them with a reason. Any other gets its turn to answer.
 _KNOWN = (Node, float, int, np.ndarray, list, tuple, Fraction, Decimal, complex, str, type(None))
-_ARRAYS = {Tensor, np.ndarray, float}
 _STEMS = {
     "add": "add", "subtract": "sub", "multiply": "mul", "divide": "truediv", "power": "pow",
     "matmul": "matmul", "remainder": "mod",
@@ -72,19 +69,12 @@ def method(*names: str) -> Callable[[F], F]:
 
 def _operate(op: Op, a: Operand, b: Operand) -> Operand:
     """Run `a + b` or the like, for all that the engine does not take as it is."""
-    if thread.is_ordinary and type(a) in _ARRAYS and type(b) in _ARRAYS and op.elementwise:
-        return calling.call(op, (a, b), NO_SETTINGS)
     if not isinstance(b, _KNOWN) and _answers_for_itself(b, f"__r{_STEMS[op.name]}__"):
         return NotImplemented
-    function = product if op is matmul else op
-    if not mode.tracing:
-        return function(a, b)
-    if numpy_type(a) or numpy_type(b):
-        return typed_as_numpy(function(a, b), getattr(operator, _STEMS[op.name]), (a, b), {})
-    are_scalars = type(a) in SCALARS and type(b) in SCALARS and op.scalar
-    if are_scalars and mode.recording and mode.origins is None:  # A trace may have millions.
-        return op.on_scalars(a, b)
-    return function(a, b)
+    result = product(a, b) if op is matmul else calling.call(op, (a, b), NO_SETTINGS)
+    if mode.tracing and (numpy_type(a) or numpy_type(b)):
+        return typed_as_numpy(result, getattr(operator, _STEMS[op.name]), (a, b), {})
+    return result
 
 
 def _answers_for_itself(other: object, name: str) -> bool:

@@ -62,16 +62,12 @@ integers = structural(
 
 def numpy_type(x: Operand) -> type | None:
     """bool or int, if that is what a traced node stands for."""
-    op = x.op if isinstance(x, Node) else None
-    return (
-        None
-        if op is None
-        else bool
-        if Meaning.of(op).boolean
-        else int
-        if Meaning.of(op).whole
-        else None
-    )
+    if not isinstance(x, Node):
+        return None
+    meaning = Meaning.of(x.op)
+    if meaning.boolean:
+        return bool
+    return int if meaning.whole else None
 
 
 def retyped(value: Operand, kind: type | None) -> Operand:

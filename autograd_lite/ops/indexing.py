@@ -18,6 +18,7 @@ from autograd_lite.engine import (
     Node,
     Op,
     Operand,
+    Tensor,
     filled,
     topological_order,
 )
@@ -107,9 +108,10 @@ def _scatter_into_total(backward: Backward, node: Node, g: Operand) -> Contribut
     The contribution of x[3] is mostly zeros. If each row of x made such an array, a loop over the
     rows would take quadratic time. A subclass of `Backward` looks at each one, so there we decline.
     """
-    x, (_, like, *arrays) = node.operands[0], node.seen
-    if type(backward) is not Backward or type(like) is float or x not in backward.wanted:
+    x = node.operands[0]
+    if type(backward) is not Backward or not isinstance(x, Tensor) or x not in backward.wanted:
         return None
+    _, like, *arrays = node.seen
     total = backward.gradients.get(x, 0.0)
     # Another node may hold the same array, unless we made it here.
     own = _totals.setdefault(backward, {})
