@@ -9,7 +9,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeVar, cast
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -38,7 +38,9 @@ class Facts:
     @classmethod
     def of(cls: type[_Record], op: Op | None) -> _Record:
         """The record of this op. A leaf has no op, and gets the defaults."""
-        return cast(_Record, op and op.facts.get(cls)) or cast(_Record, _DEFAULTS[cls])
+        record: Any = op.facts.get(cls) if op else None
+        found: _Record = record or _DEFAULTS[cls]
+        return found
 
 
 @dataclass(frozen=True)
