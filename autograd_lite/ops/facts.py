@@ -38,9 +38,8 @@ class Facts:
     @classmethod
     def of(cls: type[_Record], op: Op | None) -> _Record:
         """The record of this op. A leaf has no op, and gets the defaults."""
-        record: Any = op.facts.get(cls) if op else None
-        found: _Record = record or _DEFAULTS[cls]
-        return found
+        record = op.facts.get(cls) if op else None
+        return record or _DEFAULTS[cls]  # type: ignore[return-value]
 
 
 @dataclass(frozen=True)

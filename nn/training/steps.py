@@ -70,8 +70,8 @@ class Stepper:
         # These are kept from `refresh`, since on a few rows finding them takes as long as an epoch.
         self.users_code = ""
         self.dtype = FLOAT32
-        self.weights: list[Tensor] = []
-        self.others: list[Tensor] = []  # The optimizer leaves these weights alone.
+        self.weights: list[Node] = []
+        self.others: list[Node] = []  # The optimizer leaves these weights alone.
 
     def refresh(self, model: Model, user_ran: bool = False) -> bool:
         """Forget the compiled steps if anything that they took as fixed may have changed.

@@ -153,6 +153,8 @@ def test_the_latex_compiles_and_breaks_across_pages(tmp_path):
         ag.derive(root, steps=True),
         *(nn.derive(make(6)) for make in NETS.values()),
     ]
+    for name in "convolutional", "stacked":
+        pages += [nn.derive(NETS[name](4), form="index", steps=True, shapes=True, language="es")]
     for notation in "lecture", "nielsen", "bishop":
         pages += [nn.derive(deep, notation=notation, steps=True, general=True, language="es")]
         pages += [worked := exercise(notation=notation, steps=True, decimals=2), worked.question()]
