@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeAlias
 from weakref import WeakKeyDictionary
 
@@ -90,11 +90,14 @@ def _index(x: Array, *arrays: Array, key: Key) -> Operand:
     return np.asarray(x)[numpy_key(key, arrays)]
 
 
-def _scatter(x: Array, like: Array, *arrays: Array, key: Key) -> Array:
-    return _added(np.zeros_like(like, order="C"), x, arrays, key)
+class _Total(NamedTuple):
+    """A gradient so far. Given one for `like`, `scatter` adds to it and not to new zeros."""
+
+    array: Array
 
 
-def _added(total: Array, x: Array, arrays: Sequence[Array], key: Key) -> Array:
+def _scatter(x: Array, like: Array | _Total, *arrays: Array, key: Key) -> Array:
+    total = like.array if isinstance(like, _Total) else np.zeros_like(like, order="C")
     if arrays:
         np.add.at(total, numpy_key(key, arrays), x)  # An entry that was picked twice gets both.
     else:
@@ -103,7 +106,7 @@ def _added(total: Array, x: Array, arrays: Sequence[Array], key: Key) -> Array:
 
 
 def _scatter_into_total(backward: Backward, node: Node, g: Operand) -> Contributions | None:
-    """Do what `scatter` does, but straight into the operand's gradient.
+    """Let the rule of `index` scatter straight into the operand's gradient.
 
     The contribution of x[3] is mostly zeros. If each row of x made such an array, a loop over the
     rows would take quadratic time. A subclass of `Backward` looks at each one, so there we decline.
@@ -111,13 +114,13 @@ def _scatter_into_total(backward: Backward, node: Node, g: Operand) -> Contribut
     x = node.operands[0]
     if type(backward) is not Backward or not isinstance(x, Tensor) or x not in backward.wanted:
         return None
-    _, like, *arrays = node.seen
+    y, like, *arrays = node.seen
     total = backward.gradients.get(x, 0.0)
     # Another node may hold the same array, unless we made it here.
     own = _totals.setdefault(backward, {})
     if own.get(x) is not total:
         total = own[x] = filled(like, total)
-    backward.gradients[x] = _added(total, g, arrays, node.settings["key"])
+    backward.gradients[x] = node.op.rules[0](g, y, _Total(total), *arrays, **node.settings)
     return []
 
 

@@ -154,9 +154,10 @@ class _Problem:
         order = [x for x in order_since(seeds, first_serial) if x.serial > first_serial]
         gradients = Backward([x for x in order if x.requires_grad]).run(seeds)
         self.graph = [x for x in reversed(order) if x.op is not None and x in gradients]
-        claims: list[Operand] = [gradients.get(x, filled(x, 0.0)) for x in inputs]
         if self.gradient:
-            claims = self._users_claims()
+            claims: list[Operand] = self._users_claims()
+        else:
+            claims = [gradients.get(x, filled(x, 0.0)) for x in inputs]
 
         claimed = joined(claims)
         self.is_narrow = any(_is_float32(raw(x)) for x in [*outputs, *self.graph])
