@@ -167,8 +167,9 @@ def worked(line: Line, values: Mapping[str, Numeric], decimals: int | None = Non
     right = covered[0].right
     used = [values[x.name.code] for x in e.walk(right) if isinstance(x, Symbol)]
     is_small = sum(map(np.size, used)) <= _MOST_PUT_IN
-    has_only_tables = all(len(x.shape) <= 2 for x in e.walk(right))
-    sides = [e.rewritten(right, put_in)] if is_small and has_only_tables else []
+    sides = [e.rewritten(right, put_in)] if is_small else []
+    # A sequence has three axes, but each of its steps is a table, which can be written out.
+    sides = [side for side in sides if all(len(x.shape) <= 2 for x in e.walk(side))]
     sides.append(numbers(line.left, results[0]))
     slopes = dict.fromkeys(
         e.term(x) for x in e.walk(right) if isinstance(x, Apply) and Printing.of(x.op).slope_of

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -18,7 +17,7 @@ from autograd_lite.ops.facts import Curve, Printing
 from autograd_lite.transforms.gradients import differentiable
 from nn.layers.module import Module
 from nn.teaching.findings import Finding
-from nn.teaching.roles import Layer, Roles
+from nn.teaching.roles import Layer, Roles, has_default_name
 from nn.training import metrics
 from nn.training.forward import Pass, chosen_loss, prepare, run_forward
 from nn.training.losses import Crossentropy, Loss
@@ -75,11 +74,11 @@ def diagnose(model: Module, x: ArrayLike, y: ArrayLike, *, language: str = "en")
 
 def _places(roles: Roles) -> dict[str, int]:
     """A name such as dense_24 says little, so a finding also gives that layer's place."""
-    kinds = {layer.title: type(layer.module).__name__.lower() for layer in roles.layers}
+    modules = {layer.title: layer.module for layer in roles.layers}
     return {
         title: at
-        for at, (title, kind) in enumerate(kinds.items(), 1)
-        if re.fullmatch(rf"{kind}\d*", title.replace("_", ""))
+        for at, (title, module) in enumerate(modules.items(), 1)
+        if title == module.name and has_default_name(module)
     }
 
 

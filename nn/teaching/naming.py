@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
@@ -19,18 +18,12 @@ from autograd_lite.graph.axes import early_leaf
 from autograd_lite.graph.loops import Loop
 from autograd_lite.ops.facts import Meaning
 from nn.layers.module import Module
-from nn.teaching.roles import Roles, unconverted
+from nn.teaching.roles import Roles, has_default_name, unconverted
 from nn.training.forward import Pass
 
 _LONGEST_SYMBOL = 3  # a dense layer's weight keeps a label such as Wz, but not one such as "matrix"
 _FREE_IN_LOOPS = set("zWUb")  # books call a GRU's gate and weights so, and ours then have numbers
 _OF_TIME = set("tτT")
-
-
-def has_default_name(module: Module) -> bool:
-    """Such a name counts all the layers that the program has made, as dense_11 does."""
-    kind = type(module).__name__.lower().replace("_", "")
-    return re.sub(r"_\d+$|_", "", module.name) in (kind, Module.name)
 
 
 class Named(Roles):

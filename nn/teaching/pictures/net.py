@@ -24,8 +24,8 @@ from autograd_lite.viz.folding import nearest
 from autograd_lite.viz.words import phrase
 from nn.layers.context import Call
 from nn.layers.module import Module
-from nn.teaching.naming import Named, has_default_name
-from nn.teaching.roles import Layer, unconverted
+from nn.teaching.naming import Named
+from nn.teaching.roles import Layer, has_default_name, unconverted
 
 
 @dataclass(eq=False)
