@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterator
@@ -147,10 +146,15 @@ class Grid:
         """The whole plane as coloured dots, with a frame around the part that has numbers."""
         height, width = plane.values.shape
         side, largest = math.ceil(max(height, width) / _MAP_SIDE), _largest(plane.values)
+        padded = np.pad(plane.values, [(0, -height % side), (0, -width % side)])
+        squares = padded.reshape(len(padded) // side, side, -1, side).swapaxes(1, 2)
+        squares = squares.reshape(*squares.shape[:2], -1)
+        peaks = np.take_along_axis(squares, np.abs(squares).argmax(-1, keepdims=True), -1)
         dots: dict[str, str] = defaultdict(str)
-        for i, j in itertools.product(range(0, height, side), range(0, width, side)):
-            if value := palette.peak(plane.values[i : i + side, j : j + side]):
-                dots[palette.heat(value, largest)] += f"M{j} {i}h{side}"
+        for i, row in enumerate(peaks[..., 0].tolist()):
+            for j, value in enumerate(row):
+                if value:
+                    dots[palette.heat(value, largest)] += f"M{j * side} {i * side}h{side}"
         paths = "".join(f'<path stroke="{colour}" d="{path}"/>' for colour, path in dots.items())
         rows, columns = ([x for x in xs if x is not None] for xs in (plane.rows, plane.columns))
         return (

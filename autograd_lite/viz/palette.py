@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Iterable
 
@@ -30,12 +31,13 @@ def heat(number: float, largest: float) -> str:
         return NOT_FINITE
     if number == 0:
         return WHITE
-    return _tint(number, math.ceil(8 * (abs(number) / largest)) / 12)
+    return _tint(number > 0, math.ceil(8 * (abs(number) / largest)) / 12)
 
 
-def _tint(number: float, strength: float) -> str:
-    """The colour of the number's sign, mixed with white. At a strength of 1 it is pure."""
-    full = bytes.fromhex((POSITIVE if number > 0 else NEGATIVE)[1:])
+@functools.lru_cache
+def _tint(is_positive: bool, strength: float) -> str:
+    """The colour of a sign, mixed with white. At a strength of 1 it is pure."""
+    full = bytes.fromhex((POSITIVE if is_positive else NEGATIVE)[1:])
     return "#" + bytes(round(255 + strength * (channel - 255)) for channel in full).hex()
 
 
@@ -55,7 +57,7 @@ class Scale:
         if number == 0:
             return WHITE
         below = math.log10(self.largest) - math.log10(abs(number))
-        return _tint(number, min(max(0.08, 1 - below / self.decades), 1))
+        return _tint(number > 0, min(max(0.08, 1 - below / self.decades), 1))
 
     def thickness(self, value: Array | float) -> str:
         size = abs(peak(value)) / self.largest

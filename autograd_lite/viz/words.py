@@ -42,6 +42,10 @@ _TABLE = {
         "These time steps are worked out in the same way.",
         "Estos pasos de tiempo se calculan de la misma manera.",
     ),
+    "lines left out": (
+        "The {0} lines for the middle of this deep net are left out. They are all computed.",
+        "Se omiten las {0} líneas del centro de esta red profunda. Todas se calculan.",
+    ),
     "running sum": (
         "each time step adds its term to the gradient",
         "cada paso de tiempo suma su término al gradiente",

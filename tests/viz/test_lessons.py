@@ -15,6 +15,7 @@ from autograd_lite.formulas.lines import Line
 from autograd_lite.formulas.names import Name
 from autograd_lite.viz.entries import Entry
 from nn.teaching.pictures.lesson import Lesson
+from nn.teaching.worked_example import work_out
 from tests.nn.teaching.complex_nets import NETS
 from tests.nn.teaching.stacks import stacks
 from tests.viz.small_nets import SMALL, net
@@ -127,9 +128,9 @@ def test_any_stack_of_our_layers_has_a_page_that_is_true_as_printed(stack, notat
 def test_the_lines_come_in_an_order_that_can_be_computed_and_give_the_engines_update(name):
     model = MODELS[name]()
     x, y = example_for(model)
-    lesson = Lesson(nn.explain(model, x, y, learning_rate=0.5))
+    lesson = Lesson(work_out(model, x, y, None, 0.5, None, nn.Notation()), "en")
     story, example = lesson.story, lesson.example
-    known = {name.code: value for name, value in example._given.items()}
+    known = {name.code: value for name, value in example.given.items()}
     for told in story.lines[len(story.phases["given"]) :]:
         for step in (x for x in told.uses if x.code.endswith("]")):  # such as x₂, a step of x
             assert step.code.partition("[")[0] in known
@@ -139,7 +140,7 @@ def test_the_lines_come_in_an_order_that_can_be_computed_and_give_the_engines_up
     loss = 0.5 * ((model(x, training=True) - y) ** 2).sum()
     loss.backward()
     for weight in model.trainable_weights:
-        found = known[example._rules.weights[weight].code]
+        found = known[example.rules.weights[weight].code]
         np.testing.assert_allclose(found, weight.data - 0.5 * weight.grad, rtol=1e-3, atol=1e-4)
 
 
@@ -176,6 +177,23 @@ def test_a_long_loop_tells_its_two_ends_and_says_what_it_skips():
     assert times == ["12", "11", "10", "9, …, 4", "3", "2", "1"]
 
 
+def test_a_very_deep_net_tells_both_ends_of_every_pass_and_its_page_stops_growing():
+    pages = []
+    for depth in 60, 90:
+        model = net((2,), *(nn.Dense(2, "tanh") for _ in range(depth)))
+        pages.append(nn.animate(model, *example_for(model)))
+    assert len(pages[0].frames) == len(pages[1].frames)
+    steps = pages[1].frames._steps
+    titles = [step.title for step in steps]
+    gaps = [title for title in titles if title.endswith("⋯")]
+    assert gaps == ["Forward: ⋯", "Backward: ⋯", "Update: ⋯"]
+    at = titles.index("Backward: ⋯")
+    assert (titles[at - 1], titles[at + 1], titles[at + 11]) == tuple(
+        f"Backward: s{layer}" for layer in (81, 11, 1)
+    )
+    assert "left out" in steps[at].figure.text.any(steps[at].lines[0])
+
+
 @pytest.mark.parametrize(
     "layer",
     [
@@ -190,12 +208,12 @@ def test_what_is_lit_is_just_what_can_change_the_entry(layer):
     image = np.random.default_rng(0).normal(size=(1, 5, 4, 2))
     model = nn.Sequential([nn.Input(image.shape[1:]), layer])
     result = model.predict(image)
-    example = nn.explain(model, image, np.zeros_like(result))
-    formula = example._plain["forward"].lines[0].right
+    example = work_out(model, image, np.zeros_like(result), None, None, None, nn.Notation())
+    formula = example.sections["forward"].lines[0].right
     pushed = model.predict(image + 100 * np.eye(image.size).reshape(-1, *image.shape[1:]))
     for index in np.ndindex(result.shape):
         changes = np.abs(pushed[(slice(None), *index[1:])] - result[index]) > 1e-3
-        lit = Entry(formula, index, example._known).lit["x"]
+        lit = Entry(formula, index, example.values).lit["x"]
         np.testing.assert_array_equal(lit.ravel(), changes)
 
 

@@ -36,7 +36,7 @@ def is_legible(line: Line) -> bool:
 
 class Boards:
     def __init__(self, story: Story) -> None:
-        self.spelled, self.decimals = story.net.spelled, story.example._decimals
+        self.spelled, self.decimals = story.net.spelled, story.example.decimals
         self.has_loop = bool(story.net.loops)
         forward = [x.plain.right for x in story.phases["forward"]]
         self.calls = [x for x in factors_in(forward) if isinstance(x, e.Apply)]

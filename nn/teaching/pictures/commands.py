@@ -17,7 +17,6 @@ from autograd_lite.viz.words import phrase
 from autograd_lite.viz.wrapping import wrap
 from nn.layers.module import Module
 from nn.lookup import by_name, choice, whole_number
-from nn.teaching.explanation import explain
 from nn.teaching.naming import Named
 from nn.teaching.perceptron import Perceptron
 from nn.teaching.pictures.blocks import Blocks
@@ -26,6 +25,7 @@ from nn.teaching.pictures.net import Block, Net
 from nn.teaching.pictures.units import Units
 from nn.teaching.pictures.view import Readings
 from nn.teaching.subjects import as_model, chosen_notation
+from nn.teaching.worked_example import work_out
 from nn.training.forward import (
     Pass,
     as_nodes,
@@ -111,20 +111,12 @@ def animate(
     model = as_model(model, x)
     inputs, targets = prepare_exercise(model, x, y, chosen_loss(model))
     rows = len(inputs) if any(part.reads_the_batch for part in model.modules()) else 1
-    example = explain(
-        model,
-        inputs[:rows],
-        targets[:rows],
-        learning_rate=learning_rate,
-        decimals=decimals,
-        notation=notation,
-        language=language,
-    )
-    lesson = Lesson(example)
+    style = chosen_notation(notation)
+    example = work_out(model, inputs[:rows], targets[:rows], None, learning_rate, decimals, style)
+    lesson = Lesson(example, language)
     title = phrase("first example", f"{len(inputs):,}") if len(inputs) > rows else phrase("example")
     target = lesson.readings.target
     wanted = {} if target is None else {lesson.net.blocks[-1].width: target}
-    is_narrow = all(
-        block.width <= 3 for block in lesson.net.blocks
-    )  # Then more digits fit a phone.
+    # The matrices of a narrow net fit a phone with more digits.
+    is_narrow = all(block.width <= 3 for block in lesson.net.blocks)
     return Animation(list(lesson.steps(title)), 6 if is_narrow else 4, wanted)

@@ -9,8 +9,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from autograd_lite.core.floats import Array
-from autograd_lite.engine import Node
 from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.lines import Line
 from autograd_lite.formulas.text import Text
@@ -19,7 +17,6 @@ from autograd_lite.viz.animation import Step, pages_of
 from autograd_lite.viz.figure import Figure
 from autograd_lite.viz.grids import Grid
 from autograd_lite.viz.words import phrase
-from nn.teaching.explanation import Explanation
 from nn.teaching.pictures.blocks import Blocks
 from nn.teaching.pictures.boards import Boards, has_working, is_legible
 from nn.teaching.pictures.net import Block, Net, Recurrence
@@ -27,23 +24,24 @@ from nn.teaching.pictures.story import Story, Told
 from nn.teaching.pictures.units import Units
 from nn.teaching.pictures.unrolled import Columns, Unrolled
 from nn.teaching.pictures.view import Readings, View, window
+from nn.teaching.worked_example import WorkedExample
 
 _MOST_TIMES, _TIMES_IN_A_WINDOW = 5, 4  # A picture of a loop has this many columns.
 
 
 class Lesson:
-    def __init__(self, example: Explanation) -> None:
-        self.example, rules = example, example._rules
-        self.net = net = Net(rules.named, rules.notation, example._language)
+    def __init__(self, example: WorkedExample, language: str) -> None:
+        self.example, rules = example, example.rules
+        self.net = net = Net(rules.named, rules.notation, language)
         self.story = story = Story(example, net)
         y = np.asarray(story.values[net.named.y.code])
         is_a_class = y.size > 1 and y.shape == (1, y.size) and np.count_nonzero(y) == 1
         self.readings = Readings(
             values=story.values,
             gradients={w: x for w, x in rules.gradient_names.items() if x.code in story.values},
-            decimals=example._decimals,
+            decimals=example.decimals,
             target=int(np.flatnonzero(y)[0]) if is_a_class else None,
-            language=example._language,
+            language=language,
         )
         self.kind = Units if net.is_a_dense_chain else Blocks
         self.boards = Boards(story)
@@ -61,7 +59,8 @@ class Lesson:
             section = self.story.sections.get(phase)
             heading = list(section.notes) if section else []  # Only the first step has it.
             told = self.story.phases[phase]
-            for is_skipped, lines in itertools.groupby(told, lambda x: x.is_skipped):
+            runs = itertools.groupby(told, lambda x: (x.is_skipped, x.is_in_the_middle))
+            for (is_skipped, _), lines in runs:
                 if is_skipped:
                     yield self._skip(phase, list(lines))
                     continue
@@ -134,7 +133,11 @@ class Lesson:
         return Step(figure, title, lines, lit, self._results(page), grids)
 
     def _skip(self, phase: str, lines: list[Told]) -> Step:
+        """One step stands for the middle of a long loop, or of a deep net."""
         figure, _ = self._picture(phase, lines[:1])
+        if lines[0].is_in_the_middle:
+            words = phrase("lines left out", f"{len(lines):,}")
+            return Step(figure, f"{figure.words(phase)}: ⋯", [words], [], self._results(lines))
         title = f"{figure.words(phase)}, t = {lines[0].time}, …, {lines[-1].time}"
         return Step(figure, title, [phrase("alike")], [], self._results(lines))
 
@@ -200,7 +203,7 @@ class Lesson:
         return self._view(self._depths_around(block))
 
     def _depths_around(self, block: Block) -> range:
-        deepest = max(x.depth for x in self.net.blocks)
+        deepest = self.net.depth
         size = deepest if deepest < self.kind.most_on_a_page else self.kind.window
         return window(block.depth, deepest, size)
 
@@ -211,7 +214,7 @@ class Lesson:
 
     def _new_columns(self, loop: Recurrence) -> Columns:
         lines = [x for x in self.story.lines if x.loop is loop]
-        return Columns(lines, self.example._rules.weights.values())
+        return Columns(lines, self.example.rules.weights.values())
 
     def _new_unrolled(self, loop: Recurrence, places: range) -> Unrolled:
         columns = self._columns(loop)
@@ -221,14 +224,13 @@ class Lesson:
     def _after_the_update(self) -> Step:
         """The new weights appear all at once, and with the values that they give."""
         example, net = self.example, self.net
-        values = example._after_the_update()
-        weights: dict[Node, Array] = dict(zip(example._rules.weights, example.updated_weights))
-        readings = replace(self.readings, values=values, gradients={}, weights=weights)
+        values = example.after_the_update()
+        readings = replace(self.readings, values=values, gradients={}, weights=example.updated)
         view = self._new_view(self._depths_around(net.loss), readings)
 
         def numbers(value: e.Numeric) -> e.Term:
             value = np.transpose(value) if self.story.is_turned else value
-            return e.term(e.Numbers(value, decimals=example._decimals))
+            return e.term(e.Numbers(value, decimals=example.decimals))
 
         lines = []
         for code in net.named.prediction.code, net.named.loss.code:

@@ -117,6 +117,7 @@ class Net:
         for block in [*self.blocks[1:], self.loss]:
             earlier = [x.depth for x in block.sources if x.node.serial < block.node.serial]
             block.depth = 1 + max(earlier, default=0)
+        self.depth = max(block.depth for block in self.blocks)
 
     def _assign_nodes(self, block_of: Mapping[Node, Block]) -> dict[Node, Block]:
         """A node that is no block's output belongs to the first block that it leads to."""

@@ -14,10 +14,11 @@ from autograd_lite.formulas.lines import Line, Section, with_factors
 from autograd_lite.formulas.names import Name
 from autograd_lite.formulas.rolling import step_of
 from autograd_lite.ops.facts import Meaning
-from nn.teaching.explanation import Explanation
 from nn.teaching.pictures.net import Block, Net, Recurrence, bare_lines
+from nn.teaching.worked_example import WorkedExample
 
 _MOST_TIMES, _TIMES_AT_AN_END = 8, 3  # Of a longer loop, the page tells only the two ends.
+_MOST_DEPTH, _DEPTH_AT_AN_END = 50, 11  # The same holds for a net that is deeper, in blocks.
 
 
 @dataclass(eq=False)
@@ -31,6 +32,7 @@ class Told:
     loop: Recurrence | None = None
     time: int | None = None  # The first states of a loop have time 0.
     is_final: bool = True  # A gradient is not final while other time steps still add to it.
+    is_in_the_middle: bool = False  # It is far from both ends of a deep net.
     printed: Line | None = None  # This is in the notation, with numbers. It is None if skipped.
     joined: list[Told] = field(default_factory=list)  # The notation prints these in this line.
 
@@ -54,6 +56,8 @@ class Told:
 
     @property
     def is_skipped(self) -> bool:
+        if self.is_in_the_middle:
+            return True
         if not (self.loop and self.time) or self.loop.steps <= _MOST_TIMES:
             return False
         return _TIMES_AT_AN_END < self.time <= self.loop.steps - _TIMES_AT_AN_END
@@ -66,15 +70,25 @@ class Story:
     gradient gets lines of its own, as soon as the signals that it needs are known.
     """
 
-    def __init__(self, example: Explanation, net: Net) -> None:
-        self.example, self.net, plain = example, net, example._plain
-        self.values = dict(example._known)
+    def __init__(self, example: WorkedExample, net: Net) -> None:
+        self.example, self.net, plain = example, net, example.sections
+        self.values = dict(example.values)
+        equations = example.equations
+        self._subjects = {  # A signal is told at the place of the value whose gradient it is.
+            signal.code: equations.forward_names[node][-1].code
+            for signal, node in equations.subjects.items()
+            if node in equations.forward_names
+        }
         forward = _with_first_states_in_place(self._placed(plain["forward"]))
         backward = self._placed(plain["backward"])
         updates = plain["update"]
         if not net.is_a_dense_chain:
             backward = self._with_gradients(backward, plain["gradients"].lines)
-            updates = replace(updates, lines=[self._descent(line) for line in updates.lines])
+            # Each update is told in terms of its gradient, which the page has worked out by then.
+            slopes = {x.name.of[1]: x.left for x in plain["gradients"].lines}
+            rate = e.symbol(net.named.rate)
+            lines = [Line(x.left, x.left - rate * slopes[x.name], "←") for x in updates.lines]
+            updates = replace(updates, lines=lines)
         given = [Told("given", x, net.blocks[0], self.values) for x in plain["given"].lines]
         self.phases = {
             "given": given,
@@ -83,6 +97,10 @@ class Story:
             "update": self._placed(updates),
         }
         self.lines = list(itertools.chain(*self.phases.values()))
+        for told in self.lines if net.depth > _MOST_DEPTH else ():
+            told.is_in_the_middle = (
+                _DEPTH_AT_AN_END < told.block.depth <= net.depth - _DEPTH_AT_AN_END
+            )
         self.sections = self._print()
         self.is_turned = net.notation.unit_first and can_be_turned([*plain.values()], net.notation)
 
@@ -91,7 +109,7 @@ class Story:
         net, found, loop = self.net, [], None
         block = net.loss if section.kind == "forward" else net.blocks[0]
         for line in reversed(section.lines):
-            code = self.example._subjects.get(line.name.code, line.name.code)
+            code = self._subjects.get(line.name.code, line.name.code)
             block, loop = net.homes.get(code, block), net.loops.get(code, loop)
             told = Told(section.kind, self._with_steps(line), block, self.values)
             if isinstance(line.name.time, int) and loop:
@@ -149,12 +167,6 @@ class Story:
             yield Told("gradients", step, block, values, is_final=at == len(terms) - 1)
             values = ChainMap({code: e.evaluate(right, values)}, self.values)
 
-    def _descent(self, update: Line) -> Line:
-        """The update in terms of the gradient, which the page has already worked out."""
-        lines = self.example._plain["gradients"].lines
-        gradient = next(x.left for x in lines if x.name.of[1] == update.name)
-        return Line(update.left, update.left - e.symbol(self.net.named.rate) * gradient, "←")
-
     def _print(self) -> dict[str, Section]:
         """Put all the lines into the notation together, since its letters depend on them all."""
         example, sections = self.example, []
@@ -162,11 +174,11 @@ class Story:
         for told in self.lines:
             if not told.is_skipped:
                 kinds[told.kind].append(told)
-        for kind, section in example._plain.items():
+        for kind, section in example.sections.items():
             sections.append(replace(section, lines=[self._with_numbers(x) for x in kinds[kind]]))
         names = [name for x in self.lines for name in (x.plain.name, *x.uses)]
         sections.insert(0, Section("given", bare_lines([*self.net.names(), *names])))
-        bare, *finished = example._rules.finished(sections, example._equations)
+        bare, *finished = example.rules.finished(sections, example.equations)
         self.net.spelled = spelled = {line.name.code: line.name for line in bare.lines}
 
         for section in finished:
@@ -182,7 +194,7 @@ class Story:
     def _with_numbers(self, told: Told) -> Line:
         if told.kind == "given":
             return told.plain
-        line = worked(told.plain, told.values, self.example._decimals)
+        line = worked(told.plain, told.values, self.example.decimals)
         return replace(line, after=line.after[-1:]) if told.is_a_copy else line
 
 

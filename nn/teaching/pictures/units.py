@@ -217,7 +217,7 @@ class Units(View):
                 segments.append(_ends(start, end))
                 if self.weights == "symbols":
                     texts.append(self._symbol(layer, weight, row, unit))
-                else:
+                elif self.weights:
                     texts.append(self.number(value))
         if self.weights:
             self._write_weights(before, block, segments, texts)
