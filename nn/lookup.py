@@ -72,6 +72,17 @@ def is_ours(code: object) -> bool:
     return getattr(sys.modules.get(module), getattr(code, "__name__", ""), None) is code
 
 
+def mentions(kind: type, name: str) -> bool:
+    """Whether a method that a user wrote for this class has this name in it."""
+    members = [x for base in kind.__mro__ if not is_ours(base) for x in vars(base).values()]
+    for member in members:
+        function = member.fget if isinstance(member, property) else member
+        code = getattr(callable(function) and inspect.unwrap(function), "__code__", None)
+        if code and name in (*code.co_names, *code.co_consts):
+            return True
+    return False
+
+
 def by_name(kind: str, name: object, known: Mapping[str, T]) -> T:
     """The entry of `known` with this name. Letter case and underscores do not matter."""
     if not isinstance(name, str):

@@ -134,11 +134,10 @@ def _refuse_if_outdated(passed: Sequence[Node]) -> None:
     compared: set[int] = set()
     for node in topological_order(passed):
         for x, seen in zip(node.operands, node.seen[1:]):
-            if not isinstance(x, Node) or x.op is not None:
+            if not isinstance(x, Node) or (x.op is not None and x.raw is seen):
                 continue
-            if (
-                Meaning.of(node.op).picks and x.raw is seen
-            ):  # It kept no copy, so we compare its result.
+            if Meaning.of(node.op).picks and x.raw is seen:
+                # It kept no copy, so we compare its result.
                 now, then = node.op.forward(*node.seen[1:], **node.settings), node.seen[0]
             elif type(seen) is not float and id(seen) in compared:
                 continue

@@ -207,6 +207,8 @@ def take_along_axis(x: Operand, indices: Operand, axis: int | None = -1) -> Oper
     x, axis = one_axis("take_along_axis", as_operand(x), axis)
     if np.ndim(indices) != x.ndim:
         raise ValueError(f"take_along_axis needs indices with {x.ndim} axes, as the array has.")
+    if getattr(indices, "dtype", None) == np.bool_:
+        raise IndexError("take_along_axis takes integers. To pick by a mask, write x[mask].")
     places = np.indices(x.shape, sparse=True)
     return getitem(x, (*places[:axis], indices, *places[axis + 1 :]))
 

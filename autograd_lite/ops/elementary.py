@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from autograd_lite import engine
-from autograd_lite.engine import OPS, Function, Op
+from autograd_lite.engine import OPS, Function, Op, Operand
 from autograd_lite.ops.arithmetic import ABOVE_ZERO, at_zero, chain, divide, multiply, square
 from autograd_lite.ops.facts import describe
 from autograd_lite.ops.record import FUNCTIONS, elementwise
@@ -47,13 +47,20 @@ tan = _libm(math.tan, np.tan, lambda y, x: 1.0 + square(y), domain=UNIT)
 arcsin = _libm(math.asin, np.arcsin, lambda y, x: 1.0 / sqrt((1.0 - x) * (1.0 + x)), domain=UNIT)
 arccos = _libm(math.acos, np.arccos, lambda y, x: -1.0 / sqrt((1.0 - x) * (1.0 + x)), domain=UNIT)
 arctan = _libm(math.atan, np.arctan, lambda y, x: 1.0 / (1.0 + square(x)))
+
+
+def _over_squared_length(top: Operand, a: Operand, b: Operand) -> Operand:
+    """top / (a² + b²), with no square that could overflow or vanish. It is 0 at the origin."""
+    inverse = 1.0 / hypot(a, b)
+    return chain(chain(top, inverse), inverse)
+
+
 arctan2 = _libm(
     math.atan2, np.arctan2,
-    lambda y, a, b: chain(b, 1.0 / (square(a) + square(b))),  # so that it is 0 at the origin
-    lambda y, a, b: chain(-a, 1.0 / (square(a) + square(b))),
+    lambda y, a, b: _over_squared_length(b, a, b), lambda y, a, b: _over_squared_length(-a, a, b),
     domain=ABOVE_ZERO,
 )  # fmt: skip
-hypot = _libm(
+hypot: Op = _libm(
     math.hypot, np.hypot, lambda y, a, b: chain(a, 1.0 / y), lambda y, a, b: chain(b, 1.0 / y),
     hides_nan=True, pointed=at_zero,
 )  # fmt: skip

@@ -54,7 +54,7 @@ class Dense(Weighted):
         if self.use_bias:
             self.bias = self.add_weight(shape[1:], self.bias_initializer, name=f"{self.name}.bias")
 
-    def call(self, x: Tensor) -> Operand:
+    def call(self, x: Tensor, *, training: int | None = None) -> Operand:
         a = self._fitted_to(x, self.kernel) @ self.kernel
         if self.use_bias:
             a = a + self.bias

@@ -21,7 +21,7 @@ from autograd_lite.engine import Node, Operand, raw, serials
 from nn.layers import initializers
 from nn.layers.context import Call, context, within
 from nn.layers.inputs import Input, InputShape
-from nn.lookup import no_attribute, refuse_others
+from nn.lookup import mentions, no_attribute, refuse_others
 
 _name_counts: dict[str, Iterator[int]] = defaultdict(itertools.count)
 # By serial, the leaves that a module has held while they required a gradient. Such a leaf stays a
@@ -339,6 +339,8 @@ class Module:
     # Attributes
 
     def __setattr__(self, name: str, value: object) -> None:
+        if name == "requires_grad" and not mentions(type(self), name):
+            raise AttributeError("A layer has no requires_grad. To freeze it, set its .trainable.")
         if isinstance(value, (Node, list, tuple, dict)) and name not in _MERE_NOTES:
             _note_weights(_parts_in([value], opens=lambda module: False))
         super().__setattr__(name, value)

@@ -54,7 +54,7 @@ class _Recurrent(Weighted):
     def _first_bias(self, shape: Shape) -> ArrayLike:
         return initializers.draw(self.bias_initializer, shape, self.dtype)
 
-    def call(self, x: Tensor) -> Operand:
+    def call(self, x: Tensor, *, training: int | None = None) -> Operand:
         require_axes(self.name, x.shape, "steps", "features")
         whole_number(f"The number of steps that {self.name} reads", x.shape[1])
         states = list(self.states(self._fitted_to(x, self.kernel)))

@@ -6,15 +6,20 @@ the statistics' next values waiting, and the optimizer's next step on that model
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
+import numpy as np
+
 from autograd_lite import Tensor
+from autograd_lite.core.floats import Array
 from autograd_lite.core.mode import switch
 from autograd_lite.engine import Node, Operand, raw
 from nn.layers.context import within
 from nn.layers.module import Module
+
+_STEPS_OF_A_LOOP = 3
 
 # Each of these tables has a weight's serial as its key.
 _models: WeakValueDictionary[int, Module] = WeakValueDictionary()  # where statistics are waiting
@@ -31,11 +36,52 @@ class _Waiting:
         return all(weight.raw is numbers for weight, numbers in self.before.items())
 
 
-def leave_waiting(model: Module, x: Tensor) -> None:
+@dataclass
+class _Descent:
+    """Watches for a loop that steps down the gradients by hand, and so never puts statistics in.
+
+    A check by finite differences also changes weights between calls, but not downhill each time.
+    """
+
+    numbers: dict[Node, Array]  # These are all the weights, at the last call of `gradients`.
+    gradients: dict[Node, Array]
+    steps: int = 0
+
+    def steps_by_now(self, statistics: Sequence[Node]) -> int:
+        if any(np.shape(w.raw) != old.shape for w, old in self.numbers.items()):
+            return 0
+        moves = {w: w.raw - old for w, old in self.numbers.items() if np.any(w.raw != old)}
+        if not moves:
+            return self.steps
+        if len(moves) == 1 or any(statistic in moves for statistic in statistics):
+            return 0
+        slope = sum(np.vdot(self.gradients[weight], move) for weight, move in moves.items())
+        return self.steps + 1 if slope < 0 else 0
+
+
+def _refuse_steps_by_hand(model: Module, gradients: Mapping[Node, Array]) -> None:
+    layers = [x for x in model.modules() if x.reads_the_batch and x.trainable]
+    statistics = [x for layer in layers for x in layer._non_trainable]
+    if not statistics:
+        return
+    last = vars(model).get("_descent")
+    steps = last.steps_by_now(statistics) if last else 0
+    if steps >= _STEPS_OF_A_LOOP:
+        raise ValueError(
+            f"The weights are being stepped by hand, so the moving statistics of {layers[0].name} "
+            "would never be learnt. Step with optimizer.apply_gradients, or call "
+            "model(x, training=True) on each batch."
+        )
+    numbers = {weight: np.array(weight.raw) for weight in gradients}
+    vars(model)["_descent"] = _Descent(numbers, {w: g.copy() for w, g in gradients.items()}, steps)
+
+
+def leave_waiting(model: Module, x: Tensor, gradients: Mapping[Node, Array]) -> None:
     """Find what a training step on `x` would make of the model's non-trainable weights."""
     statistics = _statistics_of(model)
     if not statistics:
         return
+    _refuse_steps_by_hand(model, gradients)
     waiting = vars(model).get("_waiting")
     if waiting is None or not waiting.is_current():
         waiting = _Waiting({weight: weight.raw for weight in statistics})
@@ -73,6 +119,7 @@ def put_in(weights: Sequence[Node]) -> None:
         if model is None or "_waiting" not in vars(model):
             continue
         waiting = vars(model).pop("_waiting")
+        vars(model).pop("_descent", None)
         if waiting.is_current():
             for statistic in _statistics_of(model):
                 statistic.data = raw(waiting.updates.get(statistic, statistic))

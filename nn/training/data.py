@@ -57,6 +57,10 @@ def note_columns(model: _Learner, **examples: object) -> None:
 def in_known_order(data: object, model: object, role: str) -> object:
     """If `data` is a DataFrame, put its columns in the order that the model was trained on."""
     names, known = _column_names(data), getattr(model, "_column_names", {}).get(role, [])
+    if len(known) > 1 and not names:
+        if isinstance(data, list | tuple):
+            return [_row_in_order(row, known) for row in data]
+        return _row_in_order(data, known)
     if names == known:
         return data
     if set(names) == set(known):
@@ -67,6 +71,14 @@ def in_known_order(data: object, model: object, role: str) -> object:
             "columns or, to have these read by place, pass .to_numpy()."
         )
     return data
+
+
+def _row_in_order(row: object, known: list[str]) -> object:
+    """One row of a DataFrame is a Series, which has the names of the columns as its index."""
+    names = [str(name) for name in getattr(row, "index", ())] if hasattr(row, "to_numpy") else []
+    if sorted(names) != sorted(known):
+        return row
+    return np.asarray(row)[[names.index(name) for name in known]]
 
 
 def check_labels(labels: Array, classes: int) -> None:

@@ -43,13 +43,22 @@ def as_nodes(model: Module, x: Array, y: Array) -> tuple[Tensor, Tensor]:
 
 def run_forward(model: Module, x: Array, y: Array, loss: Loss) -> Pass:
     """Record the graph from one batch, as `prepare` gives it, to its loss."""
-    return forward_from(model, loss, *as_nodes(model, x, y))
+    return forward_from(model, loss, *as_nodes(model, x, y), examples=len(x))
 
 
 def forward_from(
-    model: Module, loss: Loss, x: Tensor, y: Tensor, training: bool = False, scoring: bool = False
+    model: Module,
+    loss: Loss,
+    x: Tensor,
+    y: Tensor,
+    training: bool = False,
+    scoring: bool = False,
+    examples: int = 0,
 ) -> Pass:
-    """Record a pass. One that is for neither `training` nor `scoring` is a `REHEARSAL`."""
+    """Record a pass. One that is for neither `training` nor `scoring` is a `REHEARSAL`.
+
+    The batch is taken from so many `examples`, if that is known.
+    """
     calls: list[Call] = []
     first_serial = next(serials)
     rehearses = not (training or scoring) and any(part.reads_the_batch for part in model.modules())
@@ -63,8 +72,8 @@ def forward_from(
             raise TypeError("The loss returned a plain number. Compute it with ag functions.")
         if error.size != 1:
             raise ValueError('A model needs one number as its loss. Leave out reduction="none".')
-        if not losses.is_built_in(loss):
-            pairs.refuse_in_loss(y, prediction, error, calls[0].end)
+        if not losses.is_built_in(loss) or type(loss).__call__ is not Loss.__call__:
+            pairs.refuse_in_loss(loss, y, prediction, error, examples)
         terms = (part.penalty() for part in model.modules())
         penalties = [total(term) for term in terms if term is not None]
         whole: Operand = functools.reduce(operator.add, penalties, error)
@@ -124,9 +133,13 @@ def _holds_batches(model: Module, items: Sequence[object], stacked: Array) -> bo
     if len(items) > 1 and isinstance(items[0], list | tuple):
         return False
     known = model.example_shape or getattr(model, "_input_shape", None)
-    if known is None:
-        return len(items) == 1 and hasattr(items[0], "shape") and stacked.ndim > 2
-    return stacked.ndim > len(known) + 1
+    if known is not None:
+        return stacked.ndim > len(known) + 1
+    if len(items) > 1 or stacked.ndim < 3:
+        return False
+    # Nested lists are also how one writes a single sequence or image, for a layer that needs one.
+    layers = [x for x in model.modules()[1:] if type(x).build is not Module.build]
+    return hasattr(items[0], "shape") or any(layer.takes_any_width for layer in layers[:1])
 
 
 Trial = Callable[..., tuple[Array, list[Module]]]

@@ -120,7 +120,10 @@ class HalfSquaredError(Loss):
     is_total = True
 
     def call(self, y_true: Operand, y_pred: Operand) -> Operand:
-        return 0.5 * ag.sum(ag.square(y_true - y_pred))
+        squares = ag.square(y_true - y_pred)
+        if self._reduction == "none" and shape_of(squares):
+            return 0.5 * ag.sum(squares, -1, keepdims=True)
+        return 0.5 * ag.sum(squares)
 
 
 class MeanSquaredError(Loss):

@@ -124,6 +124,7 @@ class Model(Module):
         if validation_data is not None or split:
             self._refuse_hooks("test")
         pitfalls.refuse_unused_hooks(given, None, "test", "predict")
+        pitfalls.refuse_misspelt_hooks(given)
         examples = self._prepare(x, y, training=True)
         validation = None
         if validation_data is not None:
@@ -222,11 +223,13 @@ class Model(Module):
         refuse_strays(run, self.trainable_weights, earlier)
         weights = self.parameters()
         gradients = pull_back(weights, [run.loss], [filled(run.loss, 1.0)], symbolic=False)
-        statistics.leave_waiting(self, run.x)
+        arrays = {w: np.array(g) for w, g in zip(weights, gradients)}
+        for weight in self.non_trainable_weights:
+            arrays[weight] = zeros = np.zeros_like(arrays[weight])
+            optimizers.frozen_zeros[id(zeros)] = zeros
+        statistics.leave_waiting(self, run.x, arrays)
         awaiting_a_step.update({weight.serial: weight for weight in weights})
-        return [
-            np.array(g if w.requires_grad else filled(w, 0)) for w, g in zip(weights, gradients)
-        ]
+        return list(arrays.values())
 
     def get_layer(self, name: str | None = None, index: int | None = None) -> Module:
         """Return one of `layers`, by its name or by its place."""
@@ -289,7 +292,7 @@ class Model(Module):
         return [part for part in self.parts(nested=False)[1:] if isinstance(part, Module)]
 
     def __getstate__(self) -> dict[str, object]:
-        passing = ("_stepper", "_end", "_waiting", "history")
+        passing = ("_stepper", "_end", "_waiting", "_descent", "history")
         state = {name: x for name, x in super().__getstate__().items() if name not in passing}
         return {**state, "_version": migration.VERSION}
 

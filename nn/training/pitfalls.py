@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import difflib
 import warnings
 from collections.abc import Iterable
 
 import numpy as np
 
 from autograd_lite.core.floats import Array
+from nn.lookup import mentions
+from nn.training.callbacks import Callback
 from nn.training.optimizers import Optimizer
 
 # The methods that Keras would call in each kind of work, on a model, an optimizer or a callback.
@@ -34,6 +37,19 @@ def refuse_unused_hooks(owners: Iterable[object], loss: object, *kinds: str) -> 
                     f"{type(owner).__name__}.{name} is one of Keras's hooks that nn never calls. "
                     "Give compile a loss function, use on_epoch_end, or write the loop with "
                     "model.gradients and an optimizer. If you call it yourself, rename it."
+                )
+
+
+def refuse_misspelt_hooks(callbacks: Iterable[Callback]) -> None:
+    """Raise for a method that is named nearly like a hook, and that its class never calls."""
+    hooks = [name for name in vars(Callback) if name.startswith("on_")]
+    for callback in callbacks:
+        for name in set(dir(type(callback))) - set(hooks):
+            close = name.startswith("on") and difflib.get_close_matches(name, hooks, 1, 0.75)
+            if close and callable(getattr(callback, name)) and not mentions(type(callback), name):
+                raise TypeError(
+                    f"fit never calls {type(callback).__name__}.{name}. Its hooks are "
+                    f"{', '.join(hooks)}. If you call this method yourself, rename it."
                 )
 
 

@@ -34,7 +34,7 @@ def _step(
     """The error, the penalty and, for metrics, the prediction; and each node's next value."""
     updates: dict[Node, Operand] = {}
     with within(generator=model.generator, updates=updates):
-        run = forward_from(model, model.loss, x, y, training, scoring=not training)
+        run = forward_from(model, model.loss, x, y, training, not training, model._stepper.rows)
     if training:
         optimizer, weights = model.optimizer, model.trainable_weights
         refuse_strays(run, weights, earlier=model._stepper.weights)
@@ -65,7 +65,7 @@ class Stepper:
         self._compiled: dict[Hashable, CompiledStep] = {}
         self._settings: list[object] = []
         self._last_trial: dict[Shape, tuple[Array, list[Module]]] = {}
-        self._full_batches, self._batch_size = 1, 0
+        self.rows, self._batch_size = 0, 1  # These are of the pass over the examples that is on.
         self._auto_choice = "numpy or c", "the model has only nn's own parts; fit will choose"
         # These are kept from `refresh`, since on a few rows finding them takes as long as an epoch.
         self.users_code = ""
@@ -114,8 +114,7 @@ class Stepper:
 
     def start_pass(self, rows: int, batch_size: int) -> None:
         """Note how many batches are coming, since the choice of "auto" depends on that."""
-        self._batch_size = min(batch_size, rows)
-        self._full_batches = rows // max(self._batch_size, 1)
+        self.rows, self._batch_size = rows, min(batch_size, rows)
 
     def chunk_length(self, model: Model, x: Array, y: Array, training: bool, backend: str) -> int:
         """How many batches like this one to hand to `run` at a time."""
@@ -151,7 +150,7 @@ class Stepper:
         """A short last batch has a step of its own, which runs only once in an epoch."""
         if size < self._batch_size:
             return compiled.choice(1)[0]
-        choice = compiled.choice(self._full_batches)
+        choice = compiled.choice(self.rows // self._batch_size)
         if training:
             self._auto_choice = choice
         return choice[0]

@@ -139,6 +139,27 @@ def test_so_is_that_of_other_lengths(f, size):
     assert_allclose(ag.grad(f)(x * size), ag.grad(f)(x), rtol=1e-5)
 
 
+@pytest.mark.parametrize("size", [1e-25, 1e25])
+def test_the_gradient_of_an_angle_is_right_at_any_size(size):
+    found = ag.grad(lambda x: np.arctan2(x[0], x[1]))(np.float32([3 * size, 4 * size]))
+    assert_allclose(found * size, [0.16, -0.12], rtol=1e-5)
+
+
+def test_a_mask_is_no_list_of_places_along_an_axis():
+    with pytest.raises(IndexError, match="takes integers"):
+        np.take_along_axis(ag.Tensor([10.0, 20.0]), np.array([True, False]), 0)
+
+
+def test_a_second_pass_is_refused_after_a_weight_that_is_no_leaf_changed():
+    w = ag.Value(1.0) * 0.1  # Programs for micrograd often make their weights in this way.
+    loss = (w - 1) ** 2
+    loss.backward()
+    loss.backward()
+    w.data -= 0.1 * w.grad
+    with pytest.raises(RuntimeError, match="inside the loop"):
+        loss.backward()
+
+
 @pytest.mark.parametrize(
     "f",
     [

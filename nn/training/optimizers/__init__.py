@@ -11,6 +11,7 @@ import functools
 import inspect
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,7 +22,7 @@ from autograd_lite.core.floats import Array, as_floats
 from autograd_lite.core.mode import mode
 from autograd_lite.engine import Node, Operand, raw
 from nn.layers import statistics
-from nn.lookup import by_name, no_attribute, number, refuse_others
+from nn.lookup import by_name, is_ours, mentions, no_attribute, number, refuse_others
 from nn.training.optimizers import schedules
 
 __all__ = ["SGD", "RMSprop", "Adam", "schedules", "get"]
@@ -30,8 +31,10 @@ Rate = float | Callable[[int], float]
 
 _CLIPPING = ("clipnorm", "clipvalue", "global_clipnorm")
 # What optimizers' settings are called, here and in other libraries.
-_SETTINGS = """learning_rate lr rate alpha momentum nesterov rho beta_1 beta_2 epsilon eps decay
-    weight_decay amsgrad centered clipnorm clipvalue global_clipnorm"""
+_SETTINGS = """learning_rate lr rate alpha momentum nesterov rho beta_1 beta_2 betas epsilon eps
+    decay weight_decay amsgrad centered clipnorm clipvalue global_clipnorm"""
+# By their ids, the zeros that `model.gradients` has given for weights that do not train.
+frozen_zeros: WeakValueDictionary[int, Array] = WeakValueDictionary()
 
 
 class Optimizer:
@@ -56,13 +59,15 @@ class Optimizer:
 
     def __setattr__(self, name: str, value: object) -> None:
         """Refuse a setting that nothing reads, since it would change nothing."""
-        is_ours = type(self).__module__ == __name__  # a subclass may read whatever it likes
-        if is_ours and not (name in vars(self) or hasattr(type(self), name)):
-            own = [x for x in inspect.signature(type(self)).parameters if x != "options"]
-            if name not in own and difflib.get_close_matches(name, _SETTINGS.split(), cutoff=0.8):
+        kind = type(self)
+        if not (name in vars(self) or hasattr(kind, name) or mentions(kind, name)):
+            ours = next(base for base in kind.__mro__ if is_ours(base))
+            own = [x for x in inspect.signature(ours).parameters if x not in ("name", "options")]
+            is_a_setting = difflib.get_close_matches(name.lower(), _SETTINGS.split(), cutoff=0.8)
+            if is_a_setting and name not in (*own, *inspect.signature(kind).parameters):
                 raise AttributeError(
-                    f"{type(self).__name__} has no setting {name!r}, so training would ignore it. "
-                    f"Its settings are {', '.join(own)}."
+                    f"{kind.__name__} has no setting {name!r}, so training would ignore it. "
+                    f"{ours.__name__}'s settings are {', '.join(own)}."
                 )
         super().__setattr__(name, value)
 
@@ -154,7 +159,7 @@ class Optimizer:
         [0.0, 1.0]
         """
         rate = float(self.step_sizes(1)[0])
-        weights, gradients = [], []
+        gradients: dict[Node, Array] = {}
         for given, weight in grads_and_vars:
             if not isinstance(weight, Node):
                 raise TypeError("apply_gradients takes zip(gradients, model.parameters()).")
@@ -164,12 +169,21 @@ class Optimizer:
                     f"A gradient has shape {gradient.shape}, its weight {weight.shape}. Pair "
                     "model.gradients(x, y) with model.parameters(), which has the same order."
                 )
-            if weight.requires_grad:
-                weights.append(weight)
-                gradients.append(gradient)
+            if not weight.requires_grad:
+                continue
+            if id(given) in frozen_zeros:
+                raise ValueError(
+                    "A weight that trains is paired with the zeros that model.gradients gave for "
+                    "one that does not. Pair the gradients with model.parameters(), not with "
+                    "trainable_weights: frozen weights are skipped."
+                )
+            if weight in gradients and not np.array_equal(gradients[weight], gradient):
+                raise ValueError("A weight came twice, with two gradients. Give it their sum.")
+            gradients[weight] = gradient
+        weights = list(gradients)
         statistics.require_known(weights)
         changes: list[tuple[Node, Operand]] = []
-        for weight, gradient in zip(weights, self._within_limits(gradients)):
+        for weight, gradient in zip(weights, self._within_limits(list(gradients.values()))):
             nodes = [weight, *self.state_of(weight)]
             changes += zip(nodes, self.update(weight.raw, gradient, rate, *map(raw, nodes[1:])))
         for node, value in changes:

@@ -273,3 +273,18 @@ def test_the_work_of_building_is_linear_in_depth(kind):
         return len(events)
 
     assert function_calls(80) < 2.2 * function_calls(40)
+
+
+@pytest.mark.parametrize("kind", [nn.Dense, nn.SimpleRNN, nn.LSTM])
+def test_other_layers_take_training_where_keras_s_do(kind):
+    class Mine(kind):
+        def call(self, x, training=None):
+            return super().call(x, training=training)
+
+    assert Mine(3)(np.ones((2, 4, 1))).shape[-1] == 3
+
+
+def test_a_mask_to_add_to_the_scores_is_refused():
+    x = np.ones((1, 3, 2))
+    with pytest.raises(ValueError, match="mask == 0"):
+        nn.MultiHeadAttention(1, 2)(x, x, attention_mask=np.triu(np.full((3, 3), -np.inf), 1))

@@ -68,3 +68,18 @@ def test_a_windowed_program_trains(streams, monkeypatch):
     for name in streams:
         monkeypatch.setattr(sys, name, None)
     np.testing.assert_equal(trained(verbose="auto").get_weights(), trained().get_weights())
+
+
+def test_a_row_of_a_table_is_matched_by_name():
+    model, row = trained(), X[["b", "a"]].iloc[1]
+    np.testing.assert_allclose(model.predict([row]), model.predict(X[1:2]), rtol=1e-6)
+    np.testing.assert_allclose(model(row).data, model.predict(X[1:2])[0], rtol=1e-6)
+
+
+def test_nested_lists_in_a_list_are_one_example_only_for_a_layer_that_reads_sequences():
+    rows, targets = X.to_numpy().tolist(), Y.to_numpy().tolist()
+    dense, recurrent = nn.Sequential([nn.Dense(2)]), nn.Sequential([nn.SimpleRNN(2)])
+    dense.compile("sgd", "mse")
+    with pytest.raises(ValueError, match=r"write x, not \[x\]"):
+        dense.fit([rows], [targets], verbose=0)
+    assert not dense.weights and recurrent.predict([rows]).shape == (1, 2)

@@ -97,6 +97,7 @@ def test_a_frozen_weight_has_no_penalty():
         lambda t, p: np.asarray(t) - np.asarray(p)[:, 0],
         lambda t, p: np.mean(np.abs(t.ravel() - p)),
         lambda t, p: (t == np.argmax(p, -1)).mean(),
+        lambda t, p: np.where(t[:, 0] > 0, p, 0).mean(),
         lambda t, p: float(np.sqrt(((t - p.sum(axis=1)) ** 2).mean())),
     ],
 )
@@ -135,6 +136,7 @@ def test_a_cross_entropy_of_what_is_no_probability_is_refused(loss):
 
 def test_none_in_first_place_is_the_reduction():
     assert nn.losses.MeanSquaredError(None)([[0.0], [0.0]], [[1.0], [3.0]]).tolist() == [1, 9]
+    assert nn.losses.HalfSquaredError(None)(np.zeros((2, 2)), [[1, 1], [3, 1]]).tolist() == [1, 5]
 
 
 @pytest.mark.parametrize("method", ["fit", "evaluate", "gradients", "train_on_batch"])
@@ -155,6 +157,34 @@ def test_a_loss_that_broadcasts_to_every_pair_is_refused(loss, method):
 ROW_WEIGHTS = np.linspace(0, 1, 12)[:, None]
 
 
+@pytest.mark.parametrize("backend", ["auto", "numpy"])
+@pytest.mark.parametrize("batch_size", [1, 5, 12])
+def test_a_flat_array_that_the_loss_closes_over_is_refused(batch_size, backend):
+    weights = ROW_WEIGHTS[:, 0]
+    model = compiled(unit(), loss=lambda t, p: weights * (t - p) ** 2, backend=backend)
+    with pytest.raises(ValueError, match=r"n × n.*column of y"):
+        model.fit(ROW_WEIGHTS, ROW_WEIGHTS, batch_size, verbose=0)
+
+
+class OwnCall(nn.losses.Loss):
+    def __call__(self, t, p):
+        return ag.mean((t - p[:, 0]) ** 2)
+
+
+@pytest.mark.parametrize(
+    "loss", [lambda t, p: t.data.ravel() - p, lambda t, p: ag.where(t[:, 0] > 0, p, -p), OwnCall()]
+)
+def test_every_pair_is_refused_in_what_left_the_graph_too(loss):
+    with pytest.raises(ValueError, match="n × n"):
+        compiled(unit(), loss=loss).fit(ROW_WEIGHTS, ROW_WEIGHTS, 4, verbose=0)
+
+
+@pytest.mark.parametrize("backend", ["auto", "numpy"])
+def test_a_constant_that_is_as_long_as_a_batch_by_chance_is_silent(backend):
+    model = compiled(unit(), loss=lambda t, p: ag.relu(p - np.arange(4.0)), backend=backend)
+    model.fit(ROW_WEIGHTS, ROW_WEIGHTS, 4, verbose=0)
+
+
 @pytest.mark.parametrize(
     ("loss", "units"),
     [
@@ -164,6 +194,8 @@ ROW_WEIGHTS = np.linspace(0, 1, 12)[:, None]
         (lambda t, p: (t - p.T) ** 2, 1),
         (lambda t, p: ROW_WEIGHTS * (t - p) ** 2, 1),
         (lambda t, p: (t - p.mean(0)) ** 2, 12),
+        (lambda t, p: t * np.arange(12.0) * p, 12),
+        (lambda t, p: p - ROW_WEIGHTS[:, 0][None, :], 1),
     ],
 )
 def test_a_loss_that_means_its_shapes_is_silent(loss, units):
@@ -350,15 +382,42 @@ def test_a_layer_that_only_training_uses_is_silent():
 # Settings and hooks that nothing reads
 
 
-@pytest.mark.parametrize("name", ["lr", "learningrate", "momentum", "beta1", "weight_decay"])
-def test_a_setting_that_the_optimizer_lacks_is_refused(name):
+class Doubled(nn.optimizers.Adam):
+    def update(self, w, g, rate, *state):
+        return super().update(w, 2 * g, rate, *state)
+
+
+@pytest.mark.parametrize("kind", [nn.optimizers.Adam, Doubled])
+@pytest.mark.parametrize("name", ["lr", "LR", "learningrate", "momentum", "beta1", "weight_decay"])
+def test_a_setting_that_the_optimizer_lacks_is_refused(name, kind):
     with pytest.raises(AttributeError, match=f"{name}.*learning_rate"):
-        setattr(nn.optimizers.Adam(), name, 0.0)
+        setattr(kind(), name, 0.0)
+
+
+def test_a_layer_is_not_frozen_by_requires_grad():
+    with pytest.raises(AttributeError, match="trainable"):
+        unit().requires_grad = False
+
+
+def test_a_misspelt_hook_is_refused_unless_the_callback_calls_it():
+    class Mine(nn.callbacks.Callback):
+        def on_train_epoch_end(self, epoch, logs=None):
+            self.epoch = epoch
+
+    class Calls(Mine):
+        def on_epoch_end(self, epoch, logs=None):
+            self.on_train_epoch_end(epoch)
+
+    with pytest.raises(TypeError, match=r"never calls Mine.on_train_epoch_end.*on_epoch_end"):
+        fit(compiled(unit()), callbacks=[Mine()])
+    fit(compiled(unit()), 2, callbacks=[callback := Calls()])
+    assert callback.epoch == 1
 
 
 def test_real_settings_and_users_own_attributes_are_silent():
     class Mine(nn.optimizers.SGD):
-        pass
+        def update(self, w, g, rate):
+            return [(1 - self.decay) * w - rate * g]
 
     optimizer = nn.optimizers.SGD()
     optimizer.learning_rate = optimizer.momentum = optimizer.clipnorm = 0.5

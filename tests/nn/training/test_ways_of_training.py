@@ -191,3 +191,54 @@ def test_gradients_from_a_copy_are_refused_until_the_statistics_are_updated():
     model.optimizer.apply_gradients(pairs)
     by_fit(twin)
     assert_alike(model, twin)
+
+
+def normalizing():
+    nn.utils.set_random_seed(0)
+    model = nn.Sequential([nn.Input(2), nn.BatchNormalization(), nn.Dense(1)])
+    model.compile("sgd", "mse")
+    return model
+
+
+def step_by_data(model):
+    for weight, gradient in zip(model.parameters(), model.gradients(X, Y)):
+        weight.data -= 0.01 * gradient
+
+
+def step_by_set_weights(model):
+    model.set_weights([w - 0.01 * g for w, g in zip(model.get_weights(), model.gradients(X, Y))])
+
+
+@pytest.mark.parametrize("step", [step_by_data, step_by_set_weights])
+def test_steps_by_hand_are_refused_unless_they_update_the_statistics(step):
+    model = normalizing()
+    for _ in range(5):
+        model(X, training=True)
+        step(model)
+    with pytest.raises(ValueError, match=r"moving statistics.*apply_gradients"):
+        for _ in range(5):
+            step(model)
+
+
+def test_differences_of_gradients_are_no_steps():
+    model = normalizing()
+    start, direction = model.get_weights(), model.gradients(X, Y)
+    for size in [1e-2, -1e-2, 1e-3, -1e-3] * 2:
+        model.set_weights([w + size * d for w, d in zip(start, direction)])
+        model.gradients(X, Y)
+    assert not model.layers[0].moving_mean.data.any()
+
+
+def test_gradients_that_are_paired_with_the_wrong_weights_are_refused():
+    model = nn.Sequential([nn.Input(2), nn.Dense(2, trainable=False), nn.Dense(2)])
+    model.compile("sgd", "mse")
+    with pytest.raises(ValueError, match="not with trainable_weights"):
+        model.optimizer.apply_gradients(zip(model.gradients(X, X), model.trainable_weights))
+
+
+def test_a_weight_that_comes_twice_takes_one_step_or_is_refused():
+    w, optimizer = ag.Tensor([0.0]), nn.optimizers.SGD(1.0)
+    optimizer.apply_gradients([([1.0], w), ([1.0], w)])
+    with pytest.raises(ValueError, match="their sum"):
+        optimizer.apply_gradients([([1.0], w), ([2.0], w)])
+    assert w.data == -1
