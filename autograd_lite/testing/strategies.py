@@ -32,7 +32,8 @@ def load_hypothesis() -> ModuleType:
         import hypothesis.extra.numpy
     except ImportError as error:
         raise ImportError(
-            'This needs Hypothesis, from the extra "grade": pip install "autograd-lite[grade]"'
+            "This needs Hypothesis, from the extra autograd-lite[grade]. Run `pip install "
+            'hypothesis`, or `pip install ".[grade]"` in a checkout of autograd-lite.'
         ) from error
     return hypothesis
 
