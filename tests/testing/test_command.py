@@ -34,6 +34,7 @@ def test_each_file_spoils_only_its_own_row(tmp_path, monkeypatch, capsys):
         "asks.py": (GOOD + "input()", "unreadable"),
         "syntax.py": ("def (", "unreadable"),
         "empty.py": ("", "unreadable"),
+        "exported.py": ("get_ipython().system('pip install x')\ndisplay(1)\n" + GOOD, "ok"),
         "ana/grad/engine.py": ("from .maths import math\nimport tools\n" + GOOD, "ok"),
     }
     written(tmp_path, {name: text for name, (text, _) in rows.items()})
@@ -47,7 +48,7 @@ def test_each_file_spoils_only_its_own_row(tmp_path, monkeypatch, capsys):
     assert [row[0] for row in table[1:4]] == ["José v1.2.py", "crash.py", "'=1+1.py"]
     assert "sign" in table[1][-1] and "__main__" in table[6][-1] and "line 1" in table[7][-1]
     printed = capsys.readouterr()
-    assert "2 of 12 are ok" in printed.out and "\x1b" not in printed.out and "12/12" in printed.err
+    assert "3 of 13 are ok" in printed.out and "\x1b" not in printed.out and "13/13" in printed.err
     assert set(tmp_path.rglob("*")) - before <= {tmp_path / "marks.csv", tmp_path / ".hypothesis"}
 
 
@@ -105,6 +106,7 @@ def test_without_hypothesis_and_pytest_only_grading_is_refused():
     done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
     assert (done.stdout, done.returncode) == ("ok\n", 2)
     assert "autograd-lite[grade]" in done.stderr and "Traceback" not in done.stderr
+    assert 'pip install ".[grade]"' in done.stderr and 'install "autograd' not in done.stderr
 
 
 def test_each_stage_of_the_demo_passes_and_the_last_is_not_fragile(capsys):

@@ -138,6 +138,47 @@ def test_a_hard_case_makes_an_engine_only_fragile(file, old, new, title, quickly
     run(finding, engine(file))
 
 
+@pytest.mark.parametrize(
+    ("file", "old", "new", "ops"),
+    [
+        ("slopes", "operand.grad += slope", "operand.grad = slope", 1),
+        ("closures", "other.grad += self.data *", "other.grad = self.data *", 1),
+        ("closures", "self.grad += (self.data > 0)", "self.grad = (self.data > 0)", 2),
+        ("closures", "seen.add(node)", "pass", 3),
+    ],
+)
+def test_a_program_has_one_leaf_and_no_op_to_spare(file, old, new, ops, quickly):
+    broken = engine(file, old, new)
+    program = testing.grade(broken).findings[0].program
+    assert program.count(f"{broken.__name__}(") == 1, program
+    assert program.count(" = ") == 1 + ops, program
+
+
+def test_a_program_is_not_shortened_into_another_fault(quickly):
+    edits = [("other.data * product.grad", "other.data"), ("other.grad += s", "other.grad = s")]
+    finding = testing.grade(styles.changed("closures", "Value", *edits)).findings[0]
+    assert "forgotten" in finding.cause
+    run(finding, styles.changed("closures", "Value", edits[1]))
+
+
+def test_a_fault_that_shows_on_some_runs_gets_a_program_that_always_fails(quickly):
+    cls = styles.unordered()
+    (finding,) = faults(testing.grade(cls))
+    assert "A set has no order" in finding.cause
+    for _ in range(20):
+        with pytest.raises(AssertionError):
+            run(finding, cls)
+
+
+def test_a_report_says_what_it_assumed_and_what_it_left_out(quickly):
+    renamed = testing.grade(engine("slopes", "def backward", "def backprop"))
+    assert "taken to be y.backprop()" in str(renamed)
+    edit = "order = {}", "order = {}; assert self.data.size == 1"
+    cls = styles.changed("arrays", "Tensor", edit, *styles.NO_REDUCTION)
+    report = testing.grade(cls, arrays=True)
+    assert "add .sum()" in str(report) and "matmul" in report.blocked
+
+
 def test_a_report_shows_both_numbers_the_chain_rule_and_the_line(quickly):
     report = testing.grade(engine("closures", "(1 - t.data**2) * t.grad", "1 - t.data**2"))
     assert re.search(r"a.grad is [\d.]+, but should be -[\d.]+\. By the chain rule", str(report))

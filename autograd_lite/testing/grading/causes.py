@@ -22,53 +22,74 @@ from autograd_lite.testing.replay import Replay, Rule, contributions
 
 Mistakes = Iterator[tuple[str, Replay]]
 
+NO_GRADIENT = (
+    "No gradient gets through this op. Its result must list each operand as a child, and keep a "
+    "backward rule that gives each one its contribution."
+)
+NO_RULE_RUNS = (
+    "No gradient gets through any op. Each result must keep its backward rule, and the backward "
+    "pass must call that rule."
+)
+UNORDERED = (
+    "The operands change places on some runs. A set has no order, so keep a node's operands in a "
+    "tuple."
+)
+_ONLY_MATRICES = (
+    "The rule suits only two matrices. `.T` leaves a vector as it is, so first make a vector a row "
+    "if it is on the left, or a column if it is on the right."
+)
 _UNSUMMED = (
     "The broadcast is not summed. An operand that was stretched is used once for each copy, so sum "
     "its contribution back to its own shape."
 )
 
 
-def in_the_op(trials: Sequence[Trial], form: Form, is_alone: bool) -> str | None:
-    """The mistake in this form's own code that explains all these trials."""
-    first = next(trial for trial in trials if trial.has_failed)
-    if first.error:
-        return _UNSUMMED if first.went_back and _cannot_add(first, form) else None
-    if not first.went_back:
-        return _swapped(trials, form)
+def in_the_op(trials: Sequence[Trial], form: Form, is_alone: bool) -> Iterator[str]:
+    """The mistakes in this form's own code that explain all these trials, the likeliest first."""
+    failed = [trial for trial in trials if trial.has_failed]
+    if not failed[0].went_back:
+        if not failed[0].error:
+            yield from _swapped(trials, form)
+        return
+    if failed[0].error:
+        yield from _of_the_error(failed[0], form)
+        return
     # A rule has a line for each operand, and the mistake may be in only one of them.
     wrong = {trial.program.names[x] for trial in trials for x, _ in trial.wrong}
-    cause = _confirmed(trials, lambda trial: _of_the_wiring(trial, form), wrong)
-    if cause or not is_alone:  # A wrong formula would have shown when the op was alone.
-        return cause
-    cause = _confirmed(trials, lambda trial: _of_the_formula(trial, form), wrong)
-    return cause or _scaled(trials, wrong)
+    if len(form.shapes) == 2 and failed[0].is_flaky:
+        yield from _confirmed(failed, lambda trial: _of_the_order(trial, form), wrong)
+    yield from _confirmed(trials, lambda trial: _of_the_wiring(trial, form), wrong)
+    if is_alone:  # A wrong formula would have shown when the op was alone.
+        yield from _confirmed(trials, lambda trial: _of_the_formula(trial, form), wrong)
+        yield from _scaled(trials, wrong)
 
 
-def in_the_graph(trials: Sequence[Trial]) -> str | None:
-    """The mistake in the backward loop that explains all these trials."""
+def in_the_graph(trials: Sequence[Trial]) -> Iterator[str]:
+    """The mistakes in the backward loop that explain all these trials, the likeliest first."""
     return _confirmed(trials, _of_the_loop, set(trials[0].program.names.values()))
 
 
 def _confirmed(
     trials: Sequence[Trial], mistakes: Callable[[Trial], Mistakes], names: set[str]
-) -> str | None:
-    """The first mistake that gives the engine's gradients for the leaves with these names.
+) -> Iterator[str]:
+    """The mistakes that give the engine's gradients for the leaves with these names.
 
     The trials are one program on several operands, so their mistakes come in the same order.
     """
     if not all(trial.gradients for trial in trials):
-        return None
+        return
 
     def fits(trial: Trial, replay: Replay) -> bool:
-        made = replay.gradients()
+        try:
+            made = replay.gradients()
+        except ValueError:  # The mistake does not suit these shapes.
+            return False
         leaves = [x for x in trial.gradients if trial.program.names[x] in names]
         return all(trial.gradients[x].agrees(made[x]) for x in leaves)
 
     for made in zip(*map(mistakes, trials)):
-        with contextlib.suppress(ValueError):  # The mistake may not suit these shapes.
-            if all(fits(trial, replay) for trial, (_, replay) in zip(trials, made)):
-                return str(made[0][0])
-    return None
+        if all(fits(trial, replay) for trial, (_, replay) in zip(trials, made)):
+            yield made[0][0]
 
 
 def _uses(trial: Trial, form: Form) -> list[Node]:
@@ -86,11 +107,7 @@ def _local(node: Node, gradient: Array) -> list[Array]:
 
 def _of_the_wiring(trial: Trial, form: Form) -> Mistakes:
     root, nodes = trial.program.root, _uses(trial, form)
-    yield (
-        "No gradient gets through this op. Its result must list each operand as a child, and keep "
-        "a backward rule that gives each one its contribution.",
-        Replay(root, factors=dict.fromkeys(nodes, 0.0)),
-    )
+    yield NO_GRADIENT, Replay(root, factors=dict.fromkeys(nodes, 0.0))
     yield (
         "The incoming gradient is forgotten: multiply the local derivative by the result's "
         "gradient.",
@@ -121,6 +138,17 @@ def _of_the_totals(trial: Trial) -> Mistakes:
         "contribution, or write grad = grad + contribution.",
         Replay(root, rules=sums, add=operator.iadd),
     )
+
+
+def _of_the_order(trial: Trial, form: Form) -> Mistakes:
+    """Each operand is taken for the other. The rule may read the result, or compute it again."""
+
+    def exchanged(node: Node, gradient: Array, recomputes: bool) -> list[Array]:
+        y, a, b = node.seen
+        return contributions(node, gradient, (form(b, a) if recomputes else y, b, a))[::-1]
+
+    for recomputes in True, False:
+        yield UNORDERED, _with_rule(trial, form, partial(exchanged, recomputes=recomputes))
 
 
 def _of_the_formula(trial: Trial, form: Form) -> Mistakes:
@@ -170,22 +198,30 @@ def _assigned(node: Node, gradient: Array) -> list[Array]:
     return [result]
 
 
-def _cannot_add(trial: Trial, form: Form) -> bool:
-    """Whether adding a contribution that was not summed raises the engine's very error."""
-    node = _uses(trial, form)[0]
-    for operand in node.seen[1:] if form.broadcasts else ():
+def _of_the_error(trial: Trial, form: Form) -> Iterator[str]:
+    """The mistakes that raise the engine's very error on the way back."""
+    y, *operands = map(np.array, _uses(trial, form)[0].seen)
+    mistakes: list[tuple[str, Callable[[], object]]] = []
+    if form.broadcasts:
+        mistakes += [(_UNSUMMED, partial(operator.iadd, x * 0.0, y)) for x in operands]
+    if form.op == "matmul" and any(x.ndim == 1 for x in operands):
+        a, b = operands
+        mistakes += [
+            (_ONLY_MATRICES, lambda: (y @ b.T, a.T @ y)),
+            (_ONLY_MATRICES, lambda: (y.dot(b.T), a.T.dot(y))),
+            (_ONLY_MATRICES, lambda: (b.swapaxes(-1, -2), a.swapaxes(-1, -2))),
+        ]
+    for cause, mistake in mistakes:
         try:
-            total = np.zeros(np.shape(operand))
-            total += node.raw
+            mistake()
         except ValueError as error:
             if str(error) == str(trial.error):
-                return True
-    return False
+                yield cause
 
 
-def _swapped(trials: Sequence[Trial], form: Form) -> str | None:
+def _swapped(trials: Sequence[Trial], form: Form) -> Iterator[str]:
     if len(form.arguments) != 2 or not (form.is_reflected or len(form.shapes) == 2):
-        return None
+        return
     swapped = replace(form, arguments=form.arguments[::-1], meaning="")
     for trial in trials:
         node = _uses(trial, form)[0]
@@ -193,26 +229,26 @@ def _swapped(trials: Sequence[Trial], form: Form) -> str | None:
             made = swapped(*(x.raw for x in trial.program.steps[node][1]))
             if trial.values[node].agrees(made):
                 continue
-        return None
+        return
     if form.is_reflected:
-        return (
+        yield (
             f"The operands are swapped in the reflected operator: {form.source('a')} gives "
             f"{swapped.source('a')}. In a reflected method, self is the operand on the right."
         )
-    return "The operands are swapped."
+    else:
+        yield "The operands are swapped."
 
 
-def _scaled(trials: Sequence[Trial], wrong: set[str]) -> str | None:
+def _scaled(trials: Sequence[Trial], wrong: set[str]) -> Iterator[str]:
     """A constant factor, which must be the same on all the operands that were tried."""
     readings = [r for t in trials for x, r in t.gradients.items() if t.program.names[x] in wrong]
     got = joined([0.0 if x.got is None else x.got for x in readings])
     right = joined([x.right for x in readings])
     if got.size != right.size or right.size < 2:
-        return None
+        return
     factor = got @ right / (right @ right)
-    if not factor or not all(x.agrees(factor * x.right) for x in readings):
-        return None
-    return f"The gradient is off by a constant factor: it is {factor:.4g} times the right one."
+    if factor and all(x.agrees(factor * x.right) for x in readings):
+        yield f"The gradient is off by a constant factor: it is {factor:.4g} times the right one."
 
 
 def _of_the_loop(trial: Trial) -> Mistakes:

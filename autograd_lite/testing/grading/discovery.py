@@ -9,7 +9,7 @@ from types import CodeType
 import numpy as np
 
 from autograd_lite.core.floats import Array
-from autograd_lite.testing.grading.forms import Form, catalogue
+from autograd_lite.testing.grading.forms import Form
 from autograd_lite.testing.grading.programs import Program, leaf
 from autograd_lite.testing.grading.subject import Subject, calls
 from autograd_lite.testing.grading.trials import NoResultError, Trial, engine_frames, is_deliberate
@@ -32,9 +32,9 @@ class Offer:
         return bool(other.code) and set(other.code) < set(self.code)
 
 
-def discover(subject: Subject, seed: int) -> list[Offer]:
+def discover(subject: Subject, forms: Sequence[Form], seed: int) -> list[Offer]:
     offers: list[Offer] = []
-    for number, form in enumerate(catalogue(subject.arrays)):
+    for number, form in enumerate(forms):
         points = list(form.points(np.random.default_rng([seed, number])))
         is_extra = not form.is_reflected and any(x.form.op == form.op for x in offers)
         for written in subject.ways_to_write(form):

@@ -14,7 +14,7 @@ from autograd_lite.engine import Function
 from autograd_lite.testing.grading import causes, checks, random_programs
 from autograd_lite.testing.grading.discovery import Offer, discover
 from autograd_lite.testing.grading.failures import Failure, distinct
-from autograd_lite.testing.grading.forms import BASICS, Form, catalogue
+from autograd_lite.testing.grading.forms import BASICS, Form, catalogue, one_entry_catalogue
 from autograd_lite.testing.grading.hard_cases import fragilities
 from autograd_lite.testing.grading.programs import Program
 from autograd_lite.testing.grading.report import Grade
@@ -64,7 +64,21 @@ def grade(
             subject = Subject(engine, given, arrays)
         except UnusableError as error:
             return Grade(name_of(engine), notes=[str(error)])
-        return _Examination(subject, seed).report()
+        report = _Examination(subject, catalogue(arrays), seed).report()
+        if report.verdict == "unreadable" and report.blocked:
+            return _on_one_entry(subject, report, seed)
+        return report
+
+
+def _on_one_entry(subject: Subject, untested: Grade, seed: int) -> Grade:
+    """Grade an engine that has ops, but no way to start backward from a larger array."""
+    report = _Examination(subject, one_entry_catalogue(), seed).report()
+    if report.verdict == "unreadable":
+        return untested
+    report.blocked += [op for op in untested.blocked if op in report.absent]
+    report.absent = [op for op in report.absent if op not in report.blocked]
+    report.notes.append("Only arrays of one entry were tried. To test larger ones, add .sum().")
+    return report
 
 
 class _Examination:
@@ -74,16 +88,17 @@ class _Examination:
     into longer programs. For arrays, a *closer* such as `.sum()` ends each program.
     """
 
-    def __init__(self, subject: Subject, seed: int) -> None:
+    def __init__(self, subject: Subject, forms: Sequence[Form], seed: int) -> None:
         self.subject, self.seed = subject, seed
-        self.offers = discover(subject, seed)
+        self.offers = discover(subject, forms, seed)
         self.failures: list[Failure] = []
         self.passed: list[Offer] = []
         self.unfinished: set[Offer] = set()  # Their backward passes raise NotImplementedError.
         self.checked: set[str] = set()
         self.basics = [x for op in BASICS for x in self._plain(op)[:1]]
         self.closer: Form | None = None
-        if not subject.arrays or self._choose_a_closer():
+        needs_a_closer = any(np.prod(shape) > 1 for form in forms for shape in form.shapes)
+        if not needs_a_closer or self._choose_a_closer():
             self._check_the_ops()
             self._check_the_graph()
 
@@ -190,7 +205,7 @@ class _Examination:
         if first.check != last.check or not all(x.first.went_back for x in failures):
             return first
         are_alike = first is not last and first.cause == last.cause
-        if are_alike or causes.in_the_graph(first.trials):
+        if are_alike or any(causes.in_the_graph(first.trials)):
             return Failure(first.check, first.trials, None, suspect=first.offer)
         return first
 
@@ -208,7 +223,8 @@ class _Examination:
             if failure := self._failure(checks.DIAMOND, build, basics[0]):
                 self.failures.append(Failure(checks.DIAMOND, failure.trials, None))
                 return
-        self.checked.add(checks.RANDOM)
+        if self._sound():
+            self.checked.add(checks.RANDOM)
         if trial := random_programs.search(self._sound(), self._attempt, self.seed):
             self.failures.append(Failure(checks.RANDOM, [trial], None))
 
@@ -246,6 +262,10 @@ class _Examination:
             return ["Nothing was tested: it has none of these ops."]
         if not (self.passed or self.failures):
             return ["Nothing was tested: it needs .sum(), to make a number to start backward from."]
-        return [
+        notes = [
             f"{x.form.source('a')} is taken as {x.convention}." for x in self.offers if x.convention
         ]
+        backward = self.subject.spell("backward", "y")
+        if backward != "y.backward()" and "backward" not in self.subject.given:
+            notes.append(f"The backward pass is taken to be {backward}.")
+        return notes

@@ -4,14 +4,22 @@ from __future__ import annotations
 
 import functools
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from autograd_lite.testing.grading import causes
-from autograd_lite.testing.grading.checks import ALONE, BROADCAST, CHECKS, REUSED
+from autograd_lite.testing.grading.checks import (
+    ALONE,
+    BROADCAST,
+    CHECKS,
+    FOLLOWED,
+    PRECEDED,
+    REUSED,
+)
 from autograd_lite.testing.grading.discovery import Offer
 from autograd_lite.testing.grading.report import Finding
+from autograd_lite.testing.grading.shrinking import shortest
 from autograd_lite.testing.grading.trials import Trial, place_of
 
 _TITLES = {
@@ -43,10 +51,32 @@ class Failure:
 
     @functools.cached_property
     def cause(self) -> str | None:
-        cause = None if self.offer else causes.in_the_graph(self.trials)
-        if cause is None and (offer := self.offer or self.suspect):
-            return causes.in_the_op(self.trials, offer.form, self.check in (ALONE, BROADCAST))
-        return cause
+        return next(self._causes(self.trials), None)
+
+    def _causes(self, trials: Sequence[Trial]) -> Iterator[str]:
+        if self.offer is None:
+            yield from causes.in_the_graph(trials)
+        if offer := self.offer or self.suspect:
+            for cause in causes.in_the_op(trials, offer.form, self.check in (ALONE, BROADCAST)):
+                is_everywhere = self.offer is None and cause == causes.NO_GRADIENT
+                yield causes.NO_RULE_RUNS if is_everywhere else cause
+
+    def _shortest(self) -> Trial:
+        # These checks have no op to spare, and using a leaf twice could bring in another fault.
+        if self.check in (ALONE, BROADCAST, FOLLOWED, PRECEDED):
+            return self.first
+        return shortest(self.first, self._shows_in)
+
+    def _shows_in(self, trial: Trial) -> bool:
+        """Whether a trial fails from this fault, and not from another that the engine has."""
+        offer, forms = self.offer or self.suspect, [x for x, _ in trial.program.steps.values()]
+        if offer and offer.form not in forms:
+            return False
+        if trial.went_back != self.first.went_back:
+            return False
+        if type(trial.error) is not type(self.first.error):
+            return False
+        return self.cause is None or self.cause in self._causes([trial])
 
     def explains(self, other: Failure, offers: Sequence[Offer]) -> bool:
         """Whether fixing this fault may well fix the other failure too."""
@@ -64,12 +94,14 @@ class Failure:
             return True
         if (place := place_of(self.first.error)) and place == place_of(other.first.error):
             return True
+        if self.cause == other.cause == causes.UNORDERED:
+            return True
         # Ops that fail these checks have one helper, or one misunderstanding, in common.
         is_shared = self.check == other.check and self.check in (BROADCAST, REUSED)
         return is_shared and self.first.went_back
 
     def finding(self) -> Finding:
-        trial = self.first
+        trial = self._shortest()
         kind = "crashes" if trial.error else "wrong"
         title = _TITLES[kind][trial.went_back]
         if trial.went_back and self.check != ALONE:

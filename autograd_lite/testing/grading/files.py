@@ -10,6 +10,7 @@ import sys
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
+from unittest.mock import Mock
 
 from autograd_lite.testing.grading.forms import BASICS, catalogue
 from autograd_lite.testing.grading.subject import Subject, UnusableError
@@ -39,6 +40,8 @@ def imported(path: Path) -> ModuleType:
     spec = importlib.util.spec_from_file_location(name, path, loader=loader)
     assert spec is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    # An exported notebook has these names, for lines such as `%matplotlib inline`.
+    vars(module).update(get_ipython=Mock(), display=print)
     loader.exec_module(module)
     return module
 

@@ -29,7 +29,8 @@ ALIASES = {
     "multiply": ("mul",), "subtract": ("sub",), "divide": ("div", "truediv"), "power": ("pow",),
     "negative": ("neg",), "log": ("ln",), "silu": ("swish",), "leaky_relu": ("lrelu",),
     "arcsin": ("asin",), "arccos": ("acos",), "arctan": ("atan",), "maximum": ("max",),
-    "minimum": ("min",), "matmul": ("dot",), "transpose": ("permute", "t"), "index": ("getitem",),
+    "minimum": ("min",), "matmul": ("dot", "mm"), "transpose": ("permute", "t"),
+    "index": ("getitem",),
 }  # fmt: skip
 
 # Right engines differ in what these ops mean. `k` is a number that we fit to the engine's values.
@@ -43,8 +44,10 @@ _CONVENTIONS = {
         "a * (1 + tanh(0.7978846 * (a + 0.044715 * a**3))) / 2",
         "a * sigmoid(1.702 * a)",
     ),
-    "var": ("var(a)", "var(a, ddof=1)"),
-    "std": ("std(a)", "std(a, ddof=1)"),
+    **{
+        op: tuple(f"{op}(a, {axis}, ddof={ddof})" for axis in (None, -1, 0) for ddof in (0, 1))
+        for op in ("var", "std")
+    },
     **{op: (f"{op}(a)", f"{op}(a, -1)", f"{op}(a, 0)") for op in ("sum", "mean", "max", "min")},
     **{op: (f"{op}(a)", f"{op}(a, 0)", f"{op}(a, None)") for op in ("softmax", "log_softmax")},
 }
@@ -128,6 +131,11 @@ def catalogue(arrays: bool) -> list[Form]:
     if not arrays:
         return [*_entry_by_entry(())]
     return [*_entry_by_entry(MATRIX), *_reductions(), *_products(), *_moves()]
+
+
+def one_entry_catalogue() -> list[Form]:
+    """The forms on arrays of one entry, whose results need no reduction to start backward from."""
+    return [replace(x, shapes=((1, 1),) * len(x.shapes)) for x in catalogue(arrays=False)]
 
 
 def _entry_by_entry(shape: Shape) -> Iterator[Form]:

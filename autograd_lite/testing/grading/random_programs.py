@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Sequence
+from itertools import chain
 
 from autograd_lite.engine import Node
 from autograd_lite.testing.grading.discovery import Offer
@@ -13,26 +14,26 @@ from autograd_lite.testing.grading.trials import Trial
 from autograd_lite.testing.strategies import load_hypothesis
 
 _PROGRAMS, _MOST_STEPS = 100, 8
-_REPEATS = 5  # An engine that walks a set may fail a program only now and then.
 
 Step = tuple[Offer, int, int, int]  # Which of its points, and how far back each operand is.
 
 
 def search(offers: Sequence[Offer], attempt: Callable[[Program], Trial], seed: int) -> Trial | None:
-    """The smallest failure that was found, if there is one."""
+    """The smallest failure that was found, and if possible one that shows on every run."""
     hypothesis = load_hypothesis()
     st = hypothesis.strategies
     usable = [x for x in offers if not x.form.has_ties]  # A tie has no one right gradient.
+    if not usable:
+        return None
     joining = [x for x in usable if x.form.op in BASICS and x.form.arguments == ("a", "b")]
     offer = st.one_of([st.sampled_from(some) for some in (joining, usable) if some])
     step = st.tuples(offer, st.integers(0, 7), st.integers(0, 1), st.integers(0, 4))
-    failures: list[tuple[bool, int, Trial]] = []
+    failures: list[Trial] = []
 
     def holds(steps: list[Step]) -> None:
         trial = attempt(_built(steps))
         if trial.has_failed:
-            is_flaky = not all(attempt(_built(steps)).has_failed for _ in range(_REPEATS))
-            failures.append((is_flaky, len(trial.program.steps), trial))
+            failures.insert(0, trial)  # Hypothesis's later failures are simpler.
             raise AssertionError
 
     settings = hypothesis.settings(
@@ -48,9 +49,9 @@ def search(offers: Sequence[Offer], attempt: Callable[[Program], Trial], seed: i
     test = hypothesis.given(st.lists(step, min_size=2, max_size=_MOST_STEPS))(holds)
     with contextlib.suppress(AssertionError, hypothesis.errors.Flaky):
         hypothesis.seed(seed)(settings(test))()
-    if not failures:
-        return None
-    return min(reversed(failures), key=lambda failure: failure[:2])[2]
+    failures.sort(key=lambda trial: len(trial.program.steps))
+    steady = (trial for trial in failures if not trial.is_flaky)
+    return next(chain(steady, failures), None)
 
 
 def _built(steps: Sequence[Step]) -> Program:

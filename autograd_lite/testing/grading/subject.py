@@ -26,6 +26,7 @@ Scope = dict[str, object]
 _VALUES = ("data", "value", "val", "values", "array", "item()", "numpy()")
 _GRADIENTS = ("grad", "gradient", "adjoint", "derivative")
 _BACKWARDS = ("backward", "backprop", "backpropagate", "backwards", "back_prop", "backward_pass")
+_SOUNDS_BACKWARD = re.compile(r"((run|do|full|auto)_?)?back_?(ward|prop)", re.IGNORECASE)
 _EMPTY = {"label": '""', "name": '""', "op": '""', "children": "()", "parents": "()", "prev": "()"}
 _WANTS_A_GRADIENT = re.compile(r"(requires?|needs?|use|track|auto)_?grad")
 
@@ -49,11 +50,7 @@ class Subject:
             self.node = scope["a"] = evaluate(self.leaf(third), scope)
             self._find("value", [f"{{}}.{x}" for x in _VALUES], scope)
             error = np.abs(self.numbers(self.spell("value", "a"), scope) / third - 1).max()
-            if "backward" not in given:
-                self.spellings["backward"] = self._backward()
-            with contextlib.suppress(*FAILURES):  # Some engines set .grad only on the way back.
-                run([self.spell("backward", "(a + a)")], scope)
-            self._find("grad", [f"{{}}.{x}" for x in _GRADIENTS], scope)
+            self._find_the_backward_pass(third)
         except UnusableError:
             raise
         except FAILURES as failure:
@@ -74,16 +71,41 @@ class Subject:
                     return
         raise self._lacks(spellings[0].format(""), role)
 
-    def _backward(self) -> str:
-        for name in _BACKWARDS:
-            if callable(method := getattr(self.node, name, None)):
-                if not any(map(_is_required, _parameters(method))):
-                    return f"{{}}.{name}()"
-                ones = f"np.ones_like({self.spell('value', '{0}')})"
-                return f"{{0}}.{name}({ones if self.arrays else 1.0})"
-        for name in _matching(_BACKWARDS, list(self.functions)):
-            return f"{_written(name)}({{}})"
-        raise self._lacks(".backward()", "backward")
+    def _find_the_backward_pass(self, numbers: Array) -> None:
+        """Keep the first spelling that gets a gradient to a leaf, or else the most usual one.
+
+        In some engines, `backward` is one node's rule, and the whole pass has another name.
+        """
+        given = self.spellings.get("backward")
+        spellings = [given] if given else list(self._backward_spellings())
+        if not spellings:
+            raise self._lacks(".backward()", "backward")
+        for spelling in [*spellings, spellings[0]]:
+            self.spellings["backward"], scope = spelling, self.scope()
+            run([f"{name} = {self.leaf(numbers)}" for name in "abc"], scope)
+            with contextlib.suppress(*FAILURES):  # Some engines set .grad only on the way back.
+                run(["y = a + b + c", self.spell("backward", "y")], scope)
+            with contextlib.suppress(*FAILURES):
+                self._find("grad", [f"{{}}.{x}" for x in _GRADIENTS], scope)
+                if (gradient := self.gradient("a", scope)[1]) is not None and gradient.any():
+                    return
+        self._find("grad", [f"{{}}.{x}" for x in _GRADIENTS], scope)
+
+    def _backward_spellings(self) -> Iterator[str]:
+        ones = f"np.ones_like({self.spell('value', '{0}')})" if self.arrays else "1.0"
+        methods = [*_BACKWARDS, *filter(_SOUNDS_BACKWARD.match, dir(self.node))]
+        for name in dict.fromkeys(methods):
+            if not callable(method := getattr(self.node, name, None)):
+                continue
+            if not any(map(_is_required, _parameters(method))):
+                yield f"{{}}.{name}()"
+            elif name in _BACKWARDS:  # It wants the seed, as a number or as a node.
+                yield f"{{0}}.{name}({ones})"
+                yield f"{{0}}.{name}({self.spell('make', ones)})"
+        for name, function in self.functions.items():
+            takes_a_root = sum(map(_is_required, _parameters(function))) == 1
+            if takes_a_root and _SOUNDS_BACKWARD.match(name):
+                yield f"{_written(name)}({{}})"
 
     def _lacks(self, what: str, role: str) -> UnusableError:
         return UnusableError(

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import dis
+import functools
+import textwrap
 import traceback
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,6 +16,8 @@ from autograd_lite.core.floats import Array, abridged
 from autograd_lite.engine import Node
 from autograd_lite.testing.grading.programs import Program
 from autograd_lite.testing.grading.subject import FAILURES, PROGRAM, Scope, Subject, evaluate, run
+
+_RUNS = 30  # A fault that depends on the order of a set shows in about half of all runs.
 
 
 class NoResultError(Exception):
@@ -107,6 +111,17 @@ class Trial:
             self.error = error
         return self
 
+    def again(self, program: Program) -> Trial:
+        """A new trial of this program, on the same engine."""
+        return Trial(self.subject, program, self.tolerance).forward().backward()
+
+    @functools.cached_property
+    def is_flaky(self) -> bool:
+        """Whether the program that failed here passes on another run."""
+        # A set orders nodes by their addresses. We keep each run, so that the next gets new ones.
+        runs = [self.again(self.program) for _ in range(_RUNS)]
+        return not all(x.has_failed for x in runs)
+
     def _leaves(self) -> list[str]:
         names = self.program.names
         return [f"{names[x]} = {self.subject.leaf(x.raw)}" for x in self.program.leaves]
@@ -135,7 +150,11 @@ class Trial:
             reading = Reading(self.subject.spell("value", "y"), right, right, self.tolerance)
         else:
             reading = self.wrong[0][1]
-        return self.subject.standing_alone([*lines, reading.assertion()])
+        lines.append(reading.assertion())
+        if self.is_flaky:
+            body = textwrap.indent("\n".join([*lines, "runs.append(y)"]), "    ")
+            lines = ["runs = []  # It fails only on some runs.", "for _ in range(1000):", body]
+        return self.subject.standing_alone(lines)
 
     def evidence(self) -> list[str]:
         if self.error:

@@ -68,6 +68,7 @@ MUTANTS = [Mutant("closures", *row) for row in [
     ("in reversed(order)", "in order", None, "reverse topological order"),
     ("seen.add(node)", "pass", None, "visited twice"),
     ("    order.append(node)", "order.append(node)", None, "visited twice"),
+    ("node.rule()", "node.rule", None, "must call that rule"),
     ("node.rule()", "node.rules()", None, None, "crashes"),
     ("def __neg__(self):", "__eq__ = lambda a, b: a.data == b.data\n    __hash__ = lambda a: "
      "hash(a.data)\n    def __neg__(self):", None, "equal numbers"),
@@ -91,8 +92,8 @@ MUTANTS = [Mutant("closures", *row) for row in [
     ("g = g.sum(tuple(range", "g = g.mean(tuple(range", "add", "constant factor"),
     ("if n == 1)", "if n == 0)", "add", "broadcast is not summed"),
     ("@ b.T)", "@ b.reshape(b.shape[::-1]))", "matmul", None),
-    ("(a.T @ g.reshape(len(a), -1)).reshape(other.data.shape)", "self.data.T @ g", "matmul", None,
-     "crashes"),
+    ("(a.T @ g.reshape(len(a), -1)).reshape(other.data.shape)", "self.data.T @ g", "matmul",
+     "only two matrices", "crashes"),
     ("g * (1 - y * y)", "1 - y * y", "tanh", "incoming gradient is forgotten"),
     ("y * (g - (g * y).sum(axis, keepdims=True))", "g * y * (1 - y)", "softmax", None),
     ("g.reshape(kept) * np", "g * np", "sum", None, "crashes"),

@@ -13,6 +13,7 @@ from tests.testing.engines.mutants import engine, source
 
 RIGHT, FAULTY = [], []
 right, faulty = RIGHT.append, FAULTY.append
+NO_REDUCTION = ("def sum", "def unused"), ("def mean", "def unused")
 
 
 def changed(file, name, *edits):
@@ -191,8 +192,7 @@ def pytorchs_keywords():
 
 @right
 def no_reduction_at_all():
-    edits = ("def sum", "def unused"), ("def mean", "def unused")
-    return changed("arrays", "Tensor", *edits), True, "add multiply matmul tanh"
+    return changed("arrays", "Tensor", *NO_REDUCTION), True, "add multiply matmul tanh"
 
 
 @faulty
@@ -244,3 +244,83 @@ def a_fault_that_only_a_longer_program_shows():
     order = "def order(node): return -node.serial + 9 * (len(node.links) == 1 == len(node.links[0][0].links))"  # noqa: E501
     cls = changed("slopes", "Scalar", edit, ("class Scalar", f"{order}\nclass Scalar"))
     return cls, False, ["graph.*in a random program"]
+
+
+@right
+def a_backward_pass_with_a_name_of_its_own():
+    return engine("slopes", "def backward", "def run_backpropagation"), False, "add sin"
+
+
+@right
+def backward_is_one_nodes_rule():
+    edits = ("def backward", "def backward_all"), ("rule", "backward")
+    return changed("closures", "Value", *edits), False, "add tanh"
+
+
+@right
+def the_seed_must_be_a_node():
+    edits = ("backward(self)", "backward(self, seed)"), ("self.grad = 1.0", "self.grad = seed.data")
+    return changed("slopes", "Scalar", *edits), False, "add sin"
+
+
+VARIANCE = """
+def var(x):
+    centred = x - x.sum(-1, keepdims=True) * (1 / x.data.shape[-1])
+    return (centred * centred).mean(-1)
+"""
+
+
+@right
+def a_variance_over_the_last_axis():
+    return engine("arrays", more=VARIANCE), True, "var"
+
+
+@right
+def no_reduction_and_a_root_of_one_entry():
+    edit = "order = {}", "order = {}; assert self.data.size == 1"
+    return changed("arrays", "Tensor", edit, *NO_REDUCTION), True, "add multiply tanh"
+
+
+@faulty
+def no_reduction_and_no_seed():
+    edit = "self.grad = np.ones(", "self.grad = np.zeros("
+    return changed("arrays", "Tensor", edit, *NO_REDUCTION), True, ["graph.*no seed"]
+
+
+@faulty
+def no_op_is_left_for_a_random_program():
+    others = "sum", "mean", "tanh", "softmax", "transpose", "__matmul__", "__getitem__"
+    edits = [(f"def {name}", "def unused") for name in others]
+    edits.append(("    g = g.sum(tuple(range", "    return g\n    g = g.sum(tuple(range"))
+    return changed("arrays", "Tensor", *edits), True, ["broadcast is not summed"]
+
+
+def unordered():
+    """Each node looks its rule up by the op's name, and finds its operands in a set."""
+    rules = {
+        "+": lambda a, b: (1, 1),
+        "-": lambda a, b: (1, -1),
+        "/": lambda a, b: (1 / b, -a / b**2),
+    }
+
+    class Node:
+        def __init__(self, data, op="", operands=()):
+            self.data, self.grad, self.op, self.operands = data, 0.0, op, set(operands)
+
+        def __add__(self, other):
+            return Node(self.data + other.data, "+", (self, other))
+
+        def __sub__(self, other):
+            return Node(self.data - other.data, "-", (self, other))
+
+        def __truediv__(self, other):
+            return Node(self.data / other.data, "/", (self, other))
+
+        def backward(self, g=1.0):
+            self.grad += g
+            if self.op:
+                a, b = [*self.operands, *self.operands][:2]
+                for operand, slope in zip((a, b), rules[self.op](a.data, b.data)):
+                    operand.backward(g * slope)
+
+    return Node
