@@ -31,24 +31,29 @@ class _Mode(threading.local):
 mode = _Mode()
 
 
-@contextmanager
-def switch(**flags: object) -> Iterator[None]:
+class switch:
     """Set some of this thread's flags for the length of a `with` block."""
-    before, was_ordinary = dict(vars(mode)), thread.is_ordinary
-    at_exit: list[Callable[[], None]] = []
-    if flags.get("in_a_model") or flags.get("tracing"):
-        flags["updating"] = False
-        if mode.at_exit is None:
-            flags["at_exit"] = at_exit
-    try:
-        vars(mode).update(flags)
+
+    def __init__(self, **flags: object) -> None:
+        self.flags = flags
+
+    def __enter__(self) -> None:
+        current = vars(mode)
+        self.before, self.was_ordinary = current.copy(), thread.is_ordinary
+        self.at_exit: list[Callable[[], None]] = []
+        current.update(self.flags)
+        if self.flags.get("in_a_model") or self.flags.get("tracing"):
+            mode.updating = False
+            if mode.at_exit is None:
+                mode.at_exit = self.at_exit
         thread.is_ordinary = mode.recording and not mode.tracing and mode.origins is None
-        yield
-    finally:
-        vars(mode).clear()
-        vars(mode).update(before)
-        thread.is_ordinary = was_ordinary
-        for action in reversed(at_exit):
+
+    def __exit__(self, *error: object) -> None:
+        current = vars(mode)
+        current.clear()
+        current.update(self.before)
+        thread.is_ordinary = self.was_ordinary
+        for action in reversed(self.at_exit):
             action()
 
 

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -52,12 +50,16 @@ class _Context(threading.local):
 context = _Context()
 
 
-@contextmanager
-def within(**settings: object) -> Iterator[None]:
+class within:
     """Change some of the context for the length of a `with` block."""
-    before = {key: getattr(context, key) for key in settings}
-    try:
-        vars(context).update(settings)
-        yield
-    finally:
-        vars(context).update(before)
+
+    def __init__(self, **settings: object) -> None:
+        self.settings = settings
+
+    def __enter__(self) -> None:
+        self.before = vars(context).copy()
+        vars(context).update(self.settings)
+
+    def __exit__(self, *error: object) -> None:
+        vars(context).clear()
+        vars(context).update(self.before)

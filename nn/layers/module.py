@@ -121,8 +121,8 @@ class Module:
         if not arguments and not set(names[:1]) & set(options):
             raise TypeError(f"{self.name} was called with no input.")
         first, *more = arguments or [options.pop(names[0])]
-        by_place = dict(zip(names[1:], more))
-        if "**" not in names:
+        by_place = dict(zip(names[1:], more)) if more else {}
+        if options and "**" not in names:
             refuse_others(self, {key: options.pop(key) for key in set(options) - set(names)})
         x = self._as_input(first)
         flag = by_place.get("training", training)
@@ -300,9 +300,10 @@ class Module:
     def dtype(self) -> np.dtype[np.floating]:
         """It is float64 if any layer or weight is, and otherwise float32."""
         for part in self.parts():
-            if isinstance(part, Module) and part._dtype == "float64":
-                return FLOAT64
-            if isinstance(part, Tensor) and part.dtype == FLOAT64 and _is_or_was_trainable(part):
+            if isinstance(part, Module):
+                if part._dtype == "float64":
+                    return FLOAT64
+            elif _is_wide(part) and _is_or_was_trainable(part):
                 return FLOAT64
         return FLOAT32
 
@@ -366,7 +367,7 @@ class Module:
 
 
 # What only these attributes name is no longer a part of the module.
-_MERE_NOTES = {"_non_trainable", "_switched_off", "_end"}
+_MERE_NOTES = {"_non_trainable", "_switched_off", "_end", "example_shape"}
 _SEARCHED = (Node, Module, list, tuple, dict)
 
 
@@ -379,19 +380,22 @@ def _parts_in(roots: list[object], opens: Callable[[Module], bool]) -> list[Modu
         if id(item) in seen:
             continue
         seen.add(id(item))
-        inside: Sequence[object] = ()
         if isinstance(item, Node):
             found.append(item)
         elif isinstance(item, Module):
             found.append(item)
-            if opens(item):
-                inside = [x for name, x in vars(item).items() if name not in _MERE_NOTES]
-        elif isinstance(item, dict):
-            inside = list(item.values())
-        elif isinstance(item, (list, tuple)):
-            inside = item
-        roots += [x for x in reversed(inside) if isinstance(x, _SEARCHED)]
+            for name, x in reversed(vars(item).items()) if opens(item) else ():
+                if isinstance(x, _SEARCHED) and name not in _MERE_NOTES:
+                    roots.append(x)
+        elif isinstance(item, (list, tuple, dict)):
+            inside = item.values() if isinstance(item, dict) else item
+            roots += [x for x in reversed(inside) if isinstance(x, _SEARCHED)]
     return found
+
+
+def _is_wide(node: Node) -> bool:
+    """A `Value` does not count, since it takes the dtype of the array that it meets."""
+    return isinstance(node, Tensor) and node.raw.dtype == FLOAT64
 
 
 def _is_or_was_trainable(node: Node) -> bool:

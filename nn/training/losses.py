@@ -54,7 +54,8 @@ class Loss:
     def call(self, y_true: Operand, y_pred: Operand) -> Operand:
         raise NotImplementedError(f"{type(self).__name__} must define call(self, y_true, y_pred).")
 
-    def __call__(self, y_true: Operand, y_pred: Operand) -> Operand:
+    def __call__(self, y_true: Operand, y_pred: Operand, **others: object) -> Operand:
+        refuse_others(self, others)
         terms = self._terms(y_true, y_pred)
         if not shape_of(terms):
             return terms

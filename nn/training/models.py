@@ -33,7 +33,7 @@ from nn.training.forward import chosen_loss, prepare, prepare_inputs, run_forwar
 from nn.training.loop import Examples, logs_text, run_batches, run_epochs, train_safely
 from nn.training.metrics import Metric
 from nn.training.steps import Stepper
-from nn.training.strays import refuse_strays
+from nn.training.strays import weights_to_train
 
 __all__ = ["Model", "Sequential", "load_model"]
 
@@ -220,7 +220,7 @@ class Model(Module):
         loss = chosen_loss(self)
         examples, earlier = prepare(self, x, y, loss), self.trainable_weights
         run = run_forward(self, *examples, loss)
-        refuse_strays(run, self.trainable_weights, earlier)
+        weights_to_train(run, earlier)  # It refuses a weight that the model does not hold.
         weights = self.parameters()
         gradients = pull_back(weights, [run.loss], [filled(run.loss, 1.0)], symbolic=False)
         arrays = {w: np.array(g) for w, g in zip(weights, gradients)}

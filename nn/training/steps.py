@@ -18,7 +18,7 @@ from autograd_lite.transforms.gradients import pull_back
 from nn.layers.context import within
 from nn.layers.module import Module
 from nn.training.forward import forward_from, trial
-from nn.training.strays import refuse_strays
+from nn.training.strays import weights_to_train
 from nn.training.survey import Survey
 
 if TYPE_CHECKING:
@@ -36,9 +36,8 @@ def _step(
     with within(generator=model.generator, updates=updates):
         run = forward_from(model, model.loss, x, y, training, not training, model._stepper.rows)
     if training:
-        optimizer, weights = model.optimizer, model.trainable_weights
-        refuse_strays(run, weights, earlier=model._stepper.weights)
-        model._stepper.weights = weights
+        optimizer = model.optimizer
+        weights = model._stepper.weights = weights_to_train(run, model._stepper.weights)
         seed = filled(run.loss, 1.0)
         gradients = pull_back(weights, [run.loss], [seed], symbolic=bool(mode.tracing))
         for weight, gradient in zip(weights, optimizer._within_limits(gradients)):

@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from autograd_lite.core.floats import abridged
 from autograd_lite.engine import Node
 from nn.training.forward import Pass
 
 
-def refuse_strays(run: Pass, weights: Sequence[Node], earlier: Sequence[Node]) -> None:
-    """Raise if a gradient would reach a node that training cannot change.
+def weights_to_train(run: Pass, earlier: list[Node]) -> list[Node]:
+    """The weights that the model trains after this pass, given those from before it.
 
-    `weights` are those that the model trains after this pass, and `earlier` those from before it.
+    It raises if a gradient would reach a node that training cannot change.
     """
-    name = run.calls[0].module.name
+    sources = _sources(run.loss, run.start)
+    if set(sources) == set(earlier):  # This is the usual case, and saves a search of the model.
+        return earlier
+    model = run.calls[0].module
+    name, weights = model.name, model.trainable_weights
     trained = set(weights)
     has_lost_one = not trained.issuperset(earlier)
-    for node in _sources(run.loss, run.start):
+    for node in sources:
         if node.op is not None:
             raise ValueError(
                 f"{name} uses a Tensor that was computed earlier, by {node.op.name}, from others. "
@@ -42,6 +44,7 @@ def refuse_strays(run: Pass, weights: Sequence[Node], earlier: Sequence[Node]) -
                 "never be trained. Make it, or its layer, in __init__ or build, and keep it as an "
                 "attribute. If it is meant to stay fixed, give it requires_grad=False."
             )
+    return weights
 
 
 def _sources(loss: Node, start: int) -> list[Node]:

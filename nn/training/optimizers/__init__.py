@@ -159,8 +159,14 @@ class Optimizer:
         [0.0, 1.0]
         """
         rate = float(self.step_sizes(1)[0])
+        pairs = list(grads_and_vars)
+        if not pairs:
+            raise ValueError(
+                "apply_gradients was given no weights. A model makes its weights at its first "
+                "call, so ask for model.parameters() after that, and make a new zip for each step."
+            )
         gradients: dict[Node, Array] = {}
-        for given, weight in grads_and_vars:
+        for given, weight in pairs:
             if not isinstance(weight, Node):
                 raise TypeError("apply_gradients takes zip(gradients, model.parameters()).")
             gradient = as_floats(raw(given), weight.dtype, "A gradient")

@@ -242,3 +242,11 @@ def test_a_weight_that_comes_twice_takes_one_step_or_is_refused():
     with pytest.raises(ValueError, match="their sum"):
         optimizer.apply_gradients([([1.0], w), ([2.0], w)])
     assert w.data == -1
+
+
+def test_weights_that_were_listed_before_the_model_was_built_are_refused():
+    model = nn.Sequential([nn.Dense(1)])
+    weights = model.parameters()
+    nn.losses.MeanSquaredError()(Y, model(X), sample_weight=None).backward()
+    with pytest.raises(ValueError, match="first call"):
+        nn.optimizers.SGD().apply_gradients((w.grad, w) for w in weights)
