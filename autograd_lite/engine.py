@@ -9,12 +9,13 @@
 Computing builds a graph of `Node`s. Each `Op` knows its own derivative, and nothing else does.
 `Backward` walks the graph from the result to the inputs, and multiplies those derivatives together.
 The ops come next. Last come the tables `METHODS` and `HOOKS`, which the package adds to.
-For the heart of it, read `Op.record`, `Node.backward`, `Backward.run` and `Backward.shares`.
+For the heart of it, read `Op.record`, `Node.backward`, and the class `Backward`.
 """
 
 from __future__ import annotations
 
 import contextvars
+import functools
 import itertools
 import math
 import operator
@@ -346,20 +347,21 @@ class Backward:
         self.gradients = gradients = dict(seeds)
         # In reverse order a node comes after all that use it, so its gradient is complete by then.
         for node in reversed(self.order):
-            if node.op is not None and node in gradients:
-                for x, contribution in self.shares(node, gradients[node]):
-                    # An operand that is used several times gets a contribution from each use.
-                    gradients[x] = gradients[x] + contribution if x in gradients else contribution
+            if node.op is not None and (g := gradients.get(node)) is not None:
+                for x, contribution in self.contributions(node, g):
+                    so_far = gradients.get(x)  # Each use of an operand adds to its gradient.
+                    gradients[x] = contribution if so_far is None else so_far + contribution
         return gradients
 
-    def shares(self, node: Node, g: Operand) -> Contributions:
+    def contributions(self, node: Node, g: Operand) -> Contributions:
         """Apply the chain rule: from g = ∂L/∂node, find the contribution to each ∂L/∂operand."""
         op: Op = node.op
-        values, found = self.values(node), []
         if op.in_bulk and (all_at_once := op.in_bulk(self, node, g)) is not None:
             return all_at_once
-        for x, value, rule in zip(node.operands, values[1:], op.rules):
-            if rule is None or not isinstance(x, Node) or x not in self.wanted:
+        operands, values, found = node.operands, self.values(node), []
+        for at, rule in enumerate(op.rules):
+            x, value = operands[at], values[at + 1]
+            if not isinstance(x, Node) or x not in self.wanted or rule is None:
                 continue
             if not op.elementwise:
                 found.append((x, self.unbroadcast(rule(g, *values, **node.settings), value)))
@@ -399,23 +401,32 @@ class Backward:
         return contribution if fits else sum_to(contribution, like)
 
 
+@functools.lru_cache(maxsize=1024)
+def broadcast_axes(shape: tuple[int, ...], original: tuple[int, ...]) -> tuple[int, ...]:
+    """The axes of `shape` that broadcasting added to `original`, or stretched."""
+    added = len(shape) - len(original)
+    return tuple(at for at in range(len(shape)) if at < added or shape[at] != original[at - added])
+
+
 def _sum_to(x: Operand, like: Operand) -> Operand:
-    shape, stretched = getattr(like, "shape", ()), getattr(x, "shape", ())
-    added = len(stretched) - len(shape)
-    if axes := [at for at, n in enumerate(stretched) if at < added or n != shape[at - added]]:
-        x = np.add.reduce(x, tuple(axes)).reshape(shape)
+    shape = getattr(like, "shape", ())
+    if axes := broadcast_axes(getattr(x, "shape", ()), shape):
+        x = np.add.reduce(x, axes).reshape(shape)
     return float(x) if type(like) is float else np.asarray(x, like.dtype)
+
+
+def has_nan(x: Operand) -> bool:
+    return math.isnan(np.vdot(x, x))  # A sum of squares is the quickest way to look.
 
 
 def _chain(a: Operand, b: Operand) -> Operand:
     product = a * b
-    has_nan = math.isnan(np.vdot(product, product))  # This is the quickest way to look.
-    return np.where((a == 0) | (b == 0), 0, product) if has_nan else product
+    return np.where((a == 0) | (b == 0), 0, product) if has_nan(product) else product
 
 
 def _chain_matmul(a: Operand, b: Operand) -> Operand:
     product = a.dot(b) if a.ndim == b.ndim == 2 else a @ b
-    if not math.isnan(np.vdot(product, product)):
+    if not has_nan(product):
         return product
     left, right = np.atleast_2d(a), b if b.ndim > 1 else b[:, None]
     terms = (_chain(left[..., [k]], right[..., [k], :]) for k in range(left.shape[-1]))

@@ -174,11 +174,15 @@ def watched_trace(
         return trace, Change.DATA
     if not before.readings.are_unchanged() and Snapshot(f, call.objects).key != before.key:
         return trace, Change.DATA
-    if twice and _outline(call.trace(f)) != _outline(trace):
+    if twice and not _are_alike(trace, call.trace(f)):
         return trace, Change.UNSEEN
     return trace, None
 
 
-def _outline(trace: Trace) -> object:
-    results, layout = trace.result
-    return trace.outline(outputs_of(trace)), [x for x in results if not _is_number(x)], layout
+def _are_alike(first: Trace, second: Trace) -> bool:
+    def fixed_parts(trace: Trace) -> object:
+        results, layout = trace.result
+        return [(at, x) for at, x in enumerate(results) if not _is_number(x)], layout
+
+    pairs = zip(outputs_of(first), outputs_of(second))
+    return fixed_parts(first) == fixed_parts(second) and first.is_repeated_by(second, pairs)

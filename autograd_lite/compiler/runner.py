@@ -10,8 +10,8 @@ import numpy as np
 
 from autograd_lite.compiler.numpy_source import NumpySource
 from autograd_lite.compiler.program import Program
-from autograd_lite.core.floats import Array, form, has_nan
-from autograd_lite.engine import Node, Operand
+from autograd_lite.core.floats import Array, form
+from autograd_lite.engine import Node, Operand, has_nan
 
 
 class Code(Protocol):

@@ -23,9 +23,9 @@ def check_forward(node: Node, op_name: str, operands: Sequence[Operand]) -> None
 class Watched(Backward):
     """A backward pass that stops at the first contribution which is not finite."""
 
-    def shares(self, node: Node, g: Operand) -> Contributions:
+    def contributions(self, node: Node, g: Operand) -> Contributions:
         _check(g, f"The gradient that reaches {node.op.name}", node.seen[1:], node)
-        for operand, contribution in super().shares(node, g):
+        for operand, contribution in super().contributions(node, g):
             _check(contribution, f"The gradient of {node.op.name}", node.seen[1:], node)
             yield operand, contribution
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from autograd_lite.core import anomaly
 from autograd_lite.core.cuts import heeded
-from autograd_lite.core.floats import FLOATS, Array, as_operands
+from autograd_lite.core.floats import FLOATS, Array, as_operands, nodes_among
 from autograd_lite.core.mode import mode
 from autograd_lite.core.overwriting import memories, refuse_if_overwritten
 from autograd_lite.engine import (
@@ -26,7 +26,7 @@ from autograd_lite.engine import (
 )
 
 _SCALAR_PAIRS = {(Value, Value), (Value, float), (float, Value)}
-_READY = {Tensor, Value, float}
+_SCALARS = {Value, float}
 _LARGE = 1024  # Copying fewer entries than this is cheaper than looking for an earlier copy.
 _copies: WeakValueDictionary[int, Array] = WeakValueDictionary()
 
@@ -35,14 +35,17 @@ def call(op: Op, operands: Sequence[Operand], settings: Settings) -> Operand:
     """Run an op on whatever users pass."""
     if op.elementwise and (settings or len(operands) != len(op.rules)):
         raise TypeError(f"{op.name} takes {len(op.rules)} operand(s) and no options.")
-    if len(operands) == 2 and (type(operands[0]), type(operands[1])) in _SCALAR_PAIRS:
+    has_tensor = False
+    for x in operands:
+        if type(x) is Tensor:
+            has_tensor = True
+        elif not (type(x) in _SCALARS or (type(x) is np.ndarray and x.dtype in FLOATS)):
+            return heeded(operands, _run(op, _converted(op, operands), settings))
+    if not has_tensor and tuple(map(type, operands)) in _SCALAR_PAIRS:
         is_ordinary = mode.recording and mode.origins is None
         if is_ordinary and op.elementwise and op.scalar and all(op.rules):
             return op.on_scalars(*operands)  # A trace in scalars may have millions of these.
-    for x in operands:
-        if not (type(x) in _READY or (type(x) is np.ndarray and x.dtype in FLOATS)):
-            return heeded(operands, run(op, _converted(op, operands), settings))
-    return run(op, operands, settings)
+    return _run(op, operands, settings, has_tensor)
 
 
 def _converted(op: Op, operands: Sequence[Operand]) -> Sequence[Operand]:
@@ -51,13 +54,12 @@ def _converted(op: Op, operands: Sequence[Operand]) -> Sequence[Operand]:
     return *as_operands(operands[:count]), *operands[count:]
 
 
-def run(op: Op, operands: Sequence[Operand], settings: Settings) -> Operand:
+def _run(
+    op: Op, operands: Sequence[Operand], settings: Settings, has_node: bool = False
+) -> Operand:
     """Run an op on operands that need no converting."""
     try:
-        for x in operands:
-            if isinstance(x, Node):
-                break
-        else:
+        if not has_node and not nodes_among(operands):
             return op.forward(*operands, **settings)
         if thread.is_ordinary:
             return _recorded(op, operands, settings)

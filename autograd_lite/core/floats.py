@@ -124,12 +124,6 @@ def nodes_among(operands: Iterable[Operand]) -> list[Any]:
     return [operand for operand in operands if isinstance(operand, Node)]
 
 
-def has_nan(array: Array) -> bool:
-    # A sum of squares is NaN only if an entry is, and BLAS finds it sooner than isnan().any().
-    total = np.vdot(array, array) if isinstance(array, np.ndarray) else array
-    return bool(total != total)
-
-
 def rounded(number: float, digits: int = 6, decimals: int | None = None) -> str:
     """To so many `decimals` or, without those, to so many significant `digits`."""
     if decimals is None or not abs(number) < 1e15:

@@ -83,7 +83,7 @@ class Naming(Symbolic):
         self.subjects[alias] = node
         return alias
 
-    def shares(self, node: Node, gradient: Operand) -> Iterable[tuple[Node, Operand]]:
+    def contributions(self, node: Node, gradient: Operand) -> Iterable[tuple[Node, Operand]]:
         self.turns[next(serials)] = node
         gradient = self.alias(node, gradient) if node in self.signals else gradient
         x, *others = node.operands
@@ -97,7 +97,7 @@ class Naming(Symbolic):
                 if isinstance(x, Node) and x in self.wanted and node.op.has_rule(at)
             ]
         else:
-            found = list(super().shares(node, gradient))
+            found = list(super().contributions(node, gradient))
         self.given += found
         return found
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from autograd_lite.core.floats import Array, filled
 from autograd_lite.core.mode import mode, switch
-from autograd_lite.core.order import order_since
 from autograd_lite.core.trees import Tree
 from autograd_lite.engine import Function, Node, Op, Operand, Settings, new_node, serials
 
@@ -25,29 +24,39 @@ class Trace:
         with switch(tracing=self, recording=True):
             self.result: Tree = f(*inputs)
 
-    def outline(self, results: Sequence[Operand]) -> list[object]:
-        """What was done to get these results. Two runs did the same if their outlines are equal."""
-        order = order_since(results, self.start)
-        places = {node: at for at, node in enumerate([*order, *self.inputs])}
-        inputs = set(self.inputs)
+    def is_repeated_by(self, other: Trace, pairs: Iterable[tuple[Operand, Operand]]) -> bool:
+        """Whether another run did the same as this one, to get each pair of results."""
+        twins = {x.serial: twin for x, twin in zip(self.inputs, other.inputs)}
+        pending = list(pairs)
+        while pending:
+            x, twin = pending.pop()
+            if not (isinstance(x, Node) and isinstance(twin, Node)):
+                is_same = _is_same_constant(x, twin)
+            elif x.serial in twins:
+                is_same = twins[x.serial] is twin
+            elif x.serial < self.start or twin.serial < other.start:  # One comes from outside.
+                is_same = x is twin and x.serial < self.start
+            else:
+                twins[x.serial], ours, theirs = twin, x.operands, twin.operands
+                is_same = _kind(x) == _kind(twin) and len(ours) == len(theirs)
+                pending += zip(ours, theirs) if x.op else [(x.raw, twin.raw)]
+            if not is_same:
+                return False
+        return True
 
-        def mention(x: Operand) -> object:
-            if isinstance(x, Node):
-                return places[x]
-            if type(x) is float:
-                return x.hex()
-            return x.shape, x.dtype, x.tobytes()
 
-        def step(node: Node) -> object:
-            if node in inputs:
-                return places[node]
-            if node.serial < self.start:
-                return node.serial
-            if node.op is None:
-                return mention(node.raw)
-            return node.op.name, node.settings, *map(mention, node.operands)
+def _kind(node: Node) -> object:
+    """An op is known by its name, since a function may define its own op at each run."""
+    return node.op and node.op.name, node.settings
 
-        return [*map(step, order), *map(mention, results)]
+
+def _is_same_constant(a: Operand, b: Operand) -> bool:
+    """We compare the bits, since NaN is not equal to itself."""
+    if type(a) is float and type(b) is float:
+        return a.hex() == b.hex()
+    if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
+        return (a.shape, a.dtype, a.tobytes()) == (b.shape, b.dtype, b.tobytes())
+    return False
 
 
 def drawn(draw: Callable[[], Array], like: Node) -> Operand:

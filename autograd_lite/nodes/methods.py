@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
@@ -121,7 +122,7 @@ def _numpys(name: str) -> Function:
 
 def _over_everything(name: str) -> Function:
     """`loss.sum()` and `loss.mean()` have no arguments for NumPy to read, so they go direct."""
-    general, direct = _numpys(name), FUNCTIONS[name]
+    general, direct = _numpys(name), inspect.unwrap(FUNCTIONS[name])
 
     def call(x: Node, *args: object, **options: object) -> Operand:
         return general(x, *args, **options) if args or options or mode.tracing else direct(x)

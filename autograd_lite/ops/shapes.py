@@ -6,7 +6,6 @@ graph holds for any number of rows.
 
 from __future__ import annotations
 
-import functools
 import itertools
 import math
 import operator
@@ -20,7 +19,7 @@ from numpy.typing import DTypeLike
 from autograd_lite import engine
 from autograd_lite.core.floats import Array, AxisArgument, Shape, as_operand, common_dtype, shape_of
 from autograd_lite.core.overwriting import viewed
-from autograd_lite.engine import OPS, Function, Op, Operand, raw
+from autograd_lite.engine import OPS, Function, Op, Operand, broadcast_axes, raw
 from autograd_lite.ops.facts import Meaning, Rewriter, describe
 from autograd_lite.ops.indexing import getitem
 from autograd_lite.ops.record import register, structural, unlisted
@@ -35,13 +34,6 @@ def axes_of(name: str, shape: tuple[int, ...], axis: AxisArgument) -> tuple[int,
 
 def _cast(x: Array, dtype: DTypeLike) -> Any:
     return float(x) if dtype is float else np.asarray(x, dtype)
-
-
-@functools.lru_cache(maxsize=1024)
-def broadcast_axes(shape: tuple[int, ...], original: tuple[int, ...]) -> tuple[int, ...]:
-    """The axes of `shape` that broadcasting added to `original`, or stretched."""
-    added = len(shape) - len(original)
-    return tuple(at for at in range(len(shape)) if at < added or shape[at] != original[at - added])
 
 
 def _as_sums(x: Operand, like: Operand) -> Operand:

@@ -58,9 +58,9 @@ class _Stacking(Symbolic):
         self.last = {slices[0][1]: (axis, slices) for (_, axis), slices in loops.items()}
         return super().run({node: filled(node, 0.0) for node in self.last} | seeds)
 
-    def shares(self, node: Node, g: Operand) -> Contributions:
+    def contributions(self, node: Node, g: Operand) -> Contributions:
         if node not in self.waiting:
-            return super().shares(node, g)
+            return super().contributions(node, g)
         if node not in self.last:
             return []
         axis, slices = self.last[node]
@@ -87,8 +87,8 @@ class _Differentiable(_Stacking):
             if (find := Curve.of(node.op).pointed) and (where := find(*node.seen)).any():
                 self.points[node] = where
 
-    def shares(self, node: Node, g: Operand) -> Contributions:
-        found = super().shares(node, g)
+    def contributions(self, node: Node, g: Operand) -> Contributions:
+        found = super().contributions(node, g)
         if node in self.points and isinstance(g, Node) and self._vanishes_at_a_point(node, g):
             return [(x, _no_further(part, name=node.op.name)) for x, part in found]
         return found
@@ -133,7 +133,7 @@ def chain_rule(
     """What the node's rule gives the operands at these positions, before any is summed to shape."""
     operands = enumerate(node.operands)
     receivers = [at for at, x in operands if isinstance(x, Node) and node.op.has_rule(at)]
-    found = dict(zip(receivers, _OneStep(node, values).shares(node, gradient)))
+    found = dict(zip(receivers, _OneStep(node, values).contributions(node, gradient)))
     return [found[at][1] for at in positions]
 
 

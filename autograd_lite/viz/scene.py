@@ -69,8 +69,8 @@ class Scene(Backward):
         with np.errstate(all="ignore"):
             self.gradients = self.run(seeds if self.order else {})
 
-    def shares(self, node: Node, gradient: Operand) -> Iterable[tuple[Node, Operand]]:
-        found = list(super().shares(node, gradient))
+    def contributions(self, node: Node, gradient: Operand) -> Iterable[tuple[Node, Operand]]:
+        found = list(super().contributions(node, gradient))
         if node in self.folding.direct:
             for edge in (x for x in self.edges if x.target is node):
                 if not (parts := [part for x, part in found if x is edge.source]):

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
 
-from autograd_lite.core.floats import Array, Shape, as_operand, has_nan, shape_of
-from autograd_lite.engine import Op, Operand
+from autograd_lite.core.floats import Array, Shape, as_operand, shape_of
+from autograd_lite.engine import Op, Operand, has_nan
 from autograd_lite.ops.comparisons import equal, not_equal
 from autograd_lite.ops.piecewise import where
 from autograd_lite.ops.record import structural
