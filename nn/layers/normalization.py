@@ -124,9 +124,9 @@ class BatchNormalization(_Normalization):
     def call(self, x: Tensor, training: int | None = None) -> Operand:
         if training is None:
             training = context.training
-        if context.calls is None and (training or mode.recording):  # This is a user's own loop.
-            statistics.note_layer(self._own_weights(), has_run=True)
         with within(training=training):
+            if context.calls is None and (training or mode.recording):  # This is a user's own loop.
+                statistics.note_layer(self._own_weights(), has_run=True)
             return super().call(x)
 
     def __setstate__(self, state: dict[str, Any]) -> None:

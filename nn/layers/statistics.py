@@ -16,7 +16,7 @@ from autograd_lite import Tensor
 from autograd_lite.core.floats import Array
 from autograd_lite.core.mode import switch
 from autograd_lite.engine import Node, Operand, raw
-from nn.layers.context import within
+from nn.layers.context import context, within
 from nn.layers.module import Module
 
 _STEPS_OF_A_LOOP = 3
@@ -25,6 +25,7 @@ _STEPS_OF_A_LOOP = 3
 _models: WeakValueDictionary[int, Module] = WeakValueDictionary()  # where statistics are waiting
 _normalizing: WeakValueDictionary[int, Node] = WeakValueDictionary()  # γ and β of a batch's layer
 _run_since_a_step: WeakValueDictionary[int, Node] = WeakValueDictionary()
+_updated_by_the_user: WeakValueDictionary[int, Node] = WeakValueDictionary()
 
 
 @dataclass
@@ -47,13 +48,14 @@ class _Descent:
     gradients: dict[Node, Array]
     steps: int = 0
 
-    def steps_by_now(self, statistics: Sequence[Node]) -> int:
+    def steps_by_now(self) -> int:
         if any(np.shape(w.raw) != old.shape for w, old in self.numbers.items()):
             return 0
         moves = {w: w.raw - old for w, old in self.numbers.items() if np.any(w.raw != old)}
         if not moves:
             return self.steps
-        if len(moves) == 1 or any(statistic in moves for statistic in statistics):
+        # A step moves several weights. If it moves the statistics too, they are in good hands.
+        if len(moves) == 1 or any(not weight.requires_grad for weight in moves):
             return 0
         slope = sum(np.vdot(self.gradients[weight], move) for weight, move in moves.items())
         return self.steps + 1 if slope < 0 else 0
@@ -65,7 +67,8 @@ def _refuse_steps_by_hand(model: Module, gradients: Mapping[Node, Array]) -> Non
     if not statistics:
         return
     last = vars(model).get("_descent")
-    steps = last.steps_by_now(statistics) if last else 0
+    updated = [x for x in statistics if _updated_by_the_user.pop(x.serial, None) is not None]
+    steps = last.steps_by_now() if last and not updated else 0
     if steps >= _STEPS_OF_A_LOOP:
         raise ValueError(
             f"The weights are being stepped by hand, so the moving statistics of {layers[0].name} "
@@ -97,6 +100,8 @@ def note_layer(weights: Iterable[Node], has_run: bool = False) -> None:
         _normalizing[weight.serial] = weight
         if has_run:
             _run_since_a_step[weight.serial] = weight
+        if has_run and context.training and context.updates is None:
+            _updated_by_the_user[weight.serial] = weight
 
 
 def require_known(weights: Sequence[Node]) -> None:

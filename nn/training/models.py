@@ -319,6 +319,7 @@ class Model(Module):
             raise ValueError(f"{self.name} has no weights to train. {fix}.")
         if training:
             note_columns(self, x=x, y=y)
+            vars(self).pop("_descent", None)  # These steps are not taken by hand.
         return examples
 
     def _trial_calls(self, example_shape: InputShape) -> list[Call]:

@@ -45,7 +45,7 @@ def refuse_misspelt_hooks(callbacks: Iterable[Callback]) -> None:
     hooks = [name for name in vars(Callback) if name.startswith("on_")]
     for callback in callbacks:
         for name in set(dir(type(callback))) - set(hooks):
-            close = name.startswith("on") and difflib.get_close_matches(name, hooks, 1, 0.75)
+            close = name.startswith("on_") and difflib.get_close_matches(name, hooks, 1, 0.75)
             if close and callable(getattr(callback, name)) and not mentions(type(callback), name):
                 raise TypeError(
                     f"fit never calls {type(callback).__name__}.{name}. Its hooks are "

@@ -64,7 +64,7 @@ class Optimizer:
             ours = next(base for base in kind.__mro__ if is_ours(base))
             own = [x for x in inspect.signature(ours).parameters if x not in ("name", "options")]
             is_a_setting = difflib.get_close_matches(name.lower(), _SETTINGS.split(), cutoff=0.8)
-            if is_a_setting and name not in (*own, *inspect.signature(kind).parameters):
+            if is_a_setting and name not in own:
                 raise AttributeError(
                     f"{kind.__name__} has no setting {name!r}, so training would ignore it. "
                     f"{ours.__name__}'s settings are {', '.join(own)}."

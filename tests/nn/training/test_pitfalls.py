@@ -383,6 +383,9 @@ def test_a_layer_that_only_training_uses_is_silent():
 
 
 class Doubled(nn.optimizers.Adam):
+    def __init__(self, lr=0.1):
+        super().__init__(lr)
+
     def update(self, w, g, rate, *state):
         return super().update(w, 2 * g, rate, *state)
 

@@ -220,6 +220,16 @@ def test_steps_by_hand_are_refused_unless_they_update_the_statistics(step):
             step(model)
 
 
+@pytest.mark.parametrize("update", [by_fit, lambda model: model(X, training=True)])
+def test_statistics_that_have_settled_are_not_taken_for_forgotten(update):
+    model = normalizing()
+    model.layers[0].momentum = 0.0
+    for _ in range(6):
+        update(model)
+        step_by_data(model)
+    np.testing.assert_allclose(model.layers[0].moving_mean.data, X.mean(0), rtol=1e-5)
+
+
 def test_differences_of_gradients_are_no_steps():
     model = normalizing()
     start, direction = model.get_weights(), model.gradients(X, Y)
