@@ -86,11 +86,13 @@ class Node:
         gradients = Backward(order).run(start)
         with gradient_lock:  # Now we store them. Several threads may be adding to one leaf.
             for node in order:
-                gradient = gradients.get(node)
+                gradient = gradients.pop(node, None)
                 if node.op is not None:  # A result keeps only the gradient of the latest pass.
                     node.was_passed = True
-                elif node.raw_grad is not None:  # A leaf keeps a total, to sum over batches.
-                    gradient = node.raw_grad if gradient is None else node.raw_grad + gradient
+                else:  # A leaf keeps a total, to sum over batches, and notes the value it is for.
+                    node.seen_y = node.raw
+                    if node.raw_grad is not None:
+                        gradient = node.raw_grad if gradient is None else node.raw_grad + gradient
                 if type(gradient) is not float and gradient is not None:
                     gradient = np.array(gradient)  # We copy it, since a + b gives both one array.
                 node.raw_grad = gradient

@@ -92,8 +92,13 @@ def _is_lost_update(node: Node, step: Operand) -> bool:
         return False
     if not np.any(node.raw_grad) and node.serial not in awaiting_a_step:
         return False
-    # Programs for micrograd start a neuron's sum from its bias: `a = b`, and then `a += w * x`.
-    return isinstance(node, Tensor) or not _is_a_term(step, node)
+    if isinstance(node, Tensor):
+        return True
+    # Programs for micrograd reset gradients only after the forward pass. So a Value may still hold
+    # one that a step has used up, when it starts a sum: `a = b`, and then `a += w * x`.
+    has_moved = getattr(node, "seen_y", node.raw) is not node.raw
+    is_used_up = has_moved and node.serial not in awaiting_a_step
+    return not is_used_up and not _is_a_term(step, node)
 
 
 def _is_a_term(step: Operand, weight: Node) -> bool:

@@ -182,6 +182,21 @@ def test_a_neuron_may_start_its_sum_from_its_bias_as_in_micrograd():
     assert (w.data, b.data) == pytest.approx((2, 1))
 
 
+def test_a_value_whose_gradient_a_step_has_used_may_start_a_new_sum():
+    start = ag.Value(1.0)
+    for _ in range(60):
+        x = start
+        x += -0.5 * x
+        x *= 2.0
+        start.grad = 0
+        ((x - 2) ** 2).backward()
+        with pytest.raises(TypeError, match="holds a gradient"):
+            lost = start
+            lost -= 0.1 * start.grad
+        start.data -= 0.1 * start.grad
+    assert start.data == pytest.approx(2, abs=1e-4)
+
+
 def test_a_layer_that_adds_to_its_weight_never_changes_it():
     class Shifted(nn.Model):
         def __init__(self):
