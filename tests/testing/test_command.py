@@ -3,6 +3,7 @@ import runpy
 import subprocess
 import sys
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 
@@ -94,6 +95,13 @@ def test_the_engine_is_found_among_other_classes(more, chosen, tmp_path, monkeyp
     finally:
         del sys.modules["submission"]
     assert chosen in found
+
+
+def test_an_engine_whose_ops_are_functions_is_found():
+    module, text = ModuleType("submission"), GOOD.replace("def __add__", "def unused")
+    layer = "class Layer:\n def backward(self): pass"
+    exec(text.replace("def __mul__", "def unused") + layer, vars(module))
+    assert files.engine_in(module, None, arrays=False).__name__ == "Scalar"
 
 
 def test_without_hypothesis_and_pytest_only_grading_is_refused():

@@ -179,6 +179,12 @@ def test_a_report_says_what_it_assumed_and_what_it_left_out(quickly):
     assert "add .sum()" in str(report) and "matmul" in report.blocked
 
 
+@pytest.mark.parametrize("data", ["data", "data.copy()"])
+def test_an_engine_of_arrays_that_is_graded_on_numbers_gets_a_hint(data, quickly):
+    cls = engine("arrays", "np.array(data, float)", data)
+    assert "arrays=True" in str(testing.grade(cls))
+
+
 def test_a_report_shows_both_numbers_the_chain_rule_and_the_line(quickly):
     report = testing.grade(engine("closures", "(1 - t.data**2) * t.grad", "1 - t.data**2"))
     assert re.search(r"a.grad is [\d.]+, but should be -[\d.]+\. By the chain rule", str(report))

@@ -27,8 +27,12 @@ NO_GRADIENT = (
     "backward rule that gives each one its contribution."
 )
 NO_RULE_RUNS = (
-    "No gradient gets through any op. Each result must keep its backward rule, and the backward "
-    "pass must call that rule."
+    "No gradient gets through addition or multiplication. Each result must list its operands and "
+    "keep its backward rule, and the backward pass must call that rule."
+)
+ONLY_THE_ROOT = (
+    "Only the root's rule has any effect. Run every node's rule in reverse topological order, from "
+    "the root back to the leaves."
 )
 UNORDERED = (
     "The operands change places on some runs. A set has no order, so keep a node's operands in a "
@@ -261,11 +265,7 @@ def _of_the_loop(trial: Trial) -> Mistakes:
         elif (start := float(seed.flat[0])) != 1:
             cause = f"The seed at the root is {start:g}, but the root's own gradient must be 1."
             yield cause, Replay(root, seed=start)
-    yield (
-        "Only the root's rule has any effect. Run every node's rule in reverse topological order, "
-        "from the root back to the leaves.",
-        Replay(root, order=[root]),
-    )
+    yield ONLY_THE_ROOT, Replay(root, order=[root])
     for side in list, reversed:
         for is_deep in True, False:
             walk = list(_walk(root, side, is_deep))

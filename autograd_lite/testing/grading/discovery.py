@@ -12,7 +12,13 @@ from autograd_lite.core.floats import Array
 from autograd_lite.testing.grading.forms import Form
 from autograd_lite.testing.grading.programs import Program, leaf
 from autograd_lite.testing.grading.subject import Subject, calls
-from autograd_lite.testing.grading.trials import NoResultError, Trial, engine_frames, is_deliberate
+from autograd_lite.testing.grading.trials import (
+    NoResultError,
+    Trial,
+    engine_frames,
+    is_deliberate,
+    lacks_an_argument,
+)
 
 # A fitted number must be plausible. With a slope of 1, a leaky ReLU would do nothing.
 _LARGEST = {"relu": 0.35, "leaky_relu": 0.9, "elu": 3.0}
@@ -78,8 +84,8 @@ def _declines(error: BaseException, form: Form, is_extra: bool) -> bool:
     depth = len(engine_frames(error))
     if is_deliberate(error):  # But an operator that another op refuses to serve is broken.
         return is_extra or depth == 1 or "." in form.spelling
-    if isinstance(error, TypeError) and "required positional argument" in str(error):
-        return depth == 0 or "." in form.spelling
+    if lacks_an_argument(error):  # A method may take more arguments, but an operator cannot.
+        return "." in form.spelling
     return isinstance(error, TypeError | AttributeError) and (is_extra or depth == 0)
 
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from autograd_lite.core.mode import switch
-from autograd_lite.engine import Function
+from autograd_lite.engine import OPS, Function
 from autograd_lite.testing.grading import causes, checks, random_programs
 from autograd_lite.testing.grading.discovery import Offer, discover
 from autograd_lite.testing.grading.failures import Failure, distinct
@@ -18,7 +18,7 @@ from autograd_lite.testing.grading.forms import BASICS, Form, catalogue, one_ent
 from autograd_lite.testing.grading.hard_cases import fragilities
 from autograd_lite.testing.grading.programs import Program
 from autograd_lite.testing.grading.report import Grade
-from autograd_lite.testing.grading.subject import Subject, UnusableError, name_of
+from autograd_lite.testing.grading.subject import ARRAYS_HINT, Subject, UnusableError, name_of
 from autograd_lite.testing.grading.trials import Trial, is_deliberate
 from autograd_lite.testing.strategies import load_hypothesis
 
@@ -133,6 +133,7 @@ class _Examination:
             trial = self._attempt_alone(program) if is_alone else self._attempt(program)
             if not trial.is_declined:
                 trials.append(trial)
+        trials.sort(key=lambda x: x.went_back)  # A wrong value comes before a wrong gradient.
         if trials:
             self.checked.add(check)
         elif is_alone:
@@ -192,7 +193,8 @@ class _Examination:
         if helpers:
             found = {x: self._alone(x) or self._in_company(x, helpers[0]) for x in self.basics}
         failures = [x for x in found.values() if x]
-        if failures and len(failures) == len(found) and (blamed := self._blamed(failures)).suspect:
+        blamed = self._blamed(failures) if failures and len(failures) == len(found) else None
+        if blamed and blamed.suspect and not self._is_refuted(blamed):
             self.failures.append(blamed)
         else:
             for offer, failure in found.items():
@@ -208,6 +210,14 @@ class _Examination:
         if are_alike or any(causes.in_the_graph(first.trials)):
             return Failure(first.check, first.trials, None, suspect=first.offer)
         return first
+
+    def _is_refuted(self, failure: Failure) -> bool:
+        """If an op passes with a closer after it, more than the root's rule has an effect."""
+        if failure.cause != causes.ONLY_THE_ROOT:
+            return False
+        curves = (x for x in self.offers if x.form.op in OPS and OPS[x.form.op].elementwise)
+        closed = (x for x in curves if np.size(x.form(*x.points[0])) > 1)
+        return any(not self._alone(x) and x not in self.unfinished for x in closed)
 
     def _record(self, offer: Offer, failure: Failure | None) -> None:
         if failure:
@@ -268,4 +278,7 @@ class _Examination:
         backward = self.subject.spell("backward", "y")
         if backward != "y.backward()" and "backward" not in self.subject.given:
             notes.append(f"The backward pass is taken to be {backward}.")
+        errors = [x.first.error for x in self.failures if isinstance(x.first.error, AttributeError)]
+        if not self.subject.arrays and any(x.name in ("shape", "ndim", "sum") for x in errors):
+            notes.append(ARRAYS_HINT)
         return notes

@@ -20,7 +20,7 @@ from autograd_lite.testing.grading.checks import (
 from autograd_lite.testing.grading.discovery import Offer
 from autograd_lite.testing.grading.report import Finding
 from autograd_lite.testing.grading.shrinking import shortest
-from autograd_lite.testing.grading.trials import Trial, place_of
+from autograd_lite.testing.grading.trials import Trial, lacks_an_argument, place_of
 
 _TITLES = {
     "wrong": ("The value is wrong", "The gradient is wrong"),
@@ -92,7 +92,11 @@ class Failure:
             return True
         if other.offer.is_built_on(self.offer) or (own != others and {*own} & {*other.offer.code}):
             return True
-        if (place := place_of(self.first.error)) and place == place_of(other.first.error):
+        error = self.first.error
+        if (place := place_of(error)) and place == place_of(other.first.error):
+            return True
+        names_the_fault = isinstance(error, NameError) or lacks_an_argument(error)
+        if names_the_fault and str(error) == str(other.first.error):
             return True
         if self.cause == other.cause == causes.UNORDERED:
             return True
@@ -126,6 +130,8 @@ def distinct(failures: Sequence[Failure], offers: Sequence[Offer]) -> list[Failu
     def depth(failure: Failure) -> tuple[int, int]:
         if failure.offer is None:
             return 0, 0
+        if lacks_an_argument(failure.first.error) and not place_of(failure.first.error):
+            return 0, 1  # The operator could not even start, and others may call it.
         below = [x for x in failures if x.offer and failure.offer.is_built_on(x.offer)]
         return 1, len(below)
 

@@ -56,6 +56,9 @@ def engine_in(module: ModuleType, name: str | None, arrays: bool) -> type:
     candidates = [x for x in dict.fromkeys(classes.values()) if _is_a_node(x, module)]
     candidates = [x for x in candidates if x.__module__ == module.__name__] or candidates
     candidates = [x for x in candidates if _is_usable(x, arrays)] or candidates
+    if not candidates:  # Its ops may be functions beside the class.
+        own = [x for x in dict.fromkeys(classes.values()) if x.__module__ == module.__name__]
+        candidates = [x for x in own if hasattr(x, "backward") and _is_usable(x, arrays)]
     if not candidates:
         raise UnusableError("It has no class with __add__ or __mul__. Name one with --class.")
     # A subclass that adds ops is a later stage of the engine. One that adds none is a Parameter.

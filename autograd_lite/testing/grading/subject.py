@@ -21,6 +21,7 @@ from autograd_lite.testing.grading.quoting import definition
 
 PROGRAM = "<program>"  # This is the file name of our own lines in a traceback.
 FAILURES = (Exception, SystemExit)  # An engine may call exit() to refuse its input.
+ARRAYS_HINT = "If it holds NumPy arrays, grade it with arrays=True, or with --arrays."
 Scope = dict[str, object]
 
 _VALUES = ("data", "value", "val", "values", "array", "item()", "numpy()")
@@ -55,7 +56,7 @@ class Subject:
             raise
         except FAILURES as failure:
             text = f"{self.leaf(np.round(third, 1))} cannot be made or read: {failure!r}."
-            raise UnusableError(text) from failure
+            raise UnusableError(text if arrays else f"{text} {ARRAYS_HINT}") from failure
         # The least tolerance allows for float32, and for the small number that people add in a log.
         self.tolerance = float(np.clip(100 * np.nan_to_num(error), 1e-4, 0.03))
 

@@ -189,6 +189,10 @@ def is_deliberate(error: BaseException) -> bool:
     return dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
 
 
+def lacks_an_argument(error: BaseException | None) -> bool:
+    return isinstance(error, TypeError) and "required positional argument" in str(error)
+
+
 def place_of(error: BaseException | None) -> str:
     """The engine's line that raised the error. For a RecursionError, that would be chance."""
     if error is None or isinstance(error, RecursionError):

@@ -58,6 +58,8 @@ MUTANTS = [Mutant("closures", *row) for row in [
     ("(self.data > 0) * r.grad", "(r.grad > 0) * r.grad", "relu", "local derivative is missing"),
     ("(self.data > 0) * r.grad", "(self.data > 0) * abs(r.grad)", "relu", None),
     ("e / (e + 1)", "1 / (e + 1)", "sigmoid", None),
+    ("__neg__(self)", "__neg__(self, other)", "negative", None, "crashes"),
+    ("import math", "", "exp", None, "crashes"),
     ("return self * -1", "return Value(-self.data)", "negative", "No gradient"),
     ("return self * -1", "self.data *= -1; return self", "negative", None),
     ("return -self + other", "return self - other", "subtract", "reflected operator"),

@@ -295,6 +295,21 @@ def no_op_is_left_for_a_random_program():
     return changed("arrays", "Tensor", *edits), True, ["broadcast is not summed"]
 
 
+@faulty
+def a_wrong_value_that_is_right_at_one_point():
+    edits = [
+        ("return self * other\n", "return self * self\n"),
+        ("self**-1 * other", "other * self**-1"),
+    ]
+    return changed("closures", "Value", *edits), False, ["in multiply: The value"]
+
+
+@faulty
+def two_ops_without_rules_in_a_right_backward_pass():
+    edits = [("lambda g: unbroadcast(", "lambda g: 0 * unbroadcast(")]
+    return changed("arrays", "Tensor", *edits), True, ["in multiply.*No grad", "in add.*No grad"]
+
+
 def unordered():
     """Each node looks its rule up by the op's name, and finds its operands in a set."""
     rules = {
