@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from autograd_lite import Tensor
 from autograd_lite.core.floats import FLOAT32, FLOAT64, Array, Shape, as_floats, holds_nodes
-from autograd_lite.core.mode import switch
+from autograd_lite.core.mode import mode, switch
 from autograd_lite.engine import Node, Operand, raw, serials
 from nn.layers import initializers
 from nn.layers.context import Call, context, within
@@ -342,6 +342,13 @@ class Module:
     def __setattr__(self, name: str, value: object) -> None:
         if name == "requires_grad" and not mentions(type(self), name):
             raise AttributeError("A layer has no requires_grad. To freeze it, set its .trainable.")
+        if isinstance(value, np.ndarray) and self.built and not mode.in_a_model:
+            old = vars(self).get(name)
+            if isinstance(old, Node) and old.op is None and old.requires_grad:
+                raise TypeError(
+                    f"{name} is a weight, and an array in its place would never train. Write "
+                    f".{name}.data = array, or .{name} = ag.Tensor(array, requires_grad=False)."
+                )
         if isinstance(value, (Node, list, tuple, dict)) and name not in _MERE_NOTES:
             _note_weights(_parts_in([value], opens=lambda module: False))
         super().__setattr__(name, value)

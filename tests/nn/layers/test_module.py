@@ -288,3 +288,12 @@ def test_a_mask_to_add_to_the_scores_is_refused():
     x = np.ones((1, 3, 2))
     with pytest.raises(ValueError, match="mask == 0"):
         nn.MultiHeadAttention(1, 2)(x, x, attention_mask=np.triu(np.full((3, 3), -np.inf), 1))
+
+
+def test_an_array_may_not_take_the_place_of_a_weight():
+    layer = nn.Dense(1)
+    layer([[1.0, 2.0]])
+    weights = layer.weights
+    with pytest.raises(TypeError, match=r"kernel\.data = array"):
+        layer.kernel = np.ones((2, 1))
+    assert list(map(id, layer.weights)) == list(map(id, weights))
