@@ -36,7 +36,10 @@ class IndexForm(Entries):
         self.needs = {}
         lines, notes = self.lines(section), list(section.notes)
         if section.kind == "forward":
-            notes.append(say("each example", self.page.letters["example"], self.notation.count))
+            example = self.page.letters["example"]
+            # Nielsen's x is the example itself, and not its number.
+            key = "each input" if example == self.notation.input else "each example"
+            notes.append(say(key, example, self.notation.count))
         if section.kind == "update" and self.notation.iteration:
             lines = [*map(self._counted, lines)]
             notes.insert(0, say("iteration", self.notation.iteration))

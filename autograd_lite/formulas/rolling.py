@@ -59,7 +59,7 @@ def over_layers(
     if last:
         aliases[delta] = Name(Notation.hidden_signal, last, role="hidden_signal")
     end = (notation.last_layer, last) if last else None
-    roller = _Roller("number", "l", end, aliases)
+    roller = _Roller("number", "l", end, aliases, notation.first_layer)
     if notation.output_signal == notation.hidden_signal:
         roller.obvious.add(delta)
     if prediction and notation.names_the_last_layer:
@@ -75,7 +75,7 @@ class _Roller:
     """Rolls up along one `field` of names, "number" or "time", whose variable is `letter`.
 
     A name in `aliases` may stand for another, as x does for z₀. Where there is an `end`, such as
-    ("T", 30), the last values are counted back from it.
+    ("T", 30), the last values are counted back from it, but never the `first`.
     """
 
     def __init__(
@@ -84,7 +84,9 @@ class _Roller:
         letter: str,
         end: tuple[str, int] | None = None,
         aliases: Mapping[Name, Name] | None = None,
+        first: int = 1,
     ) -> None:
+        self.first = first
         self.field, self.letter, self.end, self.aliases = field, letter, end, aliases or {}
         self.obvious: set[Name] = set()  # aliases that need no remark
 
@@ -226,9 +228,10 @@ class _Roller:
         return with_factors(line, rolled) if self.field == "time" else line
 
     def _from_end(self, value: Count) -> Count:
-        if self.end and isinstance(value, int) and max(self.end[1] - 1, 2) <= value <= self.end[1]:
-            return Index(self.end[0], value - self.end[1])
-        return value
+        if not (self.end and isinstance(value, int)):
+            return value
+        letter, last = self.end
+        return Index(letter, value - last) if max(last - 2, self.first) < value <= last else value
 
     def _counted_back(self, name: Name) -> Name:
         if not self.end:

@@ -25,6 +25,7 @@ _TABLE = {
         "desde el gradiente de cualquier escalar calculado a partir del resultado",
     ),
     "each example": ("for each example {0} = 1, …, {1}", "para cada ejemplo {0} = 1, …, {1}"),
+    "each input": ("for each example {0} of the {1}", "para cada ejemplo {0} de los {1}"),
     "each column": ("for each example {0}", "para cada ejemplo {0}"),
     "iteration": ("at iteration {0}", "en la iteración {0}"),
     "most rows": ("as checked for {0}", "comprobado para {0}"),

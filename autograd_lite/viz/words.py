@@ -85,6 +85,7 @@ _TABLE = {
     "folded in": ("{0} folded in", "{0} plegados"),
     "more layers": ("{0} more", "{0} más"),
     "layer": ("layer {0}", "capa {0}"),
+    "a layer": ("layer", "capa"),
     "layers": ("layers", "capas"),
     "folded": (
         "Folded: {0} of {1} nodes are left out. A dashed edge stands for paths through them.",

@@ -161,6 +161,7 @@ def _feeds_linearly(roles: Roles, layer: Layer, following: Layer) -> bool:
 
     # A linear function takes the midpoint of two examples to the midpoint of their results.
     a = np.random.default_rng(0).normal(0, 100, layer.a.shape)
+    a[1] = -0.4 * a[0]  # Each unit must cross zero, since tanh and relu are straight on one side.
     a[2] = (a[0] + a[1]) / 2
     values = {layer.a: a}
     for node in sorted(between, key=lambda node: node.serial):

@@ -118,7 +118,7 @@ class Reader:
         self.constants["M"] = (widths or {}).get
         if (self.count, None) in given:
             self.constants[self.count] = int(given[self.count, None])
-        example = re.search(r"for each example (\w)( =)?", heading)
+        example = re.search(r"for each example (\w)( =| of the)?", heading)
         self.is_indexed = bool(example and example[2])
         self.in_columns = bool(example and not example[2])
         self.example = example[1] if example else "i"

@@ -208,7 +208,8 @@ def test_the_diagram_shows_units_biases_and_weights_and_elides_wide_layers():
     wide = nn.draw(nn.Sequential([nn.Input(784), nn.Dense(800, "relu"), nn.Dense(10)]))
     assert {"⋮", "x₇₈₄", "800 × relu"} <= set(texts(wide)) and len(wide.graph.body) < 150
     deep = nn.Sequential([nn.Input(2), *(nn.Dense(2) for _ in range(30))])
-    assert "21 more" in texts(nn.draw(deep))
+    shown = texts(nn.draw(deep))
+    assert "20 more" in shown and shown.count("2 × linear") == 10
 
 
 def test_drawing_changes_no_gradient_weight_or_random_state():

@@ -65,7 +65,7 @@ class Blocks(View):
 
     def _rows(self, block: Block) -> list[list[Cell]]:
         if block in self.stands_for:
-            return [[Cell(text)] for text in self.more_layers(block)]
+            return [[Cell(text)] for text in self.more_layers(len(self.stands_for[block]))]
         net, name = self.net, self._name(block)
         weights = ", ".join(self.text(net.named.names[w][0]) for w in net.weights_of(block))
         if weights:

@@ -176,8 +176,8 @@ class Units(View):
                 self._add_line(left[unit], right[unit], style="dashed")
         elif before in sources:  # Each unit may depend on any, so all wires meet in a box.
             title = [shortened(block.title, 12)]
-            if block in self.stands_for:
-                title = self.more_layers(block)
+            if block in self.stands_for:  # The last layer of the group has a column of its own.
+                title = self.more_layers(len(self.stands_for[block]) - 1)
             point = (self.x[before] + self.x[block]) / 2, 0.0
             hub = Unit(self.figure.node(Box([[Cell(text)] for text in title]), point), *point)
             for start, end in [

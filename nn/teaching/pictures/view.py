@@ -52,9 +52,13 @@ class View:
         found = dict.fromkeys(self.places[x] for member in group for x in member.sources)
         return [x for x in found if x is not block or len(group) == 1]
 
-    def more_layers(self, block: Block) -> list[str]:
+    def more_layers(self, count: int) -> list[str]:
         words = self.figure.words
-        return ["⋯", words("more layers", f"{len(self.stands_for[block]):,}"), words("layers")]
+        return [
+            "⋯",
+            words("more layers", f"{count:,}"),
+            words("layers" if count > 1 else "a layer"),
+        ]
 
     def text(self, name: Name) -> str:
         return self.figure.text.name(self.net.spelled[name.code])

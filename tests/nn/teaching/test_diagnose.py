@@ -86,6 +86,13 @@ def test_a_linear_layer_that_does_some_work_is_no_collapse(layers):
     assert "collapse" not in nn.diagnose(nn.Sequential([*layers(), nn.Dense(1)]), X, Y)
 
 
+@pytest.mark.parametrize("hidden", ["relu", "tanh", "sigmoid", "elu", "softplus"])
+def test_an_activation_is_never_taken_for_a_linear_map_however_few_its_units(hidden):
+    for units in range(1, 7):
+        model = nn.Sequential([nn.Dense(units, hidden), nn.Dense(2)])
+        assert "collapse" not in nn.diagnose(model, XOR, CLASSES)
+
+
 @pytest.mark.parametrize("hidden", ["relu", "tanh", "sigmoid", "elu"])
 @pytest.mark.parametrize(("last", "loss"), [("sigmoid", "bce"), ("sigmoid", "mse"), (None, "mse")])
 def test_a_healthy_net_gets_no_finding_before_or_after_training(hidden, last, loss):

@@ -142,6 +142,13 @@ def test_the_books_rules_come_out_in_their_own_symbols():
     assert "∂J/∂w²" in mine and "C" not in mine
 
 
+def test_nielsens_layers_start_from_two_and_his_x_is_never_a_number():
+    model = net(dense(3, "sigmoid"), dense(2, "sigmoid"))
+    assert "for l = 2, …, L," in str(nn.derive(model, notation="nielsen", general=True))
+    heading = str(nn.derive(model, notation="nielsen", form="index")).splitlines()[0]
+    assert heading.endswith("for each example x of the n")
+
+
 @pytest.mark.parametrize(
     "notation", ["lecture", "nielsen", "bishop", nn.Notation(weight="Θ", sign=1)]
 )
