@@ -172,6 +172,11 @@ def test_the_first_screen_shows_a_net_and_its_rules_and_loading_shows_progress(p
     assert page.locator("#picture").evaluate("image => image.naturalWidth") > 100
 
 
+def test_a_projector_shows_whole_lines_of_code_and_the_first_point_is_not_all_zeros(page):
+    assert code_box(page).evaluate("box => box.scrollWidth <= box.clientWidth")
+    expect(page.locator("#point-values")).to_contain_text("x₂ = 1")
+
+
 def test_the_site_is_small_and_asks_only_its_own_folder(page, visit):
     requests = [url for url in visit[1]["requests"] if not url.startswith(("blob:", "data:"))]
     assert any(url.endswith(".wasm") for url in requests)
@@ -206,7 +211,7 @@ def test_the_controls_write_the_code_and_the_rules_follow(page):
     for control, value in {"loss": "mean_squared_error", "rate": "0.03", "batch_size": "2"}.items():
         page.select_option(f"#{control}", value)
     assert r"s_{2}=(\deltaW_{3}^\top)\odot\text{relu}'" in rules(page)
-    ending = 'model.compile(nn.optimizers.SGD(0.03), "mean_squared_error")\nbatch_size = 2'
+    ending = 'SGD(0.03)\nmodel.compile(optimizer, "mean_squared_error")\nbatch_size = 2'
     assert code_box(page).input_value().endswith(ending)
     press(page, "Remove layer 1")
     assert "W_{3}" not in rules(page)
@@ -241,6 +246,12 @@ def test_the_rules_come_with_steps_for_any_depth_and_in_each_notation(page):
     }.items():
         choose(page, "Notation", notation)
         assert sign in rules(page)
+
+
+def test_a_remark_with_a_row_of_its_own_has_no_blank_line_above_it(page):
+    page.get_by_label("Steps", exact=True).check()
+    settle(page)
+    assert page.locator("#rules .remark:first-child").count() > 0
 
 
 def test_spanish_reaches_the_whole_page(page):
@@ -294,7 +305,7 @@ def test_a_clicked_point_gets_its_backward_pass_with_the_present_weights(page):
 def test_an_exercise_is_marked(page):
     open_part(page, "2-1-1 net")
     model, x, y, _ = trained_natively(page)
-    right = nn.explain(model, x[[0]], y[[0]]).values["a1"].item()
+    right = nn.explain(model, x[[1]], y[[1]]).values["a1"].item()
     press(page, "Practise")
     boxes = page.locator("#blanks input")
     boxes.nth(0).fill(f"{right:.4f}".replace(".", ",").replace("-", "−"))

@@ -23,7 +23,9 @@ def _net(
     listed = "".join(f"    nn.Dense({layer}),\n" for layer in layers)
     return (
         f"model = nn.Sequential([\n{listed}])\n"
-        f'model.compile(nn.optimizers.{optimizer}, "{loss}")\nbatch_size = {batch_size}'
+        f"optimizer = nn.optimizers.{optimizer}\n"
+        f'model.compile(optimizer, "{loss}")\n'
+        f"batch_size = {batch_size}"
     )
 
 

@@ -32,7 +32,8 @@ function headingOf(latex) {
 /** @param {Section["rows"][number]} row */
 function cellsOf([left, right, remark]) {
   const large = (/** @type {string} */ latex) => formula(latex.replaceAll("\\frac", "\\dfrac"));
-  const rest = make("span", {}, large(`{}${right}`));
+  const rest = make("span");
+  if (right) rest.append(large(`{}${right}`));
   if (remark) rest.append(formula(remark, make("span", { className: "remark" })));
   return [large(left), rest];
 }

@@ -16,7 +16,7 @@ export const state = {
   steps: false,
   general: false,
   shapes: false,
-  point: 0,
+  point: 1, // XOR's first point is (0, 0), where nearly every number would be zero.
   stepping: false,
   practising: false,
   /** @type {Record<string, string[]>} */
