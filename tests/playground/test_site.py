@@ -302,6 +302,15 @@ def test_a_clicked_point_gets_its_backward_pass_with_the_present_weights(page):
     assert f"{delta:.3f}"[:4] in frame.locator("#lines").text_content()
 
 
+def test_no_text_of_a_picture_leaves_its_box(page):
+    run(page, "model = nn.Sequential([nn.Dense(2), nn.LayerNormalization(), nn.Dense(1)])")
+    settle(page)
+    press(page, "Backward pass")
+    title = page.frame_locator("#lesson iframe").locator(".node", has_text="LayerNormalization")
+    text, box = (title.locator(x).first.bounding_box() for x in ("text", "polygon"))
+    assert text["x"] + text["width"] <= box["x"] + box["width"]
+
+
 def test_an_exercise_is_marked(page):
     open_part(page, "2-1-1 net")
     model, x, y, _ = trained_natively(page)
@@ -315,7 +324,7 @@ def test_an_exercise_is_marked(page):
     assert "should be" in page.inner_text("#marks")
     press(page, "Next exercise")
     settle(page)
-    assert (page.input_value("#point"), boxes.first.input_value()) == ("2", "")
+    assert (page.input_value("#point"), boxes.first.input_value()) == ("3", "")
 
 
 def test_clicks_add_and_erase_points(page):

@@ -13,6 +13,9 @@ set_renderer(render)
 Server()
 `;
 
+// Viz.js cannot measure a visitor's fonts. It lays out for a wide one, so no text leaves its box.
+const DEFAULT_FONTS = /^(\t(?:graph|node|edge) \[.*?fontname=)Helvetica/gm;
+
 /**
  * @param {string} indexURL The folder of Pyodide's files.
  * @param {Uint8Array | Promise<Uint8Array>} packages The bytes of packages.zip.
@@ -23,7 +26,10 @@ export async function startInterpreter(indexURL, packages) {
   pyodide.unpackArchive(await packages, "zip", { extractDir });
 
   /** @type {(dot: string, format: string) => string} */
-  const render = (dot, format) => viz.renderString(dot, { format });
+  const render = (dot, format) =>
+    viz
+      .renderString(dot.replace(DEFAULT_FONTS, '$1"DejaVu Sans"'), { format })
+      .replaceAll('font-family="DejaVu Sans"', 'font-family="DejaVu Sans,Verdana,sans-serif"');
   /** @type {(request: string) => string} */
   const answer = pyodide.runPython(START, { globals: pyodide.toPy({ render }) });
   return { pyodide, answer };
