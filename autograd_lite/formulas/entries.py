@@ -101,7 +101,10 @@ class Entries:
 
     def index(self, places: Sequence[Place], axes: Lengths) -> Term:
         """The index of these places as a value, such as 2p or (2p₁, 2p₂)."""
-        return e.apply(signs.index, places=tuple(map(self.printed, places, axes)))
+        printed = tuple(map(self.printed, places, axes))
+        if all(place == Place() for place in printed):  # A sum then leaves it out.
+            return Term(0.0)
+        return e.apply(signs.index, places=printed)
 
     def equal(self, a: Term, b: Term) -> Term:
         """1 where they are equal, and else 0."""

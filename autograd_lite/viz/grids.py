@@ -148,8 +148,8 @@ class Grid:
         side, largest = math.ceil(max(height, width) / _MAP_SIDE), _largest(plane.values)
         padded = np.pad(plane.values, [(0, -height % side), (0, -width % side)])
         squares = padded.reshape(len(padded) // side, side, -1, side).swapaxes(1, 2)
-        squares = squares.reshape(*squares.shape[:2], -1)
-        peaks = np.take_along_axis(squares, np.abs(squares).argmax(-1, keepdims=True), -1)
+        entries = squares.reshape(*squares.shape[:2], -1)
+        peaks = np.take_along_axis(entries, np.abs(entries).argmax(-1, keepdims=True), -1)
         dots: dict[str, str] = defaultdict(str)
         for i, row in enumerate(peaks[..., 0].tolist()):
             for j, value in enumerate(row):

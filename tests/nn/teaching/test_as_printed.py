@@ -102,6 +102,14 @@ def convnet():
     return with_data([*layers, nn.Flatten(), nn.Dense(1, **WIDE)], (6, 2))
 
 
+@pytest.mark.parametrize("form", ["matrix", "index"])
+def test_a_single_pooling_window_starts_at_no_offset(form):
+    layers = [nn.Conv2D(2, 3, **WIDE), nn.MaxPooling2D(), nn.Flatten(), nn.Dense(1, **WIDE)]
+    model, x, y = with_data(layers, (4, 4, 1))
+    assert "[(p₁, p₂) = argmax" in str(nn.derive(model, form=form))
+    assert_true_as_printed(model, x, y, form=form, notation=None)
+
+
 def two_heads():
     return with_data([SelfAttention(2, 4)], (2, 2))
 
