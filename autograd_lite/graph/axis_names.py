@@ -51,7 +51,8 @@ def _name_result(node: Node, names: dict[Node, list[str]]) -> None:
     only_holds_a_place = Meaning.of(node.op).picks or not Meaning.of(node.op).moves
     for at, length in enumerate(node.shape):
         is_sliding = Printing.of(node.op).layout == "sliding"
-        if own[at] or (length == 1 and only_holds_a_place and not (from_weights or is_sliding)):
+        is_real = from_weights or Printing.of(node.op).entry  # One window is still a position.
+        if own[at] or (length == 1 and only_holds_a_place and not is_real):
             continue
         if at == node.ndim - 1:
             own[at] = "channel" if is_sliding else "unit"

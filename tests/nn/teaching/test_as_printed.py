@@ -107,6 +107,7 @@ def test_a_single_pooling_window_starts_at_no_offset(form):
     layers = [nn.Conv2D(2, 3, **WIDE), nn.MaxPooling2D(), nn.Flatten(), nn.Dense(1, **WIDE)]
     model, x, y = with_data(layers, (4, 4, 1))
     assert "[(p₁, p₂) = argmax" in str(nn.derive(model, form=form))
+    assert "[i,0,0,m]" in str(nn.derive(model, form=form)).partition("Backward")[2]
     assert_true_as_printed(model, x, y, form=form, notation=None)
 
 
