@@ -20,15 +20,17 @@ def wrap(figure: Figure, names: Mapping[str, str]) -> None:
     rows = _rows_of_columns(figure, columns)
     if max(rows.values()) == 0:
         return
+    edges = [part for part in figure.parts.values() if part.ends]
+    heads = {edge.ends[1] for edge in edges}
+    leaves = {edge.ends[0] for edge in edges} - heads
     for node, column in columns.items():
-        figure.parts[node].row = rows[column]
+        # A leaf stays beside its first user, which is in the next column.
+        figure.parts[node].row = rows[column - 1 if node in leaves else column]
     copies: dict[tuple[str, int | None], str] = {}
-    for edge in [part for part in figure.parts.values() if part.ends]:
+    for edge in edges:
         tail, head = edge.ends
         edge.row = figure.parts[head].row
-        if tail not in names:  # A constant has one user, and stays beside it.
-            figure.parts[tail].row = edge.row
-        elif figure.parts[tail].row != edge.row:
+        if figure.parts[tail].row != edge.row:
             if (tail, edge.row) not in copies:
                 copies[tail, edge.row] = copy = figure.node([f" {names[tail]} "])
                 figure.parts[copy].row = edge.row

@@ -335,6 +335,15 @@ def test_a_long_graph_is_cut_into_rows_that_fit_a_slide_and_read_downwards(make)
     assert downs.min() > -40 and downs.max() > 40  # A box may stand a little higher in its row.
 
 
+def test_a_leaf_stands_in_the_row_of_its_first_user():
+    y = ag.Value(0.5, "x")
+    for at in range(20):
+        y = y * ag.Value(1.1, f"w{at}")
+    shown = [text.strip() for text in texts(ag.draw(y))]
+    assert any("continued from another row" in text for text in shown)
+    assert [shown.count(f"w{at}") for at in range(20)] == [1] * 20
+
+
 def test_a_slide_has_the_grids_with_the_window_lit():
     model = NETS["convolutional"](2)
     slide = nn.animate(model, np.arange(36.0).reshape(6, 6, 1), [0, 1]).frames[1]
