@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from autograd_lite.core.floats import Array, as_operand, filled, holds_nodes
+from autograd_lite.core.labels import recounted
 from autograd_lite.core.mode import refuse_while_tracing
 from autograd_lite.engine import Backward, Node, Operand, raw, topological_order
 from autograd_lite.formulas import expressions as e
@@ -133,9 +134,9 @@ def _is_finite(value: Array | float) -> bool:
 
 def _names(shown: list[Node], namer: Names) -> dict[Node, Name]:
     """The names are all different, though users' labels need not be."""
-    labels = {
-        node: namer.new(shortened(node.label)) for node in shown if node.label not in (None, "")
-    }
+    given = {node: node.label for node in shown if node.label is not None and node.label != ""}
+    texts = recounted(given.values())
+    labels = {node: namer.new(shortened(text)) for node, text in zip(given, texts)}
     if shown[-1] not in labels and shown[-1].op and not shown[-1].shape:
         labels[shown[-1]] = namer.new("L")
     return {node: labels.get(node) or namer.numbered("t") for node in shown}

@@ -77,9 +77,11 @@ class _Conv(_Sliding, Weighted):
     def build(self, input_shape: InputShape) -> None:
         require_axes(self.name, input_shape, *_AXES[self.rank])
         shape = (*self.kernel_size, input_shape[-1], self.filters)
-        self.kernel = self.add_weight(shape, self.kernel_initializer, name=f"{self.name}.kernel")
+        self.kernel = self.add_weight(shape, self.kernel_initializer, name=self._label(".kernel"))
         if self.use_bias:
-            self.bias = self.add_weight(shape[-1:], self.bias_initializer, name=f"{self.name}.bias")
+            self.bias = self.add_weight(
+                shape[-1:], self.bias_initializer, name=self._label(".bias")
+            )
 
     def call(self, x: Tensor) -> Operand:
         window = tuple((n - 1) * gap + 1 for n, gap in zip(self.kernel_size, self.dilation_rate))
@@ -87,7 +89,7 @@ class _Conv(_Sliding, Weighted):
         a = convolve(x, self.kernel, self.strides, margins, self.dilation_rate)
         if self.use_bias:
             a = a + self.bias
-        return labelled(self.name, self.activation(a), since=a)
+        return labelled(self._label(), self.activation(a), since=a)
 
 
 class Conv1D(_Conv):

@@ -50,12 +50,12 @@ class Dense(Weighted):
 
     def build(self, input_shape: InputShape) -> None:
         shape = (whole_number("The width of a Dense layer's input", input_shape[-1]), self.units)
-        self.kernel = self.add_weight(shape, self.kernel_initializer, name=f"{self.name}.kernel")
+        self.kernel = self.add_weight(shape, self.kernel_initializer, name=self._label(".kernel"))
         if self.use_bias:
-            self.bias = self.add_weight(shape[1:], self.bias_initializer, name=f"{self.name}.bias")
+            self.bias = self.add_weight(shape[1:], self.bias_initializer, name=self._label(".bias"))
 
     def call(self, x: Tensor, *, training: int | None = None) -> Operand:
         a = self._fitted_to(x, self.kernel) @ self.kernel
         if self.use_bias:
             a = a + self.bias
-        return labelled(self.name, self.activation(a), since=a)
+        return labelled(self._label(), self.activation(a), since=a)

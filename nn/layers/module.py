@@ -430,6 +430,12 @@ def _new_name(kind: type) -> str:
     return f"{name}_{count}" if count else name
 
 
+def has_default_name(module: Module) -> bool:
+    """Such a name counts all the layers that the program has made, as dense_11 does."""
+    kind = type(module).__name__.lower().replace("_", "")
+    return re.sub(r"_\d+$|_", "", module.name) in (kind, Module.name)
+
+
 def _parameter_names(method: Callable[..., object]) -> tuple[str, ...]:
     """The names in order, without `self`. The name "**" stands for any keyword."""
     if inspect.ismethod(method):

@@ -8,9 +8,10 @@ from typing import Any
 import autograd_lite as ag
 from autograd_lite import Tensor
 from autograd_lite.core.floats import shape_of
+from autograd_lite.core.labels import Counted
 from autograd_lite.engine import Node, Operand
 from nn.layers import initializers, regularizers
-from nn.layers.module import Module
+from nn.layers.module import Module, has_default_name
 
 
 class Weighted(Module):
@@ -47,6 +48,10 @@ class Weighted(Module):
             if regularizer and self.trainable and weight.requires_grad:
                 terms.append(total(regularizer(weight)))
         return sum(terms[1:], terms[0]) if terms else None
+
+    def _label(self, part: str = "") -> str:
+        """The label of this layer's output, or of a weight such as ".kernel"."""
+        return Counted(self.name + part) if has_default_name(self) else self.name + part
 
     def _fitted_to(self, x: Tensor, weight: Tensor, axis: int = 0) -> Operand:
         """Return `x` in the dtype of `weight`, whose `axis` must be as long as the last of `x`."""

@@ -15,9 +15,9 @@ from autograd_lite.engine import Backward, Node, Operand, raw, topological_order
 from autograd_lite.formulas.words import checked_language
 from autograd_lite.ops.facts import Curve, Printing
 from autograd_lite.transforms.gradients import differentiable
-from nn.layers.module import Module
+from nn.layers.module import Module, has_default_name
 from nn.teaching.findings import Finding
-from nn.teaching.roles import Layer, Roles, has_default_name
+from nn.teaching.roles import Layer, Roles
 from nn.training import metrics
 from nn.training.forward import Pass, chosen_loss, prepare, run_forward
 from nn.training.losses import Crossentropy, Loss

@@ -17,8 +17,8 @@ from autograd_lite.formulas.notation import Notation
 from autograd_lite.graph.axes import early_leaf
 from autograd_lite.graph.loops import Loop
 from autograd_lite.ops.facts import Meaning
-from nn.layers.module import Module
-from nn.teaching.roles import Roles, has_default_name, unconverted
+from nn.layers.module import Module, has_default_name
+from nn.teaching.roles import Roles, unconverted
 from nn.training.forward import Pass
 
 _LONGEST_SYMBOL = 3  # a dense layer's weight keeps a label such as Wz, but not one such as "matrix"

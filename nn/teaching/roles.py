@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import heapq
 import itertools
-import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -193,12 +192,6 @@ class Roles:
                     inside.add(user)
                     heapq.heappush(pending, (user.serial, user))
         return a
-
-
-def has_default_name(module: Module) -> bool:
-    """Such a name counts all the layers that the program has made, as dense_11 does."""
-    kind = type(module).__name__.lower().replace("_", "")
-    return re.sub(r"_\d+$|_", "", module.name) in (kind, Module.name)
 
 
 def unconverted(x: Operand) -> Operand:

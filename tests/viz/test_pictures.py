@@ -409,3 +409,13 @@ def test_drawings_take_a_language_and_decimals():
         texts(nn.draw(model, decimals=2, language="es"))
     )
     assert "valor 1" in texts(ag.draw(ag.Value(1), language="es"))
+
+
+def test_the_graphs_of_two_equal_models_have_the_same_names():
+    def drawn():
+        nn.utils.set_random_seed(0)
+        model = nn.Sequential([nn.Dense(2, "tanh"), nn.Dense(2), nn.Dense(1, name="out_3")])
+        return texts(ag.draw(model(np.ones((1, 2)))))
+
+    assert drawn() == drawn()
+    assert {"dense1.kernel", "dense2.bias", "out_3.kernel"} <= set(drawn())

@@ -23,9 +23,9 @@ from autograd_lite.ops.facts import Meaning, Printing, Rewriting
 from autograd_lite.viz.folding import nearest
 from autograd_lite.viz.words import phrase
 from nn.layers.context import Call
-from nn.layers.module import Module
+from nn.layers.module import Module, has_default_name
 from nn.teaching.naming import Named
-from nn.teaching.roles import Layer, has_default_name, unconverted
+from nn.teaching.roles import Layer, unconverted
 
 
 @dataclass(eq=False)

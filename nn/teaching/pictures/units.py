@@ -17,10 +17,11 @@ from autograd_lite.formulas.typography import lowered, with_gaps
 from autograd_lite.viz import palette
 from autograd_lite.viz.drawing import shortened
 from autograd_lite.viz.figure import Box, Cell, Point
+from nn.layers.module import has_default_name
 from nn.teaching.pictures.net import Block, Net
 from nn.teaching.pictures.placing import clear_spots
 from nn.teaching.pictures.view import PLACED_BY_US, Readings, View
-from nn.teaching.roles import Layer, has_default_name
+from nn.teaching.roles import Layer
 
 _MOST_ON_LINES = 9  # At most this many of a layer's weights are written on their lines.
 
