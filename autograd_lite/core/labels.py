@@ -10,6 +10,9 @@ from collections.abc import Iterable
 class Counted(str):
     """A label such as dense_11.kernel, whose number counts all that the program has made."""
 
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        return str, (str(self),)  # A pickle must not depend on this class.
+
 
 def recounted(labels: Iterable[str]) -> list[str]:
     """The labels, with dense1, dense2, … for the owners of those that are `Counted`."""
