@@ -29,11 +29,13 @@ enum {
   BLOCK_ROWS = 264,
   BLOCK_COLUMNS = 1024 / sizeof(real),
   MOST_TERMS = 1024,
-  PACKED = 200 * BLOCK_COLUMNS, /* entries in all the panels of a block */
-  TERMS_A_THREAD = 1 << 19      /* with less to do, a thread is not worth waking */
+  PACKED = 280 * BLOCK_COLUMNS, /* entries in all the panels of a block */
+  TERMS_A_THREAD = 1 << 19,     /* with less to do, a thread is not worth waking */
+  TERMS_TO_FINISH = 32          /* finishing an entry takes about as long as so many terms */
 };
 
 typedef real vector __attribute__((vector_size(VECTOR_BYTES), may_alias));
+typedef vector unaligned __attribute__((aligned(sizeof(real))));
 typedef void finisher(void **context, const real *sums, long width, long top, long bottom,
                       long left, long right);
 
@@ -66,7 +68,9 @@ static void pack(real *restrict panels, const real *b, const long *terms, long d
     for (long j = 0; j < whole; j += TILE_COLUMNS) {
       __builtin_prefetch(later + j);
       __builtin_prefetch(later + j + LANES);
-      memcpy(panels + j * depth + k * TILE_COLUMNS, b + terms[k] + j, sizeof(vector[2]));
+      const unaligned *from = (const unaligned *)(b + terms[k] + j);
+      vector *to = (vector *)(panels + j * depth + k * TILE_COLUMNS);
+      to[0] = from[0], to[1] = from[1];
     }
   }
   for (long j = whole; j < width; j += TILE_COLUMNS) {
@@ -218,7 +222,7 @@ void product(const real *a, axes a_rows, axes a_terms, const real *b, axes b_sta
                     columns, height, terms,  depth,   careful, finish,  context};
 
   /* Threads that divide the columns all read a. Those that divide the rows all pack b. */
-  long threads = (double)rows * terms * padded / TERMS_A_THREAD;
+  long threads = (double)rows * (terms + TERMS_TO_FINISH) * padded / TERMS_A_THREAD;
   if (height == rows && rows < 2 * columns && columns >= 2 * TILE_COLUMNS)
     share(multiply_columns, (void *[]){&job}, columns, TILE_COLUMNS, threads);
   else
