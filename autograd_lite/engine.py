@@ -228,14 +228,14 @@ class Op:
                 if type(x) is not float and (type(x) is not np.ndarray or x.dtype not in FLOATS):
                     break
             else:  # All the operands are plain numbers.
-                return self.forward(*operands)
+                return self.forward(operands, settings)
             if len(operands) == 1 and is_plain(operands[0]):  # The operand is one Value.
                 return self.record(operands, [operands[0].raw], NO_SETTINGS)
         return HOOKS["call"](self, operands, settings)
 
     def record(self, operands: Sequence[Operand], seen: list[Operand], settings: Settings) -> Node:
         """Compute the result from the operands' numbers, and make a node that remembers how."""
-        node = new_node(self.forward(*seen, **settings))
+        node = new_node(self.forward(seen, settings))
         node.op, node.settings = self, settings
         node.operand_tuple, node.seen_tuple = tuple(operands), (node.raw, *seen)
         for at, x in enumerate(operands):  # The result needs a gradient if it can pass one on.
@@ -259,13 +259,13 @@ class Op:
         try:
             node.raw = node.seen_y = self.scalar(node.seen_a, node.seen_b)  # type: ignore[misc]
         except (ArithmeticError, ValueError):
-            node.raw = node.seen_y = self.forward(node.seen_a, node.seen_b)
+            node.raw = node.seen_y = self.forward((node.seen_a, node.seen_b), NO_SETTINGS)
         node.op, node.settings, node.serial = self, NO_SETTINGS, next(serials)
         node.raw_grad = node.label = node.operand_tuple = node.seen_tuple = None
         node.was_passed = False
         return node
 
-    def forward(self, *values: Operand, **settings: object) -> Operand:
+    def forward(self, values: Sequence[Operand], settings: Settings) -> Operand:
         """Compute on numbers. As in NumPy, the result is NaN or ∞ where Python would raise."""
         for value in values:
             if type(value) is not float:
@@ -507,7 +507,7 @@ def _call(op: Op, operands: Sequence[Operand], settings: Settings) -> Operand:
     seen = [raw(x) if type(raw(x)) is float else np.array(raw(x), float) for x in operands]
     if any(isinstance(x, Node) for x in operands):
         return op.record(operands, seen, settings)
-    return op.forward(*seen, **settings)
+    return op.forward(seen, settings)
 
 
 def _start(node: Node, data: Operand, dtype: DTypeLike | None) -> None:

@@ -287,7 +287,7 @@ def _picked(vector: Operand, places: Array) -> Operand:
 
 def _node(op: Op, operands: Iterable[Operand], **settings: object) -> Node:
     operands = tuple(operands)
-    return record(op, operands, settings, np.asarray(op.forward(*map(raw, operands), **settings)))
+    return record(op, operands, settings, np.asarray(op.forward([*map(raw, operands)], settings)))
 
 
 def _reshaped(x: Operand, *shape: int) -> Node:

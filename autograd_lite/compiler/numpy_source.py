@@ -183,7 +183,7 @@ class NumpySource:
         if Coding.of(op).python_float:
             return Coding.of(op).python_float.format(*texts)
         if self.careful or op.scalar is None:
-            return self._call(op, functools.partial(op.forward, **node.settings), texts, node)
+            return self._call(op, lambda *xs: op.forward(xs, node.settings), texts, node)
         if Coding.of(op).python:
             return Coding.of(op).source(texts, node.settings, "()")
         if getattr(op.scalar, "__module__", None) == "math":

@@ -60,7 +60,7 @@ def _run(
     """Run an op on operands that need no converting."""
     try:
         if not has_node and not nodes_among(operands):
-            return op.forward(*operands, **settings)
+            return op.forward(operands, settings)
         if thread.is_ordinary:
             return _recorded(op, operands, settings)
         if mode.recording or mode.tracing:
@@ -120,7 +120,7 @@ def _constant(op: Op, operands: Sequence[Operand], settings: Settings) -> Node:
     for x in operands:
         if isinstance(x, Node):
             refuse_if_overwritten(x)
-    result = op.forward(*map(raw, operands), **settings)
+    result = op.forward([*map(raw, operands)], settings)
     node = new_node(result if type(result) is float else np.array(result))
     if type(result) is not float:
         node.raw.setflags(write=True)

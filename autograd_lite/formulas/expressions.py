@@ -343,7 +343,7 @@ def evaluate(expression: Term, values: Mapping[str, Numeric]) -> Numeric:
             settings["shape"] = lengths(part.setting("shape"))
         if like := Meaning.of(part.op).like:
             arguments[like] = np.asarray(arguments[like], common_dtype(arguments[:1]))
-        return part.op.forward(*arguments, **settings)
+        return part.op.forward(arguments, settings)
 
     result: Numeric = expression.coefficient
     factors = [value_of(factor) for factor in expression.factors]

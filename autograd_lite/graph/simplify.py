@@ -80,7 +80,7 @@ class Simplifier:
 
     def apply(self, op: Op, *operands: Operand, **settings: object) -> Operand:
         """`make`, for a value that is not yet known."""
-        value = op.forward(*map(raw, operands), **settings)
+        value = op.forward([*map(raw, operands)], settings)
         if type(value) is not float:
             value = np.asarray(value)
         return self.make(op, operands, settings, value)

@@ -138,7 +138,7 @@ def _refuse_if_outdated(passed: Sequence[Node]) -> None:
                 continue
             if Meaning.of(node.op).picks and x.raw is seen:
                 # It kept no copy, so we compare its result.
-                now, then = node.op.forward(*node.seen[1:], **node.settings), node.seen[0]
+                now, then = node.op.forward(node.seen[1:], node.settings), node.seen[0]
             elif type(seen) is not float and id(seen) in compared:
                 continue
             else:

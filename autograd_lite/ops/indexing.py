@@ -174,7 +174,7 @@ def getitem(x: Operand, key: Operand) -> Operand:
     if arrays and not any(isinstance(array, Node) for array in arrays):
         np.broadcast_to(False, x.shape)[key]  # NumPy checks a mask's shape, which nonzero() lost
     if not nodes_among([x, *arrays]):  # Plain integers must stay integers.
-        return index.forward(x, *arrays, key=tuple(parts))
+        return index.forward([x, *arrays], {"key": tuple(parts)})
     part = index(x, *arrays, key=tuple(parts))
     # NumPy copies what it picks with arrays, and gives a single entry as a number.
     is_view = not arrays and (shape_of(part) or ... in parts)

@@ -166,7 +166,7 @@ def _feeds_linearly(roles: Roles, layer: Layer, following: Layer) -> bool:
     values = {layer.a: a}
     for node in sorted(between, key=lambda node: node.serial):
         operands = [values.get(x, x.raw) if isinstance(x, Node) else x for x in node.operands]
-        values[node] = node.op.forward(*operands, **node.settings)
+        values[node] = node.op.forward(operands, node.settings)
     z = values[product.operands[0]]
     return len(z) == len(a) and _size((z[0] + z[1]) / 2 - z[2]) < 1e-4 * _size(z[2])
 
