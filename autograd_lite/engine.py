@@ -327,13 +327,13 @@ def topological_order(roots: Iterable[Operand]) -> list[Node]:
 
     A node is always made after its operands, so we need only find the nodes and sort their serials.
     """
-    found = {root.serial: root for root in roots if isinstance(root, Node)}
-    pending = list(found.values())
+    found: dict[int, Node] = {}
+    pending = list(roots)
     while pending:  # This is a loop because recursion would overflow on a long chain.
-        for operand in pending.pop().operands:
-            if isinstance(operand, Node) and operand.serial not in found:
-                found[operand.serial] = operand
-                pending.append(operand)
+        node = pending.pop()
+        if isinstance(node, Node) and node.serial not in found:
+            found[node.serial] = node
+            pending += node.operands
     return [found[serial] for serial in sorted(found)]
 
 
