@@ -65,7 +65,8 @@ class Node:
     @property
     def operands(self) -> tuple[Operand, ...]:
         """The nodes and constants that the op was given."""
-        return (self.a, self.b) if self.operand_tuple is None else self.operand_tuple
+        operands = self.operand_tuple
+        return (self.a, self.b) if operands is None else operands
 
     @property
     def seen(self) -> tuple[Operand, ...]:
@@ -422,7 +423,7 @@ def has_nan(x: Operand) -> bool:
 
 
 def _chain(a: Operand, b: Operand) -> Operand:
-    product = a * b
+    product = np.asarray(a * b)
     return np.where((a == 0) | (b == 0), 0, product) if has_nan(product) else product
 
 

@@ -34,9 +34,11 @@ chain_matmul = describe(engine.chain_matmul, product=chain, unguarded=matmul_op,
 
 def product(a: Operand, b: Operand) -> Operand:
     """The operator `@`."""
-    if not (isinstance(a, _SHAPED) and isinstance(b, _SHAPED)):
+    if isinstance(a, _SHAPED) and isinstance(b, _SHAPED):
+        left, right = a.shape, b.shape
+    else:
         a, b = as_operands((a, b))
-    left, right = shape_of(a), shape_of(b)
+        left, right = shape_of(a), shape_of(b)
     if len(left) == len(right) == 2 and left[1] == right[0]:
         return call(matmul_op, (a, b), NO_SETTINGS)
     ranks = len(left), len(right)
