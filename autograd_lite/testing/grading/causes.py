@@ -179,7 +179,7 @@ def _of_the_formula(trial: Trial, form: Form) -> Mistakes:
     elif not form.is_reflected:
         yield (
             "The slope is taken at the wrong point: at the op's output, where its input belongs.",
-            Replay(root, seen={node: (node.op.forward(y, *rest), y, *rest)}),
+            Replay(root, seen={node: (node.op.forward([y, *rest], node.settings), y, *rest)}),
         )
         yield (
             "The slope is taken at the wrong point: the rule reads the op's input, where its "
@@ -197,7 +197,7 @@ def _assigned(node: Node, gradient: Array) -> list[Array]:
     """Put each entry back where it came from, so that a later one replaces an earlier one."""
     result = np.zeros(node.operands[0].shape)
     numbered = np.arange(float(result.size)).reshape(result.shape)
-    places = node.op.forward(numbered, *node.seen[2:], **node.settings)
+    places = node.op.forward([numbered, *node.seen[2:]], node.settings)
     result.flat[np.asarray(places, int)] = gradient
     return [result]
 
