@@ -76,7 +76,8 @@ listeners.crashed = (text, wasReady) => {
 const partButtons = Object.keys(start.parts).map((name) => {
   const button = tell(make("button", { value: name }), `part ${name}`);
   button.onclick = async () => {
-    await saveInAddress(); // The Back button then returns to the visitor's work.
+    // The Back button then returns to the visitor's work.
+    history.replaceState(null, "", await saveInAddress());
     history.pushState(null, "", location.href);
     openPart(name);
   };
@@ -121,7 +122,8 @@ find("button", "theme").onclick = () => {
 state.language = navigator.language.startsWith("es") ? "es" : "en";
 translate(state.language);
 restart();
-window.onhashchange = openAddress;
+// Until the next save, two entries of the history are equal, so Back gives no hashchange.
+window.onpopstate = openAddress;
 if (!(await openAddress())) {
   const { controls, view, rules, sketch } = start.previews[state.language];
   Object.assign(status, { controls, view });
