@@ -111,8 +111,9 @@ def _shared_copy(array: Array) -> Array:
         # After a training step the first entries differ already, so we look at those first.
         if (old.flat[:8] == new.flat[:8]).all() and (old == new).all():
             return copy
-    copy = _copies[id(array)] = array.copy()
-    return copy
+    fresh: Array = array.copy()
+    _copies[id(array)] = fresh
+    return fresh
 
 
 def _constant(op: Op, operands: Sequence[Operand], settings: Settings) -> Node:

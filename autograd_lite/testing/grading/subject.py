@@ -154,7 +154,8 @@ class Subject:
         found = evaluate(expression, scope)
         if found is None:
             raise TypeError(f"{expression} is None")
-        return np.asarray(found, dtype=float).copy()
+        numbers: Array = np.asarray(found, dtype=float).copy()
+        return numbers
 
     def is_node(self, thing: object) -> bool:
         if isinstance(thing, np.ndarray | np.generic | int | float | tuple | list):
