@@ -7,6 +7,7 @@ import copy
 from autograd_lite.core.floats import as_operand, holds_nodes
 from autograd_lite.engine import Node, topological_order
 from autograd_lite.formulas import expressions as e
+from autograd_lite.formulas.as_computed import AsComputed
 from autograd_lite.formulas.derivation import Derivation
 from autograd_lite.formulas.equations import Equations, Source
 from autograd_lite.formulas.expressions import Term
@@ -14,11 +15,20 @@ from autograd_lite.formulas.lines import Section
 from autograd_lite.formulas.meanings import with_meanings
 from autograd_lite.formulas.names import Names
 from autograd_lite.formulas.notation import Notation
-from autograd_lite.formulas.python import Python, literal
+from autograd_lite.formulas.python import Python, literal, refusal
 from autograd_lite.formulas.respelling import in_matrix_form
 from autograd_lite.formulas.rules import with_gradients
 from autograd_lite.formulas.steps import Steps
 from autograd_lite.formulas.words import say
+
+_RECORDED = [
+    '"""The value, and its gradient for each leaf, by label.',
+    "",
+    "This is the graph as it was recorded, with its constants. What Python or NumPy worked out",
+    "from the leaves at that time is fixed here: a mask such as x > 0, a position from argmax,",
+    "a detached value, or the branch of an `if`. Where one would differ, derive again.",
+    '"""',
+]
 
 
 def derive(root: Node, *, steps: bool = False, language: str = "en") -> GraphDerivation:
@@ -38,7 +48,7 @@ def derive(root: Node, *, steps: bool = False, language: str = "en") -> GraphDer
         raise TypeError(
             f"derive takes a node, not a {type(root).__name__}. For a model, use nn.derive."
         )
-    return GraphDerivation(root, steps, language)
+    return GraphDerivation(AsComputed(root).root, steps, language)
 
 
 class GraphDerivation(Derivation):
@@ -73,14 +83,19 @@ class GraphDerivation(Derivation):
     def python(self) -> str:
         """A NumPy-only module whose `backprop(**leaves)` returns `(value, gradients)`.
 
-        Leaves and their gradients go by label. An array's gradients are those of its sum.
+        Leaves and their gradients go by label. An array's gradients are those of its sum. It is
+        the recorded graph, so masks, positions and branches are fixed. It refuses other shapes.
         """
         equations = Equations(self._source, copy.deepcopy(self._names), textbook=False)
         python, root = Python(equations), self._source.root
         leaves = {x: names[0] for x, names in self._source.names.items() if x.op is None}
         keys = {x: repr(name.stem + str(name.number or "")) for x, name in leaves.items()}
         known = {line.name for line in equations.backward}
-        body = ['"""The value, and its gradient for each leaf, by label."""']
+        expected = f"[{', '.join(keys.values())}]"
+        body = [
+            *_RECORDED,
+            *refusal(f"set(leaves) - set({expected})", f"The leaves are {expected}."),
+        ]
         for x, name in leaves.items():
             given = (
                 f"leaves[{keys[x]}]"
@@ -88,6 +103,8 @@ class GraphDerivation(Derivation):
                 else f"leaves.get({keys[x]}, {literal(x.raw)})"
             )
             body.append(f"{name.code} = np.asarray({given}, float)")
+            advice = f"These rules are for {keys[x]} of shape {x.shape}. For another, derive again."
+            body += refusal(f"{name.code}.shape != {x.shape}", advice)
         gradients = [
             f"{keys[x]}: "
             + (signal.code if signal in known else f"np.zeros_like({leaves[x].code})")

@@ -215,6 +215,11 @@ def _function(signature: str, body: Sequence[str]) -> str:
     return f"def {signature}:\n" + "".join(f"    {line}".rstrip() + "\n" for line in body)
 
 
+def refusal(condition: str, message: str) -> list[str]:
+    """The lines that raise a `ValueError` if this condition holds."""
+    return [f"if {condition}:", f"    raise ValueError({message!r})"]
+
+
 def literal(value: Numeric) -> str:
     return repr(np.asarray(value).tolist()).replace("inf", "np.inf").replace("nan", "np.nan")
 

@@ -17,7 +17,7 @@ from autograd_lite.formulas.names import Name, derivative
 from autograd_lite.formulas.words import Words, say
 from autograd_lite.viz.animation import Animation, Step, pages_of
 from autograd_lite.viz.picture import Picture
-from autograd_lite.viz.scene import Scene, value_of
+from autograd_lite.viz.scene import Scene
 from autograd_lite.viz.words import phrase
 
 _MOST_PATHS = 6  # A sum writes out at most this many.
@@ -40,7 +40,7 @@ class _Story:
     def __init__(self, picture: Picture) -> None:
         self.picture, self.figure, self.scene = picture, picture.figure, picture.scene
         self.names = self.scene.names
-        self.values = {name.code: value_of(node) for node, name in self.names.items()}
+        self.values = {name.code: node.raw for node, name in self.names.items()}
 
     def forward(self) -> Iterator[Step]:
         scene, picture, figure = self.scene, self.picture, self.figure
@@ -54,7 +54,7 @@ class _Story:
             lit, values = [picture.boxes[x] for x in nodes], [(x, "forward") for x in nodes]
             yield Step(figure, figure.words("start"), lines, lit, values)
         for node in (x for x in scene.shown if x.op):
-            line = Line(self._symbol(node), _numbers(value_of(node)))
+            line = Line(self._symbol(node), _numbers(node.raw))
             if node in scene.folding.direct:
                 line = self._worked(replace(line, right=scene.links.forward(node)))
             lit = [x for edge, x in picture.arrows.items() if edge.target is node]

@@ -21,7 +21,7 @@ from autograd_lite.viz.palette import (
     Scale,
     peak,
 )
-from autograd_lite.viz.scene import Edge, Scene, value_of
+from autograd_lite.viz.scene import Edge, Scene
 from autograd_lite.viz.wrapping import wrap
 
 # Without the limit, Graphviz spends seconds on straightening a tangle's edges.
@@ -64,7 +64,7 @@ class Picture:
         self._add_legend()
 
     def _box(self, node: Node) -> Box:
-        scene, figure, value = self.scene, self.figure, value_of(node)
+        scene, figure, value = self.scene, self.figure, node.raw
         heading = scene.name(node)
         if node.op:
             heading += f" = {scene.formula(node)}"
@@ -121,8 +121,11 @@ class Picture:
             figure.keys |= {"grad > 0": POSITIVE, "grad < 0": NEGATIVE}
         if hidden := scene.size - len(scene.shown):
             figure.notes.append(figure.words("folded", f"{hidden:,}", f"{scene.size:,}"))
-        if self._gradients and scene.root.size != 1 and not scene.is_seeded:
-            figure.notes.append(figure.words("of the sum", scene.top, scene.names[scene.root]))
+        if scene.has_changed:
+            figure.notes.append(figure.words("changed"))
+        if self._gradients and scene.root.size != 1:
+            key = "of the seed" if scene.is_seeded else "of the sum"
+            figure.notes.append(figure.words(key, scene.top, scene.names[scene.root]))
         if self.returns:
             has_rules = any(edge.partial is None for edge in self.returns)
             figure.notes.append(figure.words("way back", " g" if has_rules else ""))

@@ -11,8 +11,9 @@ import numpy as np
 from autograd_lite.core.floats import Array, as_operand, filled, holds_nodes
 from autograd_lite.core.labels import recounted
 from autograd_lite.core.mode import refuse_while_tracing
-from autograd_lite.engine import Backward, Node, Operand, raw, topological_order
+from autograd_lite.engine import Backward, Node, Operand, topological_order
 from autograd_lite.formulas import expressions as e
+from autograd_lite.formulas.as_computed import AsComputed
 from autograd_lite.formulas.names import Name, Names
 from autograd_lite.formulas.text import Text
 from autograd_lite.ops.facts import Meaning, Printing
@@ -45,9 +46,11 @@ class Scene(Backward):
                 "nn.draw or nn.animate."
             )
         refuse_while_tracing("Drawing")
+        computed = AsComputed(root)
+        root, self.has_changed = computed.root, computed.has_changed
         order = topological_order([root])
         self.root, self.size = root, len(order)
-        first_bad = next((node for node in order if not _is_finite(value_of(node))), None)
+        first_bad = next((node for node in order if not _is_finite(node.raw)), None)
         self.folding = fold(order, [] if first_bad is None else [first_bad], pans)
         self.shown = self.folding.shown
         namer = Names()
@@ -121,11 +124,6 @@ class Scene(Backward):
         gradient = e.symbol(Name("g"), edge.target.shape)
         rule = self.links.backward(edge.target, edge.source, gradient)
         return "" if rule is None else Text()(rule)
-
-
-def value_of(x: Operand) -> Operand:
-    """An inner node's value as forward computed it."""
-    return x.seen[0] if isinstance(x, Node) and x.op is not None else raw(x)
 
 
 def _is_finite(value: Array | float) -> bool:

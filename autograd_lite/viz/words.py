@@ -95,6 +95,14 @@ _TABLE = {
         "Gradients are of {0}, the sum of the entries of {1}.",
         "Los gradientes son de {0}, la suma de los elementos de {1}.",
     ),
+    "of the seed": (
+        "Gradients are of {0}, which is not drawn. They start from {1}.grad, as backward left it.",
+        "Los gradientes son de {0}, que no se dibuja. Parten de {1}.grad, como lo dejó backward.",
+    ),
+    "changed": (
+        "Some .data has changed since an op read it. The values here are those that were read.",
+        "Algún .data cambió tras leerlo una operación. Aquí están los valores que se leyeron.",
+    ),
     "way back": (
         "Red arrows show what is done to the gradient{0} on its way back; thicker is larger.",
         "Las flechas rojas muestran qué se hace al gradiente{0} al volver; más gruesa es mayor.",

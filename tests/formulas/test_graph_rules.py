@@ -82,3 +82,40 @@ def test_a_direct_link_is_not_taken_for_the_whole_derivative():
 def test_a_product_of_two_vectors_shows_its_transpose():
     u, v = ag.Tensor([1.0, 2.0], "u"), ag.Tensor([3.0, 4.0], "v")
     assert "L = (u + v)ᵀ v" in str(ag.derive((u + v) @ v))
+
+
+def backprop_of(root):
+    exec(ag.derive(root).python(), module := {})
+    return module["backprop"]
+
+
+def test_the_rules_have_the_constants_that_the_ops_read():
+    x = ag.Value(3.0, "x")
+    nameless, c = ag.Tensor(2.0, requires_grad=False), ag.Tensor([4.0], "c", requires_grad=False)
+    root = (x * nameless * c).sum()
+    nameless.data = 7.0
+    c.data += 1
+    assert "7" not in str(ag.derive(root)) and backprop_of(root)(x=1.0)[0] == 8
+
+
+def test_a_leaf_that_was_read_with_two_values_has_two_symbols():
+    x = ag.Value(3.0, "x")
+    h = ag.sin(x)
+    x.data = 5.0
+    assert "L = sin(x) x_2" in str(ag.derive(h * x))
+
+
+def test_the_code_of_a_graph_refuses_other_shapes_and_leaves_and_says_what_is_fixed():
+    backprop = backprop_of((ag.Tensor([1.0, -2.0], "x") ** 2).mean())
+    assert backprop(x=[1, 1])[0] == 1 and "as it was recorded" in backprop.__doc__
+    with pytest.raises(ValueError, match=r"'x' of shape \(2,\)"):
+        backprop(x=np.ones(4))
+    with pytest.raises(ValueError, match=r"The leaves are \['x'\]"):
+        backprop(x=[1, 1], y=2)
+
+
+def test_a_labelled_mask_can_be_given_anew():
+    x = ag.Tensor([1.0, -2.0], "x")
+    backprop = backprop_of(ag.where(ag.Tensor(x > 0, "mask", requires_grad=False), x, 0).sum())
+    value, gradients = backprop(x=[-1, 2], mask=[False, True])
+    assert value == 2 and gradients["x"].tolist() == [0, 1]

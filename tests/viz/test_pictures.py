@@ -419,3 +419,43 @@ def test_the_graphs_of_two_equal_models_have_the_same_names():
 
     assert drawn() == drawn()
     assert {"dense1.kernel", "dense2.bias", "out_3.kernel"} <= set(drawn())
+
+
+def values_in(drawing):
+    return [x.removeprefix("value ") for x in texts(drawing) if x.startswith("value ")]
+
+
+def test_after_an_update_a_picture_shows_the_numbers_that_the_ops_read():
+    x = ag.Value(3.0, "x")
+    y = x * x
+    before = [values_in(frame) for frame in ag.animate(y).frames]
+    assert "has changed" not in ag.draw(y).graph.source
+    x.data = 5.0
+    assert values_in(ag.draw(y)) == ["3", "9"] and "has changed" in ag.draw(y).graph.source
+    assert [values_in(frame) for frame in ag.animate(y).frames] == before
+
+
+@pytest.mark.parametrize("f", [lambda x: x[0] * x[1], lambda x: x[0] + (x * x).sum()])
+def test_an_array_that_was_indexed_and_then_changed_in_place_is_shown_as_it_was(f):
+    x = ag.Tensor([1.0, 2.0], "x")
+    y = f(x)
+    before = values_in(ag.draw(y))
+    x.data -= 0.5
+    assert values_in(ag.draw(y)) == before
+
+
+def test_a_node_that_was_read_with_two_values_has_a_box_for_each():
+    x = ag.Value(3.0, "x")
+    h = x * 2
+    x.data, h.data = 5.0, 7.0
+    drawing = ag.draw(h * x)
+    assert sorted(values_in(drawing)) == ["3", "35", "5", "6", "7"]
+    assert {"x", "x_2", "t2 = assigned(t1)", "grad 10", "grad 7"} <= set(texts(drawing))
+    assert len(ag.animate(h * x).frames) == 9
+
+
+def test_gradients_of_a_loss_outside_the_picture_get_a_caption():
+    y = ag.Tensor([1.0, 2.0], "x") ** 2
+    y.label = "y"
+    (y * [3, 5]).sum().backward()
+    assert "of L, which is not drawn. They start from y.grad" in ag.draw(y).graph.source
