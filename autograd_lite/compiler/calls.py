@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Hashable, Sequence
+from contextlib import nullcontext
 
 import numpy as np
 
 from autograd_lite.compiler.snapshot import Snapshot
+from autograd_lite.compiler.witness import Witness
 from autograd_lite.core.cuts import Cut, marked, reach_weights
 from autograd_lite.core.floats import (
     FLOATS,
@@ -17,12 +19,13 @@ from autograd_lite.core.floats import (
     holds_nodes,
     refuse_labels,
 )
-from autograd_lite.core.mode import mode
+from autograd_lite.core.mode import TraceError, mode
 from autograd_lite.core.numpy_errors import numpy_errors_explained
+from autograd_lite.core.order import order_since
 from autograd_lite.core.trees import Layout, Tree, flatten, parameter_names, unflatten
 from autograd_lite.engine import Function, Node, Operand, Tensor, Value
 from autograd_lite.graph.tracing import Trace
-from autograd_lite.ops.comparisons import integers, not_equal, numpy_type, retyped
+from autograd_lite.ops.comparisons import numpy_type, retyped, standing_for, type_in
 
 _LARGEST_WHOLE_FLOAT = 2**53
 
@@ -35,6 +38,7 @@ class Arguments:
         self.inputs: list[float | Array] = []
         self.objects: list[object] = []  # What is inside these may change from call to call.
         self.has_nodes = self.is_cut = False
+        self.is_exact = True  # Floats can hold every input without rounding.
         if set(map(type, self.leaves)) == {float}:  # A scalar net has too many to take one by one.
             self.inputs = self.leaves
             self.kinds: Sequence[Hashable] = (float,) * len(self.leaves)
@@ -46,7 +50,7 @@ class Arguments:
         """Put the leaf among the inputs if it is one, and return its part of the signature."""
         if type(leaf) is np.ndarray and leaf.dtype in FLOATS:
             self.inputs.append(leaf)
-            return np.ndarray, leaf.shape, leaf.dtype, "f"
+            return np.ndarray, leaf.shape, leaf.dtype, None
         self.is_cut |= isinstance(leaf, Cut)
         if isinstance(leaf, float):
             self.inputs.append(float(leaf))
@@ -58,12 +62,9 @@ class Arguments:
             return Node
         if hasattr(leaf, "__array__") and not isinstance(leaf, type):
             refuse_labels(leaf)
-            array, kind = as_floats(leaf, what="An argument"), np.asarray(leaf).dtype.kind
-            if kind in "iu" and np.abs(array).max(initial=0) >= _LARGEST_WHOLE_FLOAT:
-                raise ValueError(
-                    "Compiled code holds integers as floats, which would round those from 2**53 "
-                    "on. If that does no harm, pass the array with .astype(float)."
-                )
+            array, kind = as_floats(leaf, what="An argument"), type_in(leaf)
+            if kind and np.abs(array).max(initial=0) >= _LARGEST_WHOLE_FLOAT:
+                self.is_exact = False
             self.inputs.append(array)
             return np.ndarray, array.shape, array.dtype, kind
         if not isinstance(leaf, Hashable):
@@ -82,7 +83,8 @@ class Arguments:
         def on_nodes(*nodes: Node) -> tuple[list[object], Layout]:
             leaves = list(self.leaves)
             for at, node in zip(places, nodes):
-                leaves[at] = _standing_for(self.kinds[at], node)
+                kind = self.kinds[at]
+                leaves[at] = standing_for(kind[-1], node) if isinstance(kind, tuple) else node
             args, kwargs = unflatten(self.layout, leaves)
             with numpy_errors_explained():
                 results, layout = flatten(f(*args, **kwargs))
@@ -103,15 +105,6 @@ class Arguments:
 
 def _is_input(kind: Hashable) -> bool:
     return kind is float or (isinstance(kind, tuple) and kind[0] is np.ndarray)
-
-
-def _standing_for(kind: Hashable, node: Node) -> Operand:
-    """An input holds floats. This marks one that stands for a mask, or for integers."""
-    if isinstance(kind, tuple) and kind[-1] == "b":
-        return not_equal(node, 0.0)
-    if isinstance(kind, tuple) and kind[-1] in "iu":
-        return integers(node)
-    return node
 
 
 def _is_number(result: object) -> bool:
@@ -146,9 +139,7 @@ class Result:
 
 
 def _plain_type(x: object) -> type | None:
-    if isinstance(x, np.ndarray):
-        return {"b": bool, "i": int}.get(x.dtype.kind)
-    return None
+    return type_in(x) if isinstance(x, np.ndarray) else None
 
 
 class Change(enum.Enum):
@@ -157,10 +148,15 @@ class Change(enum.Enum):
     DATA = "It changed data that it reads."
     DRAW = "It drew from a random generator."
     UNSEEN = "A second run differed. It may read a clock, or make a generator of its own."
+    OUTSIDE = "It read a file, the date or the like."
 
 
 def watched_trace(
-    f: Function, call: Arguments, before: Snapshot, twice: bool = True
+    f: Function,
+    call: Arguments,
+    before: Snapshot,
+    twice: bool = True,
+    witness: Witness | None = None,
 ) -> tuple[Trace, Change | None]:
     """Trace `f`, and find whether its next run will be the same.
 
@@ -172,11 +168,26 @@ def watched_trace(
         return trace, Change.DRAW
     if before.has_iterator:
         return trace, Change.DATA
-    if not before.readings.are_unchanged() and Snapshot(f, call.objects).key != before.key:
+    if not before.readings.are_unchanged() and before.again().key != before.key:
         return trace, Change.DATA
-    if twice and not _are_alike(trace, call.trace(f)):
+    _refuse_lost_updates(trace)
+    if not twice:
+        return trace, None
+    with witness or nullcontext():  # A second run has no modules to import, or caches to fill.
+        second = call.trace(f)
+    if not _are_alike(trace, second):
         return trace, Change.UNSEEN
-    return trace, None
+    return trace, Change.OUTSIDE if witness and witness.looked_outside else None
+
+
+def _refuse_lost_updates(trace: Trace) -> None:
+    order = order_since(outputs_of(trace), trace.start) if trace.replacements else ()
+    if trace.replacements - {node.serial for node in order}:
+        raise TraceError(
+            "The function changes an argument or a weight in place, as `w -= step` does, and makes "
+            "no use of the new value. Compiled code works on copies, so the change would be lost. "
+            "Return the new value, and assign it outside the function."
+        )
 
 
 def _are_alike(first: Trace, second: Trace) -> bool:

@@ -10,13 +10,15 @@ import numpy as np
 from autograd_lite.compiler.c_source import C_WORDS, CSource
 from autograd_lite.compiler.c_text import c_type
 from autograd_lite.compiler.calls import Arguments, outputs_of, watched_trace
+from autograd_lite.compiler.doubts import doubts
 from autograd_lite.compiler.nests import Place
 from autograd_lite.compiler.program import Program, lower
 from autograd_lite.compiler.snapshot import Snapshot
 from autograd_lite.core.floats import as_operand, holds_nodes
-from autograd_lite.core.mode import TraceError
+from autograd_lite.core.mode import TraceError, switch
 from autograd_lite.core.trees import Tree, flatten, unflatten
 from autograd_lite.engine import Function, Operand, raw
+from autograd_lite.ops.piecewise import where
 
 # Of what math.h declares, the names that Python's math module lacks.
 _MATH_H = re.compile(
@@ -53,7 +55,11 @@ def _steady_program(f: Function, call: Arguments) -> Program:
             "The function draws random numbers, or changes data that it reads, and exported C "
             "would repeat one call's numbers for ever. Pass those numbers as arguments."
         )
-    program = lower(trace, outputs_of(trace), {})
+    outputs = outputs_of(trace)
+    for count in doubts(trace, outputs):
+        with switch(tracing=True, recording=True):  # C has no errors to raise, so it gives NaN.
+            outputs = [where(count > 0, math.nan, x) for x in outputs]
+    program = lower(trace, outputs, {})
     if program.draws:
         raise ValueError("Exported C cannot draw random numbers. Turn dropout off.")
     return program

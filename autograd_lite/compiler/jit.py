@@ -11,13 +11,16 @@ from contextlib import contextmanager
 from typing import NamedTuple, TypeVar
 
 from autograd_lite.compiler.calls import Arguments, Change, Result, outputs_of, watched_trace
+from autograd_lite.compiler.doubts import doubts
 from autograd_lite.compiler.program import lower
 from autograd_lite.compiler.runner import Runner
-from autograd_lite.compiler.snapshot import Snapshot, Unwatched
+from autograd_lite.compiler.snapshot import Codes, Snapshot, Unwatched
+from autograd_lite.compiler.witness import Witness
+from autograd_lite.core.cuts import marked
 from autograd_lite.core.floats import as_operand, holds_nodes
 from autograd_lite.core.mode import mode
-from autograd_lite.core.trees import Tree, unflatten
-from autograd_lite.engine import Function
+from autograd_lite.core.trees import Tree, flatten, unflatten
+from autograd_lite.engine import Function, Node
 from autograd_lite.transforms.derivatives import plain
 
 CACHE_SIZE = 32
@@ -76,28 +79,42 @@ class Compiled:
             with collector_paused():
                 code = self._compile(call, snapshot)
         memory.source = code.runner.quick.text
-        return code.result.package(code.runner.once(call.inputs), call)
+        try:
+            outputs = code.runner.once(call.inputs)
+        except IndexError:
+            if not code.has_doubts:
+                raise
+        else:
+            if call.is_exact and not (code.has_doubts and outputs[-1]):
+                return code.result.package(outputs[:-1] if code.has_doubts else outputs, call)
+        results, layout = flatten(self._f(*args, **kwargs))  # Only `f` itself can be trusted here.
+        return unflatten(layout, map(_without_graph, results))
 
     def _compile(self, call: Arguments, snapshot: Snapshot) -> _Code:
         """Code for this call. It is kept only if another run of `f` would do just the same."""
         memory = self._memory
-        trace, change = watched_trace(self._f, call, snapshot, twice=not memory.is_unsteady)
-        memory.is_unsteady |= change is Change.UNSEEN
-        if memory.is_unsteady:
-            change = Change.UNSEEN  # Two runs may agree by chance.
+        witness = Witness() if snapshot.needs_a_witness() else None
+        trace, change = watched_trace(self._f, call, snapshot, not memory.unsteady, witness)
+        if change in (Change.UNSEEN, Change.OUTSIDE):
+            memory.unsteady = change
+        change = memory.unsteady or change  # Two runs may agree by chance.
+        if witness and not change:
+            memory.learn(witness.ran)
+            snapshot = memory.snapshot(self._f, call.objects)
 
         # One change is no fault, since a first call may well make its weights.
         memory.changes = memory.changes + 1 if change else 0
-        if memory.changes == 2 and change is not Change.DATA:
+        if memory.changes == 2 and change in (Change.DRAW, Change.UNSEEN):
             warnings.warn(
                 f"{self._name} draws random numbers or reads a clock, so jit must trace it anew "
                 "at every call, which is slow. Pass those numbers in as arguments.",
                 stacklevel=3,
             )
         backend = "numpy" if memory.changes > 1 else self._backend
-        result = Result(trace)
-        runner = Runner(lower(trace, outputs_of(trace), {}), backend, self._name, loop=False)
-        code = _Code(runner, result, snapshot.found)
+        outputs = outputs_of(trace)
+        result, count = Result(trace), doubts(trace, outputs)
+        runner = Runner(lower(trace, outputs + count, {}), backend, self._name, loop=False)
+        code = _Code(runner, result, bool(count), snapshot.found)
         if not change:
             memory.keep((call.signature, snapshot.key), code)
         return code
@@ -110,9 +127,17 @@ class Compiled:
         return Compiled, (self._f, self._backend)
 
 
+def _without_graph(result: object) -> object:
+    if not holds_nodes(result):
+        return result
+    node: Node = as_operand(result)
+    return marked(plain(node)) if node.requires_grad else plain(node)
+
+
 class _Code(NamedTuple):
     runner: Runner
     result: Result
+    has_doubts: bool  # The runner's last output is the count of `doubts`.
     named: list[object]  # Its key holds the ids of some of these, so they must stay alive.
 
 
@@ -123,7 +148,8 @@ class _Memory(Unwatched):
         self.cache: dict[Hashable, _Code] = {}
         self.source = ""
         self.changes = 0  # This many traces in a row have drawn numbers or changed data.
-        self.is_unsteady = False  # Two runs have differed, though no data had changed.
+        self.unsteady: Change | None = None  # A run has depended on what no snapshot can see.
+        self._ran: Codes = {}
         self._snapshots: dict[tuple[int, ...], Snapshot] = {}
         self._lock = threading.Lock()
 
@@ -131,9 +157,13 @@ class _Memory(Unwatched):
         which = tuple(map(id, objects))
         snapshot = self._snapshots.get(which)
         if snapshot is None or not snapshot.readings.are_unchanged():
-            snapshot = Snapshot(f, objects)
+            snapshot = Snapshot(f, objects, self._ran)
             self._put(self._snapshots, which, snapshot, _MOST_SNAPSHOTS)
         return snapshot
+
+    def learn(self, ran: Codes) -> None:
+        """Later snapshots also follow the names in this code."""
+        self._ran, self._snapshots = {**self._ran, **ran}, {}
 
     def keep(self, key: Hashable, code: _Code) -> None:
         self._put(self.cache, key, code, CACHE_SIZE)

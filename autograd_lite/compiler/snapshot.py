@@ -18,6 +18,7 @@ import operator
 import os
 import pickle
 import random
+import re
 import sys
 import types
 import weakref
@@ -43,6 +44,9 @@ from autograd_lite.ops.record import is_built_in
 # No setting of the user's lives in the global variables of these packages.
 _BASIC = {*sys.stdlib_module_names, "numpy", "autograd_lite", "nn"}
 _MANY_MODULES = 30  # A released package with more, such as SciPy, has too much code to follow.
+# Code that names no other library, and none of these words, cannot reach a file or a clock.
+_CALCULATORS = {"builtins", "math", "operator", "functools", "numpy", "autograd_lite", "nn"}
+_WAYS_OUT = {"open", "input", "random", "load", "loadtxt", "genfromtxt", "fromfile", "default_rng"}
 # Code that has one of these names may read an attribute without naming it.
 _READS_ANY_ATTRIBUTE = {"getattr", "attrgetter", "vars", "__dict__", "__getattribute__", "eval"}
 # These methods make or store an object, so they do not run when a function only uses it.
@@ -50,7 +54,7 @@ _MAKERS = ("__new__", "__init__", "__post_init__")
 _NOT_IN_USE = {*_MAKERS, "__init_subclass__", "__getstate__", "__setstate__", "__reduce__"}
 
 _ATOMS = {type(None), bool, int, float, complex, str, bytes}
-_CODE = (types.FunctionType, types.ModuleType, type)
+_CODE = (types.FunctionType, types.BuiltinFunctionType, types.ModuleType, type)
 _COLLECTIONS = (list, tuple, set, frozenset, collections.deque, KeysView, ValuesView, ItemsView)
 _BUFFERS = (np.ndarray, bytearray, memoryview, array.array, mmap.mmap)
 _GENERATORS = (np.random.Generator, np.random.BitGenerator, np.random.RandomState, random.Random)
@@ -66,6 +70,7 @@ _PARTS: dict[type, tuple[str, ...]] = {
     classmethod: ("__func__",),
 }
 _ABSENT = object()
+Codes = Mapping[types.CodeType, dict[str, object]]  # Each code has its global variables.
 
 
 class Unwatched:
@@ -76,11 +81,13 @@ class Snapshot:
     """What `f` names and what the `given` objects hold, as they are now.
 
     Two snapshots have the same `key` if they saw equal data. A node counts only by its identity,
-    since compiled code reads its numbers at every call.
+    since compiled code reads its numbers at every call. Of a large library, we follow only the code
+    that `ran` when `f` was watched.
     """
 
-    def __init__(self, f: object, given: Sequence[object] = ()) -> None:
+    def __init__(self, f: object, given: Sequence[object] = (), ran: Codes | None = None) -> None:
         self.given = given
+        self.again = functools.partial(Snapshot, f, given, ran)
         self.has_iterator = False  # Nothing can tell how far an iterator has come.
         self.found: list[object] = []  # The key has their ids, so it holds only while they live.
         self.readings = Readings()
@@ -91,7 +98,11 @@ class Snapshot:
         self._names = {"__wrapped__"}
         self._logs: set[str] = set()
         self._namespaces: list[tuple[object, Mapping[str, object], set[str]]] = []
+        self._variables: set[str] = set()
         self._is_large = {_package_of(f): False}
+        for code, variables in (ran or {}).items():
+            if self._is_a_large_library(str(variables.get("__name__")).partition(".")[0]):
+                self._visit_code(code, variables)
         self._walk([f, *given])
         self.key = hashlib.sha256(ascii(self._description).encode()).digest()
 
@@ -99,6 +110,13 @@ class Snapshot:
         """The state of Python's and NumPy's own generators, and of those that the walk met."""
         shared = random.getstate(), np.random.get_state(legacy=False)
         return pickle.dumps([shared, *map(_pickled, self._generators)])
+
+    def needs_a_witness(self) -> bool:
+        """Whether `f` may read something that the walk cannot reach."""
+        libraries = {
+            name for name, is_large in self._is_large.items() if is_large or name in _BASIC
+        }
+        return bool(libraries - _CALCULATORS or _WAYS_OUT & (self._names | self._variables))
 
     # The walk
 
@@ -124,7 +142,7 @@ class Snapshot:
             if type(part) in _ATOMS:
                 self._description.append(part)
                 if isinstance(part, str):
-                    self._names.add(part)
+                    self._names.update([part, *_fields_in(part)])
                 continue
             if id(part) not in self._numbers:
                 self._numbers[id(part)] = len(self.found)
@@ -135,16 +153,16 @@ class Snapshot:
         if name in self._names or (name in self._logs and type(value) is not list):
             return True
         if isinstance(owner, type):  # Python calls methods such as `__call__` without their name.
-            return name.startswith("__") and callable(value) and name not in _NOT_IN_USE
+            is_special = name.startswith("__") and callable(value) and name not in _NOT_IN_USE
+            return is_special and not self._is_a_large_library(_package_of(owner))
         if isinstance(owner, types.ModuleType | types.FunctionType):
             return False
-        if dataclasses.is_dataclass(owner) or self._is_in_a_large_library(type(owner)):
+        if dataclasses.is_dataclass(owner) or self._is_a_large_library(_package_of(type(owner))):
             return name not in self._logs
         reads_any = self.given or not self._names.isdisjoint(_READS_ANY_ATTRIBUTE)
         return bool(reads_any) and _package_of(type(owner)) not in ("autograd_lite", "nn")
 
-    def _is_in_a_large_library(self, code: object) -> bool:
-        package = _package_of(code)
+    def _is_a_large_library(self, package: str) -> bool:
         if package not in self._is_large:
             is_released = package not in _BASIC and hasattr(sys.modules.get(package), "__version__")
             self._is_large[package] = is_released and _count_modules(package) > _MANY_MODULES
@@ -153,14 +171,14 @@ class Snapshot:
     def _visit(self, x: object) -> None:
         is_only_itself = type(x).__hash__ is object.__hash__
         self._description.append(id(x) if is_only_itself else id(type(x)))
-        if isinstance(x, _CODE) and self._is_in_a_large_library(x):
-            return
+        is_large = self._is_a_large_library(_package_of(x if isinstance(x, _CODE) else type(x)))
         if isinstance(x, types.FunctionType):
-            self._visit_function(x)
+            if not is_large:
+                self._visit_function(x)
         elif isinstance(x, type):
             self._visit_class(x)
         elif isinstance(x, types.ModuleType):
-            if _package_of(x) not in _BASIC:
+            if _package_of(x) not in _CALCULATORS:
                 self._follow_named(x)
         elif isinstance(x, Node):
             self._description.append(x.serial)
@@ -169,7 +187,7 @@ class Snapshot:
                 self._compare(operator.attrgetter("raw.shape", "raw.dtype"), x)
             if hasattr(x, "__dict__"):
                 self._follow_named(x)
-        elif isinstance(x, Unwatched) or (isinstance(x, Op) and is_built_in(x)):
+        elif isinstance(x, Unwatched) or x is sys.modules or (isinstance(x, Op) and is_built_in(x)):
             return
         elif isinstance(x, _GENERATORS):
             self._generators.append(x)
@@ -182,7 +200,6 @@ class Snapshot:
         named = mentions(f.__code__)
         self._description.append(id(f.__code__))
         self.readings.attribute(f, "__code__", f.__code__)
-        self._logs |= named.logs
         for name, cell in zip(f.__code__.co_freevars, f.__closure__ or ()):
             if not (name in named.logs and type(_attribute(cell, "cell_contents")) is list):
                 self._follow_attribute(cell, "cell_contents")
@@ -190,21 +207,27 @@ class Snapshot:
             self._follow_attribute(f, name)
         if vars(f):
             self._follow_named(f)
+        if "globals" in named.variables:
+            self._namespaces.append((f, f.__globals__, set()))
+        self._visit_code(f.__code__, f.__globals__)
 
-        if str(f.__globals__.get("__name__")).partition(".")[0] in _BASIC:
+    def _visit_code(self, code: types.CodeType, variables: dict[str, object]) -> None:
+        named = mentions(code)
+        self._logs |= named.logs
+        if str(variables.get("__name__")).partition(".")[0] in _BASIC:
             self._names |= named.attributes - named.logs - _READS_ANY_ATTRIBUTE
             return
         self._names |= named.attributes - named.logs
+        self._names.update(*map(_fields_in, named.attributes))
         self._names |= _READS_ANY_ATTRIBUTE.intersection(named.variables)
         if not {"environ", "getenv"}.isdisjoint([*named.variables, *named.attributes]):
             self._note(os.environ)
-        if "globals" in named.variables:
-            self._namespaces.append((f, f.__globals__, set()))
-        self.readings.length(f.__globals__)  # A new variable may hide a built-in function.
+        self._variables.update(named.variables)
+        self.readings.length(variables)  # A new variable may hide a built-in function.
         for name in dict.fromkeys(named.variables):
-            is_log = name in named.logs and type(f.__globals__.get(name)) is list
-            if name in f.__globals__ and not is_log:
-                self._follow_entry(f.__globals__, name)
+            is_log = name in named.logs and type(variables.get(name)) is list
+            if name in variables and not is_log:
+                self._follow_entry(variables, name)
         self._note(*[sys.modules.get(name) for name in named.modules])
 
     def _visit_class(self, kind: type) -> None:
@@ -302,6 +325,11 @@ def _package_of(code: object) -> str:
     if isinstance(code, types.ModuleType):
         return code.__name__.partition(".")[0]
     return str(getattr(code, "__module__", "")).partition(".")[0]
+
+
+def _fields_in(text: str) -> list[str]:
+    """The attributes that a format string reads, as "{0.gain}" does."""
+    return re.findall(r"\.(\w+)", text) if "{" in text else []
 
 
 def _count_modules(package: str) -> int:

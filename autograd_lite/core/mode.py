@@ -5,11 +5,14 @@ from __future__ import annotations
 import functools
 import inspect
 import threading
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from autograd_lite.engine import Function, Node, thread
+from autograd_lite.engine import Backward, Function, Node, thread
+
+if TYPE_CHECKING:
+    from autograd_lite.core.overwriting import Memory
 
 
 class TraceError(TypeError):
@@ -23,9 +26,12 @@ class _Mode(threading.local):
     in_a_model = False  # A transform returns nodes if its function uses any from outside.
     updating = False  # The user asked for no_grad here, so `+=` changes a leaf in place.
     replaying = False  # Rules are reading a finished graph, in which nothing counts as overwritten.
+    passes: list[Backward] | None = None  # A trace keeps the backward passes that run in it.
     origins: dict[Node, str] | None = None  # Under detect_anomaly, this says who made each node.
     most_entries = 10_000  # np.array takes apart a Tensor of up to this size, into a node an entry.
-    at_exit: list[Callable[[], None]] | None = None  # These run when a model or a trace returns.
+    # A model or a traced function will be run again on the same weights and inputs. So a write to
+    # a leaf counts only until it returns. This list has the memory of each such leaf.
+    overwritten: list[Memory] | None = None
 
 
 mode = _Mode()
@@ -40,12 +46,12 @@ class switch:
     def __enter__(self) -> None:
         current = vars(mode)
         self.before, self.was_ordinary = current.copy(), thread.is_ordinary
-        self.at_exit: list[Callable[[], None]] = []
+        self.overwritten: list[Memory] = []
         current.update(self.flags)
         if self.flags.get("in_a_model") or self.flags.get("tracing"):
             mode.updating = False
-            if mode.at_exit is None:
-                mode.at_exit = self.at_exit
+            if mode.overwritten is None:
+                mode.overwritten = self.overwritten
         thread.is_ordinary = mode.recording and not mode.tracing and mode.origins is None
 
     def __exit__(self, *error: object) -> None:
@@ -53,8 +59,8 @@ class switch:
         current.clear()
         current.update(self.before)
         thread.is_ordinary = self.was_ordinary
-        for action in reversed(self.at_exit):
-            action()
+        for memory in self.overwritten:
+            memory.writes.clear()
 
 
 class no_grad:

@@ -9,7 +9,7 @@ import numpy as np
 from autograd_lite.core.floats import Array, filled
 from autograd_lite.core.mode import mode, switch
 from autograd_lite.core.trees import Tree
-from autograd_lite.engine import Function, Node, Op, Operand, Settings, new_node, serials
+from autograd_lite.engine import Backward, Function, Node, Op, Operand, Settings, new_node, serials
 
 
 class Trace:
@@ -21,8 +21,12 @@ class Trace:
     def __init__(self, f: Function, *inputs: Node) -> None:
         self.inputs, self.start = inputs, next(serials)
         self.draws: dict[Node, Callable[[], Array]] = {}
-        with switch(tracing=self, recording=True):
+        self.passes: list[Backward] = []
+        with switch(tracing=self, recording=True, passes=self.passes):
             self.result: Tree = f(*inputs)
+            older = [x for x in mode.overwritten or () if x.writes and x.owner < self.start]
+            # These are the serials of what `+=` and its kin made of arguments and weights.
+            self.replacements = {memory.writes[-1].serial for memory in older}
 
     def is_repeated_by(self, other: Trace, pairs: Iterable[tuple[Operand, Operand]]) -> bool:
         """Whether another run did the same as this one, to get each pair of results."""

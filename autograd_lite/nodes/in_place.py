@@ -80,9 +80,8 @@ def _overwritten(old: Tensor, new: Node) -> Node:
     if old.shape or is_users_leaf(old) or old.serial in memories:
         memory = memory_of(old)
         memory.write(Write(new.serial, survivor=None))
-        if memory.is_leafs and mode.at_exit is not None:
-            # A model or a traced function will be run again on the same weights and inputs.
-            mode.at_exit.append(memory.writes.clear)
+        if memory.is_leafs and mode.overwritten is not None:
+            mode.overwritten.append(memory)
     return new
 
 

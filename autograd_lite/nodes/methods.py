@@ -34,7 +34,7 @@ from autograd_lite.engine import (
 )
 from autograd_lite.ops import FUNCTIONS
 from autograd_lite.ops.arithmetic import identity
-from autograd_lite.ops.comparisons import integers, not_equal, numpy_type, retyped
+from autograd_lite.ops.comparisons import numpy_type, retyped, standing_for, type_in
 from autograd_lite.ops.linalg import product
 from autograd_lite.ops.piecewise import remainder
 from autograd_lite.ops.record import F
@@ -104,12 +104,7 @@ def typed_as_numpy(
 
 
 def _marked(x: Operand, answer: object) -> Operand:
-    if not isinstance(x, Node) or numpy_type(x):
-        return x
-    kind = np.asarray(answer).dtype.kind
-    if kind == "b":
-        return not_equal(x, 0.0)
-    return integers(x) if kind == "i" else x
+    return standing_for(type_in(answer), x) if isinstance(x, Node) else x
 
 
 def _numpys(name: str) -> Function:
@@ -150,13 +145,13 @@ def _equality(sign: str) -> Function:
 @method("__floordiv__")
 def floor_divide(a: Operand, b: Operand) -> Operand:
     """Only a traced position or count is an integer, and so can be divided in this way."""
-    kinds = [numpy_type(x) if isinstance(x, Node) else np.asarray(x).dtype.kind for x in (a, b)]
-    if not all(kind in (int, "i") for kind in kinds):
+    kinds = [numpy_type(x) if isinstance(x, Node) else type_in(x) for x in (a, b)]
+    if None in kinds or bool in kinds:
         raise (TraceError if mode.tracing else TypeError)(
             "// has no derivative, so a node does not take it. Write (a - a % b) / b, or use .data "
             "to leave the graph."
         )
-    return integers((a - remainder(a, b)) / b)
+    return typed_as_numpy((a - remainder(a, b)) / b, operator.floordiv, (a, b), {})
 
 
 @method("__lshift__", "__rshift__", "__round__")
@@ -235,8 +230,7 @@ def _dtype(x: Node) -> object:
 @method("__getitem__")
 def _getitem(x: Tensor, key: object) -> Operand:
     picked = FUNCTIONS["getitem"](x, key)
-    kind = mode.tracing and numpy_type(x)
-    return _marked(picked, kind()) if kind else picked
+    return standing_for(numpy_type(x), picked) if mode.tracing else picked
 
 
 @method("__len__")

@@ -64,8 +64,8 @@ _operator(add, "+", "+", neutral=(0, 0), accumulates=True)
 _operator(subtract, "-", "−", neutral=(None, 0))
 _operator(multiply, "*", "×", multiplies=True, neutral=(1, 1))
 _operator(divide, "/", "/", neutral=(None, 1), domain=ABOVE_ZERO)
-describe(negative, algebra=operator.neg, symbol="−", python="-{0}", c="-{0}")
-describe(square, algebra=lambda x: x**2, c="{0} * {0}")
+describe(negative, algebra=operator.neg, symbol="−", python="-{0}", c="-{0}", keeps_whole=True)
+describe(square, algebra=lambda x: x**2, c="{0} * {0}", keeps_whole=True)
 describe(
     power, neutral=(None, 1), hides_nan=True, layout="power", symbol="^", c="pow{f}({0}, {1})",
     domain=ABOVE_ZERO, pointed=lambda y, a, b: at_zero(y) & np.less(b, 1),

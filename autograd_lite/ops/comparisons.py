@@ -55,19 +55,35 @@ def is_mask(x: Operand) -> bool:
 
 # Says of a traced node that NumPy would hold it as integers, as it does `np.argsort(x)[::-1]`.
 integers = structural(
-    "integers", lambda x: x, lambda g, y, x: g,
-    whole=True, idle=True, converts=True, algebra=lambda x: x,
+    "integers", lambda x, kind=int: x, lambda g, y, x, kind=int: g,
+    whole=True, idle=True, converts=True, algebra=lambda x, kind=int: x,
 )  # fmt: skip
 
 
 def numpy_type(x: Operand) -> type | None:
-    """bool or int, if that is what a traced node stands for."""
+    """bool, or a type of integer, if that is what a traced node stands for."""
     if not isinstance(x, Node):
         return None
-    meaning = Meaning.of(x.op)
-    if meaning.boolean:
+    if is_mask(x):
         return bool
-    return int if meaning.whole else None
+    while Meaning.of(x.op).keeps_whole:
+        x = x.operands[0]
+    return x.settings.get("kind", int) if Meaning.of(x.op).whole else None
+
+
+def type_in(array: Operand) -> type | None:
+    """The `numpy_type` of a node that stands for these plain numbers."""
+    dtype = np.asarray(array).dtype
+    if dtype.kind not in "biu":
+        return None
+    return {np.dtype(bool): bool, np.dtype(int): int}.get(dtype, dtype.type)
+
+
+def standing_for(kind: type | None, x: Operand) -> Operand:
+    """Mark a traced node as one that has this `numpy_type`."""
+    if kind is None or numpy_type(x) is kind:
+        return x
+    return not_equal(x, 0.0) if kind is bool else integers(x, kind=kind)
 
 
 def retyped(value: Operand, kind: type | None) -> Operand:

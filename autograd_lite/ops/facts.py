@@ -48,6 +48,7 @@ class Meaning(Facts):
 
     boolean: bool = False  # It gives truth values, held as 0 or 1.
     whole: bool = False  # It gives integers, such as positions, held as floats.
+    keeps_whole: bool = False  # From integers, NumPy's own function gives integers.
     chooses: bool = False  # Its first operand is only a condition.
     hides_nan: bool = False  # It may give a number where an operand is NaN.
     accumulates: bool = False  # A chain of it is one running total.

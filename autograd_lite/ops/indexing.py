@@ -22,6 +22,7 @@ from autograd_lite.engine import (
     filled,
     topological_order,
 )
+from autograd_lite.ops.comparisons import numpy_type
 from autograd_lite.ops.facts import Meaning
 from autograd_lite.ops.record import register, structural
 
@@ -185,7 +186,7 @@ def _index_arrays(part: Operand) -> list[Operand]:
     if isinstance(part, Node):
         if not mode.tracing:
             raise IndexError("A node holds floats, so it cannot be an index. Use an integer array.")
-        is_whole = part.op is not None and Meaning.of(part.op).whole
+        is_whole = numpy_type(part) not in (None, bool)
         if not is_whole and any(Meaning.of(x.op).boolean for x in topological_order([part])):
             refuse_while_tracing("Indexing by a mask, which lets values decide a shape,")
         return [part]

@@ -56,6 +56,7 @@ abs = elementwise(
     layout="bars",
     c="fabs{f}({0})",
     pointed=at_zero,
+    keeps_whole=True,
 )
 # The quotient (a − y) / b is a whole number, which changes only where the remainder jumps.
 remainder = elementwise(

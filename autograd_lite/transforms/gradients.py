@@ -81,16 +81,17 @@ class _Differentiable(_Stacking):
 
     def __init__(self, order: Sequence[Node]) -> None:
         super().__init__(order)
-        has_real_numbers = not (mode.tracing and mode.in_a_model)
+        if mode.passes is not None:  # Compiled code must look for such points each time it runs.
+            mode.passes.append(self)
         self.points: dict[Node, Operand] = {}
-        for node in order if has_real_numbers else ():
+        for node in () if mode.tracing else order:
             if (find := Curve.of(node.op).pointed) and (where := find(*node.seen)).any():
                 self.points[node] = where
 
     def contributions(self, node: Node, g: Operand) -> Contributions:
         found = super().contributions(node, g)
         if node in self.points and isinstance(g, Node) and self._vanishes_at_a_point(node, g):
-            return [(x, _no_further(part, name=node.op.name)) for x, part in found]
+            return [(x, _no_further(part, node)) for x, part in found]
         return found
 
     def _vanishes_at_a_point(self, node: Node, g: Node) -> bool:
@@ -101,15 +102,18 @@ class _Differentiable(_Stacking):
         return any(np.any(slope * at) for slope, at in zip(slopes, self.points.values()))
 
 
-def _refuse_second_derivative(g: Operand, y: Operand, x: Operand, name: str) -> NoReturn:
+def _refuse_second_derivative(g: Operand, y: Operand, x: Operand, kink: Operand) -> NoReturn:
     raise ArithmeticError(
-        f"The second derivative cannot be found at this point, where {name} gives 0 and has no "
-        "derivative. Write the square without the root: ag.sum(x**2) for norm(x)**2, and x**2 for "
-        "abs(x)**2."
+        "The second derivative cannot be found at this point, where a root, a norm or an absolute "
+        "value gives 0 and has no derivative. Write the square without the root: ag.sum(x**2) for "
+        "norm(x)**2, and x**2 for abs(x)**2."
     )
 
 
-_no_further = unlisted("identity", lambda x, name: x, _refuse_second_derivative, idle=True)
+# It hands on its first operand, and refuses any derivative along its second.
+_no_further = unlisted(
+    "identity", lambda x, kink: x, lambda g, y, x, kink: g, _refuse_second_derivative, idle=True
+)
 
 
 class _OneStep(Backward):

@@ -8,6 +8,7 @@ import numpy as np
 
 from autograd_lite import Tensor, TraceError, Value
 from autograd_lite.compiler.building import BuildError, check_compiler
+from autograd_lite.compiler.doubts import doubts
 from autograd_lite.compiler.program import Program, lower
 from autograd_lite.compiler.runner import Runner
 from autograd_lite.engine import raw
@@ -34,7 +35,9 @@ class CompiledStep:
             raise TraceError(
                 f'{error} Or leave out compile\'s backend, so that your code runs as "eager".'
             ) from error
-        self.program = lower(trace, *trace.result)
+        outputs, updates = trace.result
+        count = doubts(trace, [*outputs, *updates.values()])
+        self.program, self.has_doubts = lower(trace, outputs + count, updates), bool(count)
         self.chunk_length = _chunk_length(self.program)
         self._runners: dict[str, Runner] = {}
         self._choices: dict[int, tuple[str, str]] = {}

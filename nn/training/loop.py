@@ -102,7 +102,7 @@ def train_safely(model: Model, when: str, train: Callable[[], Logs]) -> Logs:
             "weights from before it are kept. Lower the learning rate, or scale the inputs and "
             "targets; ag.detect_anomaly() names the op."
         )
-    except (FloatingPointError, IndexError, TraceError, ValueError):
+    except (ArithmeticError, IndexError, TraceError, ValueError):
         for node, value in zip(nodes, before):
             node.raw = value
         optimizer.iterations = iterations

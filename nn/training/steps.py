@@ -132,12 +132,18 @@ class Stepper:
         else:
             if backend == "auto":
                 backend = self._choose(compiled, xs.shape[1], training)
+            random_state = model.generator.bit_generator.state if compiled.has_doubts else {}
             try:
                 outputs, updates = compiled.runner(backend).repeat([xs, ys, rates])
             except IndexError:  # The layers say better than compiled code which index is wrong.
                 for x, y in zip(xs, ys):
                     _step(model, *_as_nodes(x, y), 0.0, training)
                 raise
+            if compiled.has_doubts and outputs.pop().any():  # Only eager steps can be trusted here.
+                model.generator.bit_generator.state = random_state
+                batches = zip(xs[:, None], ys[:, None])
+                steps = [self.run(model, x, y, training, "eager") for x, y in batches]
+                return [np.concatenate(output) for output in zip(*steps)]
         # Old arrays are replaced, never written to: whoever holds them can go back to them.
         for node, value in updates.items():
             node.raw = float(value) if type(node.raw) is float else np.asarray(value)

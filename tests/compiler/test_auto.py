@@ -10,6 +10,7 @@ import tempfile
 import numpy as np
 import pytest
 
+import autograd_lite as ag
 import nn
 from autograd_lite.compiler import native
 from autograd_lite.compiler.building import build_threads
@@ -99,3 +100,21 @@ def test_where_c_cannot_run_numpy_does_with_no_fuss(hinder, reason, monkeypatch,
         model.fit(X, X[:, 0], batch_size=2, verbose=0)
     assert capfd.readouterr() == ("", "")
     assert back_end(model).startswith("Back end: numpy, because") and reason in back_end(model)
+
+
+class Curvature(nn.Module):
+    def call(self, x):
+        slope = ag.grad(lambda x: (abs(x) ** 2).sum())
+        return ag.grad(lambda x: slope(x).sum())(x)
+
+
+@pytest.mark.parametrize("backend", ["eager", "numpy"])
+def test_a_compiled_step_refuses_a_kink_that_comes_in_a_later_batch(backend):
+    model = nn.Sequential([nn.Input(1), Curvature(), nn.Dense(1)])
+    model.compile("sgd", "mse", backend=backend)
+    x = np.arange(-20.0, 4.0)
+    model.fit(x[:20], x[:20], batch_size=2, verbose=0)
+    before = model.get_weights()
+    with pytest.raises(ArithmeticError, match="without the root"):
+        model.fit(x, x, batch_size=2, shuffle=False, verbose=0)
+    np.testing.assert_equal(model.get_weights(), before)

@@ -30,6 +30,15 @@ def test_a_jacobian_is_exported(build):
     np.testing.assert_allclose(found, ag.jacobian(hand)(angles, 1.5, 0.0))
 
 
+def test_exported_c_gives_nan_where_python_would_refuse(build):
+    library = build(ag.to_c(ag.hessian(lambda x: ag.norm(x) ** 2), np.ones(2)))
+    found = np.empty((2, 2))
+    library.f(np.array([1.0, 0.0]).ctypes, found.ctypes)
+    np.testing.assert_allclose(found, 2 * np.eye(2))
+    library.f(np.zeros(2).ctypes, found.ctypes)
+    assert np.isnan(found).all()
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("activation", nn.activations.BY_NAME)
 def test_a_net_is_exported(build, activation, dtype):

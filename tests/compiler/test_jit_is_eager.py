@@ -226,8 +226,85 @@ def test_an_array_of_integers_stays_one(jit):
     i = np.array([3, 0, 2])
     for f in lambda i: i * 2 + 1, lambda i: i[::-1] / 2, ag.grad(lambda i: ag.sum(i * i * 0.25)):
         assert_array_equal(jit(f)(i), f(i), strict=True)
-    with pytest.raises(ValueError, match="would round"):
-        jit(lambda i: i - 1)(np.array([2**53 + 1]))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i1", "u2", "i4", "u8", "i8"])
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda i: i - 1,
+        lambda i: (i + i) / 2,
+        lambda i: (-i) * 1.0,
+        lambda i: (i**2 + i) % 7,
+        lambda i: abs(i[::-1] - i).sum(),
+        lambda i: np.diff(i) // 2,
+        lambda i: np.concatenate([i, i]) * 3,
+    ],
+)
+def test_integers_wrap_around_as_numpys_do(f, dtype):
+    compiled = ag.jit(f)
+    for numbers in [1, 2, 3], [0, 100, 5], [np.iinfo(dtype).max, np.iinfo(dtype).min, 1]:
+        i = np.array(numbers, dtype)
+        assert_array_equal(compiled(i), f(i), strict=True)
+
+
+def test_integers_that_a_float_would_round_stay_exact(jit):
+    def scrambled(i):
+        return (1103515245 * i + 12345) % 2**31
+
+    compiled = jit(scrambled)
+    for i in np.array([1]), np.array([2**31 - 3]), np.array([2**53 + 1]):
+        assert_array_equal(compiled(i), scrambled(i), strict=True)
+
+
+def test_a_kink_is_found_at_a_later_call_and_not_only_where_the_function_was_traced(jit):
+    hessian = jit(ag.hessian(lambda x: ag.norm(x) ** 2))
+    assert hessian(np.ones(2)) == pytest.approx(2 * np.eye(2))
+    with pytest.raises(ArithmeticError, match="without the root"):
+        hessian(np.zeros(2))
+
+
+def masked_root(x):
+    return ag.where(x > 1, ag.sqrt(x), 0).sum() ** 2
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        ag.hessian(masked_root),
+        ag.jacobian(lambda x: np.tile(abs(x) ** 2, 5)),
+        lambda x: ag.jvp(lambda x: abs(x) ** 2, x, np.ones(2))[1],
+    ],
+)
+def test_a_kink_that_does_no_harm_stays_compiled(f):
+    compiled, traces = counted(f)
+    x = np.array([0.0, 4.0])
+    assert compiled(x) == pytest.approx(f(x)) and len(traces) == 2
+
+
+@pytest.mark.parametrize("is_an_argument", [True, False])
+def test_an_update_in_place_that_would_be_lost_is_refused(is_an_argument):
+    held = [ag.Tensor([1.0, 2.0])]
+
+    def step(weights):
+        for w in weights if is_an_argument else held:
+            loss = (w * w).sum()
+            w -= 0.1 * w
+        return loss
+
+    with pytest.raises(ag.TraceError, match="Return the new value"):
+        ag.jit(step)([np.ones(2)])
+    assert held[0].data.tolist() == [1, 2]
+
+
+def test_a_function_may_change_its_own_copy_of_an_argument(jit):
+    def moved(x):
+        x += 1
+        x *= 2
+        return x
+
+    x = np.zeros(2)
+    assert jit(moved)(x).tolist() == [2, 2] and x.tolist() == [0, 0]
 
 
 def test_a_table_is_refused_since_its_labels_would_be_lost():

@@ -159,6 +159,49 @@ def test_a_large_librarys_objects_are_watched_but_its_code_is_not_followed():
     assert g(1.0) == 2
 
 
+@pytest.mark.parametrize("use", ["big.times(x)", "big.Settings.gain * x", "big.settings['k'] * x"])
+def test_a_large_librarys_settings_are_watched_where_they_are_read(use, monkeypatch):
+    big = types.ModuleType("big")
+    big.__version__ = "1.0"
+    exec("class Settings: gain = 1\nsettings = {'k': 1}", vars(big))
+    exec("def times(x): return Settings.gain * x", vars(big))
+    for name in ["big", *(f"big.part{at}" for at in range(40))]:
+        monkeypatch.setitem(sys.modules, name, big)
+    names = script(f"import big; f = lambda x: {use}")
+    for k in 1, 1, 2, 2:
+        big.Settings.gain = big.settings["k"] = k
+        assert names["g"](3.0) == 3 * k
+    assert len(names["runs"]) == 4
+
+
+@pytest.mark.parametrize(
+    "read", ["float(path.read_text())", "np.loadtxt(str(path))", "path.stat().st_size"]
+)
+def test_a_file_is_read_at_every_call(read, tmp_path):
+    names = script(f"f = lambda x: x * {read}")
+    names["path"] = path = tmp_path / "gain.txt"
+    for text in "1", "02", "003":
+        path.write_text(text)
+        assert names["g"](1.0) == len(text)
+
+
+@pytest.mark.parametrize(
+    "value",
+    ["datetime.date.today().year", "int(time.time() / 1e9)", "np.random.default_rng().integers(1)"],
+)
+def test_the_date_or_a_new_generator_is_never_frozen_though_two_runs_agree(value):
+    names = script(f"import datetime, time; f = lambda x: x * {value}")
+    for _ in range(5):
+        names["g"](1.0)
+    assert len(names["runs"]) == 6
+
+
+def test_an_attribute_that_only_a_format_string_names_is_watched():
+    names = script(CLASS + "c.gain = 1; f = lambda x: x * float('{0.gain:.1f}'.format(c))")
+    for names["c"].gain in 1, 2:
+        assert names["g"](3.0) == 3 * names["c"].gain
+
+
 def test_an_environment_variable_is_watched(monkeypatch):
     f = ag.jit(lambda x: float(os.getenv("GAIN", "1")) * x)
     assert f(3.0) == 3
