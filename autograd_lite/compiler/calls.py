@@ -67,11 +67,13 @@ class Arguments:
                 self.is_exact = False
             self.inputs.append(array)
             return np.ndarray, array.shape, array.dtype, kind
-        if not isinstance(leaf, Hashable):
+        try:
+            hash(leaf)
+        except TypeError:
             raise TypeError(
                 f"A compiled function cannot take a {type(leaf).__name__}. Pass floats and "
                 "arrays, in lists, tuples or dicts, or values that can be hashed."
-            )
+            ) from None
         self.objects.append(leaf)
         return object, leaf
 
@@ -88,7 +90,7 @@ class Arguments:
             args, kwargs = unflatten(self.layout, leaves)
             with numpy_errors_explained():
                 results, layout = flatten(f(*args, **kwargs))
-            return [as_operand(x) if holds_nodes(x) else x for x in results], layout
+            return [_joined(x) if holds_nodes(x) else x for x in results], layout
 
         nodes = [
             Value(x, labels[at]) if type(x) is float else Tensor(x, labels[at])
@@ -105,6 +107,14 @@ class Arguments:
 
 def _is_input(kind: Hashable) -> bool:
     return kind is float or (isinstance(kind, tuple) and kind[0] is np.ndarray)
+
+
+def _joined(nodes: Operand) -> Operand:
+    """An array of nodes as one node. One of positions or of truth values keeps that type."""
+    if isinstance(nodes, Node):
+        return as_operand(nodes)
+    kinds = {numpy_type(x) if isinstance(x, Node) else type_in(x) for x in nodes.flat}
+    return standing_for(kinds.pop() if len(kinds) == 1 else None, as_operand(nodes))
 
 
 def _is_number(result: object) -> bool:
@@ -139,7 +149,7 @@ class Result:
 
 
 def _plain_type(x: object) -> type | None:
-    return type_in(x) if isinstance(x, np.ndarray) else None
+    return type_in(x) if isinstance(x, np.ndarray | np.generic) else None
 
 
 class Change(enum.Enum):

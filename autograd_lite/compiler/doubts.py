@@ -17,7 +17,7 @@ from autograd_lite.core.order import order_since
 from autograd_lite.engine import Backward, Node, Operand
 from autograd_lite.graph.tracing import Trace
 from autograd_lite.ops.arithmetic import chain, identity
-from autograd_lite.ops.comparisons import equal, greater, less, not_equal, numpy_type
+from autograd_lite.ops.comparisons import greater, less, not_equal, numpy_type
 from autograd_lite.ops.facts import Curve, Meaning
 from autograd_lite.transforms.gradients import pull_back
 
@@ -47,7 +47,7 @@ def _out_of_range(order: Sequence[Node]) -> Iterator[Operand]:
 def _at_kinks(passes: Sequence[Backward]) -> Iterator[Operand]:
     """Masks of the points at which an eager second derivative is refused.
 
-    There a result such as |x| is 0, and its gradient is 0 too, but would change along with it.
+    There a result such as |x| is 0, and its gradient would change along with it.
     """
     points: dict[Node, Operand] = {}
     waiting: dict[Node, list[Node]] = {}  # These are gradients, and the results that have them.
@@ -62,7 +62,7 @@ def _at_kinks(passes: Sequence[Backward]) -> Iterator[Operand]:
         return
     for y, _ in again:
         points[y] = Curve.of(y.op).pointed(y, *y.operands)  # type: ignore[misc]
-    seeds = [filled(g, 1.0) * chain(points[y], equal(g, 0.0)) for y, g in again]
+    seeds = [chain(filled(g, 1.0), points[y]) for y, g in again]
     slopes = pull_back(list(points), [g for _, g in again], seeds, symbolic=True)
     for slope, where in zip(slopes, points.values()):
         yield not_equal(chain(slope, where), 0.0)

@@ -45,6 +45,10 @@ def _is_taken(name: str) -> bool:
     return name in C_WORDS or any(in_libraries)
 
 
+def _type_of(leaf: object) -> type:
+    return int if isinstance(leaf, np.integer) else type(leaf)
+
+
 def _steady_program(f: Function, call: Arguments) -> Program:
     """The program of `f`, which must do the same at every call."""
     trace, change = watched_trace(f, call, Snapshot(f, call.objects))
@@ -81,7 +85,7 @@ def to_c(f: Function, *example_args: Tree, name: str = "f") -> str:
             "word of C or of its standard library."
         )
     leaves, layout = flatten(example_args)
-    kinds = [set(map(type, flatten(argument)[0])) for argument in example_args]
+    kinds = [set(map(_type_of, flatten(argument)[0])) for argument in example_args]
     if set().union(*kinds) == {int} or any({int, float} <= kind for kind in kinds):
         raise TypeError("An int is a fixed setting of the C code, not an input. Write 2.0 for 2.")
     leaves = [raw(as_operand(x)) if holds_nodes(x) else x for x in leaves]

@@ -15,13 +15,14 @@ class Mentions(NamedTuple):
     variables: list[str]  # These are global, or built in.
     attributes: set[str]  # A string counts too, since `getattr` may be given it.
     modules: list[str]  # The function imports these itself.
+    stores: set[str]  # The function assigns to these attributes and global variables.
     logs: set[str]  # The function does nothing with these names but call their `append`.
 
 
 @functools.lru_cache(maxsize=4096)
 def mentions(code: CodeType) -> Mentions:
     """What this code reads, with the lambdas and comprehensions inside it."""
-    found = Mentions([], set(), [], set())
+    found = Mentions([], set(), [], set(), set())
     codes, used = [code], set()
     for inner in codes:  # The list grows as the loop finds more code.
         codes += [x for x in inner.co_consts if isinstance(x, CodeType)]
@@ -36,6 +37,8 @@ def mentions(code: CodeType) -> Mentions:
 
             if this.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
                 found.variables.extend(names)
+            elif this.opname in ("STORE_ATTR", "STORE_GLOBAL"):
+                found.stores.update(names)
             elif this.opname == "IMPORT_NAME":
                 found.modules.extend(names)
             elif this.opname in _LOADS_OF_ATTRIBUTES or this.opname == "LOAD_CONST":

@@ -48,7 +48,9 @@ _MANY_MODULES = 30  # A released package with more, such as SciPy, has too much 
 _CALCULATORS = {"builtins", "math", "operator", "functools", "numpy", "autograd_lite", "nn"}
 _WAYS_OUT = {"open", "input", "random", "load", "loadtxt", "genfromtxt", "fromfile", "default_rng"}
 # Code that has one of these names may read an attribute without naming it.
-_READS_ANY_ATTRIBUTE = {"getattr", "attrgetter", "vars", "__dict__", "__getattribute__", "eval"}
+_READS_ANY_ATTRIBUTE = {
+    "getattr", "attrgetter", "vars", "globals", "__dict__", "__getattribute__", "eval",
+}  # fmt: skip
 # These methods make or store an object, so they do not run when a function only uses it.
 _MAKERS = ("__new__", "__init__", "__post_init__")
 _NOT_IN_USE = {*_MAKERS, "__init_subclass__", "__getstate__", "__setstate__", "__reduce__"}
@@ -152,6 +154,10 @@ class Snapshot:
     def _may_read(self, owner: object, name: str, value: object) -> bool:
         if name in self._names or (name in self._logs and type(value) is not list):
             return True
+        reads_any = not self._names.isdisjoint(_READS_ANY_ATTRIBUTE)
+        if isinstance(owner, _CODE) and not (name.startswith("__") or isinstance(value, _CODE)):
+            package = _package_of(owner)
+            return reads_any and package not in _BASIC and not self._is_a_large_library(package)
         if isinstance(owner, type):  # Python calls methods such as `__call__` without their name.
             is_special = name.startswith("__") and callable(value) and name not in _NOT_IN_USE
             return is_special and not self._is_a_large_library(_package_of(owner))
@@ -159,8 +165,8 @@ class Snapshot:
             return False
         if dataclasses.is_dataclass(owner) or self._is_a_large_library(_package_of(type(owner))):
             return name not in self._logs
-        reads_any = self.given or not self._names.isdisjoint(_READS_ANY_ATTRIBUTE)
-        return bool(reads_any) and _package_of(type(owner)) not in ("autograd_lite", "nn")
+        is_ours = _package_of(type(owner)) in ("autograd_lite", "nn")
+        return bool(reads_any or self.given) and not is_ours
 
     def _is_a_large_library(self, package: str) -> bool:
         if package not in self._is_large:
@@ -207,7 +213,7 @@ class Snapshot:
             self._follow_attribute(f, name)
         if vars(f):
             self._follow_named(f)
-        if "globals" in named.variables:
+        if not {"globals", "eval"}.isdisjoint(named.variables):
             self._namespaces.append((f, f.__globals__, set()))
         self._visit_code(f.__code__, f.__globals__)
 
@@ -217,14 +223,14 @@ class Snapshot:
         if str(variables.get("__name__")).partition(".")[0] in _BASIC:
             self._names |= named.attributes - named.logs - _READS_ANY_ATTRIBUTE
             return
-        self._names |= named.attributes - named.logs
+        self._names |= named.stores | (named.attributes - named.logs)
         self._names.update(*map(_fields_in, named.attributes))
         self._names |= _READS_ANY_ATTRIBUTE.intersection(named.variables)
         if not {"environ", "getenv"}.isdisjoint([*named.variables, *named.attributes]):
             self._note(os.environ)
         self._variables.update(named.variables)
         self.readings.length(variables)  # A new variable may hide a built-in function.
-        for name in dict.fromkeys(named.variables):
+        for name in dict.fromkeys([*named.variables, *sorted(named.stores)]):
             is_log = name in named.logs and type(variables.get(name)) is list
             if name in variables and not is_log:
                 self._follow_entry(variables, name)

@@ -12,6 +12,7 @@ from autograd_lite.core.cuts import heeded
 from autograd_lite.core.floats import FLOATS, Array, as_operands, nodes_among
 from autograd_lite.core.mode import mode
 from autograd_lite.core.overwriting import memories, refuse_if_overwritten
+from autograd_lite.core.tables import with_labels
 from autograd_lite.engine import (
     HOOKS,
     Node,
@@ -40,7 +41,8 @@ def call(op: Op, operands: Sequence[Operand], settings: Settings) -> Operand:
         if type(x) is Tensor:
             has_tensor = True
         elif not (type(x) in _SCALARS or (type(x) is np.ndarray and x.dtype in FLOATS)):
-            return heeded(operands, _run(op, _converted(op, operands), settings))
+            result = _run(op, _converted(op, operands), settings)
+            return heeded(operands, with_labels(operands, result) if op.elementwise else result)
     if not has_tensor and tuple(map(type, operands)) in _SCALAR_PAIRS:
         is_ordinary = mode.recording and mode.origins is None
         if is_ordinary and op.elementwise and op.scalar and all(op.rules):

@@ -102,7 +102,7 @@ def as_operands(data: Sequence[object]) -> tuple[Operand, ...]:
 
 
 def _holds_floats(data: Operand) -> bool:
-    return hasattr(data, "dtype") and data.dtype.kind == "f"
+    return getattr(getattr(data, "dtype", None), "kind", "") == "f"
 
 
 def common_dtype(values: Iterable[Operand]) -> np.dtype[np.floating[Any]]:

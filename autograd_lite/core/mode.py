@@ -25,6 +25,7 @@ class _Mode(threading.local):
     nested = False  # A transform is running, and may differentiate what an inner one returns.
     in_a_model = False  # A transform returns nodes if its function uses any from outside.
     updating = False  # The user asked for no_grad here, so `+=` changes a leaf in place.
+    innermost: switch  # This is the latest no_grad block.
     replaying = False  # Rules are reading a finished graph, in which nothing counts as overwritten.
     passes: list[Backward] | None = None  # A trace keeps the backward passes that run in it.
     origins: dict[Node, str] | None = None  # Under detect_anomaly, this says who made each node.
@@ -80,11 +81,12 @@ class no_grad:
         return new if function is None else new(function)
 
     def __enter__(self) -> None:
-        self._switch = switch(recording=False, updating=True)
-        self._switch.__enter__()
+        block = switch(recording=False, updating=True)
+        block.__enter__()
+        mode.innermost = block  # One no_grad may be entered again, or by several threads.
 
     def __exit__(self, *error: object) -> None:
-        self._switch.__exit__(None, None, None)
+        mode.innermost.__exit__()
 
     def __call__(self, function: Function) -> Function:
         if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):

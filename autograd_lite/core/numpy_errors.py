@@ -49,6 +49,8 @@ def _advice(error: Exception) -> str | None:
     if isinstance(error, AttributeError) and isinstance(error.obj, int | float):
         # On objects, np.hypot(a, b) calls a.hypot(b), which a plain number lacks.
         return _NOT_ON_OBJECTS if error.name in ("hypot", "arctan2") else None
+    if re.match("Could not convert (Tensor|Value)|unsupported data types in input", text):
+        return "pandas and SciPy take no nodes. First write table.to_numpy() or sparse.toarray()."
     if mode.tracing and re.match("only integers, slices|arrays used as indices", text):
         return _NOT_AN_INDEX
     return None

@@ -75,8 +75,8 @@ def _flat(root: Node) -> Recipe:
 
 def _must_stay_in_the_graph(node: Node) -> bool:
     """Within a transform or a model, a copy of x is a function of x, as it is in NumPy."""
-    is_within = mode.nested or mode.tracing or mode.in_a_model
-    return bool(is_within and mode.recording and (node.requires_grad or mode.tracing))
+    is_within = mode.nested or mode.in_a_model
+    return bool(mode.tracing or (is_within and mode.recording and node.requires_grad))
 
 
 def _copy(node: Node) -> Operand:

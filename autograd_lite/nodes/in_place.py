@@ -1,8 +1,8 @@
 """The one rule for `x += y` and the other augmented assignments.
 
-Under `no_grad`, they change a leaf in place. Anywhere else they make a new node. The old `Value` is
-then as it was, like a float, and the old `Tensor` counts as overwritten, like an array. An update
-of a weight would be lost that way, so it is refused.
+Under `no_grad`, they change a leaf, or any node that takes a gradient, in place. Anywhere else
+they make a new node. The old `Value` is then as it was, like a float, and the old `Tensor` counts
+as overwritten, like an array. An update of a weight would be lost that way, so it is refused.
 """
 
 from __future__ import annotations
@@ -29,15 +29,15 @@ _LONGEST_STEP = 32  # An update rule is a short formula, so we look at no more n
 def _augmented(sign: str, operation: Function) -> Function:
     def assign(node: Node, other: Operand) -> Operand:
         result = operation(node, other)
-        if node.op is not None and not isinstance(node, Tensor):
-            return result
         if not isinstance(result, Node):  # An object that we do not know has answered.
             return result
         if mode.updating and not mode.recording and _is_changeable(node, sign):
             return _changed_in_place(node, result, sign)
+        if node.op is not None and not isinstance(node, Tensor):
+            return result
         if result.shape != node.shape:  # NumPy could not do this in place, so nothing is shared.
             return result
-        if _is_lost_update(node, other):
+        if _is_lost_update(node, sign, other):
             raise TypeError(
                 f"This leaf holds a gradient, and `p {sign}= step` would make a new node and leave "
                 f"p as it is. To update it, write `p.data {sign}= step`, or use `with no_grad():`. "
@@ -55,7 +55,7 @@ def _is_changeable(node: Node, sign: str) -> bool:
             f"This Tensor is a slice or a view of a leaf, and `{sign}=` cannot reach the leaf "
             f"through it. Change the leaf's numbers instead, as in `w.data[0] {sign}= step`."
         )
-    return is_users_leaf(node)
+    return node.requires_grad or is_users_leaf(node)
 
 
 def _changed_in_place(leaf: Node, result: Node, sign: str) -> Node:
@@ -64,11 +64,11 @@ def _changed_in_place(leaf: Node, result: Node, sign: str) -> Node:
             f"`{sign}=` under no_grad changes a leaf in place, but the leaf has shape {leaf.shape} "
             f"and the result {result.shape}. For a new node, write `x = x {sign} y`."
         )
-    if isinstance(leaf, Tensor):
+    if leaf.serial in memories:
+        memory_of(leaf).write(Write(next(serials), survivor=leaf.serial))
+    if isinstance(leaf, Tensor) and leaf.op is None:
         leaf.data[...] = result.raw
-        if leaf.serial in memories:
-            memory_of(leaf).write(Write(next(serials), survivor=leaf.serial))
-    else:
+    else:  # An op's rule still needs the array that it gave.
         leaf.data = result.raw
     return leaf
 
@@ -85,7 +85,7 @@ def _overwritten(old: Tensor, new: Node) -> Node:
     return new
 
 
-def _is_lost_update(node: Node, step: Operand) -> bool:
+def _is_lost_update(node: Node, sign: str, step: Operand) -> bool:
     """Whether this looks like `p -= step` on a weight, and not like `total += term`."""
     if not node.requires_grad or not is_users_leaf(node) or mode.in_a_model or mode.nested:
         return False
@@ -97,18 +97,20 @@ def _is_lost_update(node: Node, step: Operand) -> bool:
     # one that a step has used up, when it starts a sum: `a = b`, and then `a += w * x`.
     has_moved = getattr(node, "seen_y", node.raw) is not node.raw
     is_used_up = has_moved and node.serial not in awaiting_a_step
-    return not is_used_up and not _is_a_term(step, node)
+    return not is_used_up and not _is_a_term(step, sign, node)
 
 
-def _is_a_term(step: Operand, weight: Node) -> bool:
+def _is_a_term(step: Operand, sign: str, weight: Node) -> bool:
     """A term depends on other trainable leaves, and is not made from the weight's gradient."""
     nodes = nodes_among([step])
     for node in itertools.islice(nodes, _LONGEST_STEP):
         if any(x is weight.raw_grad for x in node.operands):
             return False
         nodes += nodes_among(node.operands)
-    has_others = any(x.op is None and x.requires_grad and x is not weight for x in nodes)
-    return has_others or len(nodes) > _LONGEST_STEP
+    others = [x for x in nodes if x.op is None and x.requires_grad and x is not weight]
+    if sign == "-":  # A leaf that has never had a gradient is then a number, such as a rate.
+        others = [x for x in others if x.raw_grad is not None]
+    return bool(others) or len(nodes) > _LONGEST_STEP
 
 
 @method("__setitem__")

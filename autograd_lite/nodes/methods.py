@@ -10,12 +10,13 @@ from decimal import Decimal
 from fractions import Fraction
 from importlib import import_module
 from typing import NoReturn
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from autograd_lite.core import calling
-from autograd_lite.core.floats import FLOAT64, as_floats
+from autograd_lite.core.floats import FLOAT64, as_floats, refuse_labels
 from autograd_lite.core.hints import missing, refuse_hinted
 from autograd_lite.core.mode import TraceError, mode
 from autograd_lite.core.trees import flatten, unflatten
@@ -29,12 +30,14 @@ from autograd_lite.engine import (
     Operand,
     Settings,
     Tensor,
+    add,
     matmul,
+    multiply,
     raw,
 )
 from autograd_lite.ops import FUNCTIONS
 from autograd_lite.ops.arithmetic import identity
-from autograd_lite.ops.comparisons import numpy_type, retyped, standing_for, type_in
+from autograd_lite.ops.comparisons import is_mask, numpy_type, retyped, standing_for, type_in
 from autograd_lite.ops.linalg import product
 from autograd_lite.ops.piecewise import remainder
 from autograd_lite.ops.record import F
@@ -54,8 +57,10 @@ _OURS = """
 _NUMPYS = """
     sum mean prod max min var std dot ravel squeeze swapaxes repeat diagonal trace cumsum argmax
     argmin argsort any all take cumprod round exp2 log2 log10 fabs arcsinh arccosh arctanh deg2rad
-    rad2deg hypot radians degrees arctan2 conj conjugate copy real
+    rad2deg hypot radians degrees arctan2 copy real
 """
+# By serial, the traced truth values that NumPy has put into an array of objects.
+gathered_masks: WeakValueDictionary[int, Node] = WeakValueDictionary()
 
 
 def method(*names: str) -> Callable[[F], F]:
@@ -72,6 +77,13 @@ def _operate(op: Op, a: Operand, b: Operand) -> Operand:
     """Run `a + b` or the like, for all that the engine does not take as it is."""
     if not isinstance(b, _KNOWN) and _answers_for_itself(b, f"__r{_STEMS[op.name]}__"):
         return NotImplemented
+    if op is multiply and np.matrix in (type(a), type(b)) and np.ndim(raw(a)) and np.ndim(raw(b)):
+        refuse_labels(a if type(a) is np.matrix else b)
+    if mode.tracing and op is add and is_mask(a) and is_mask(b) and a.serial in gathered_masks:
+        raise TraceError(
+            "NumPy has put traced truth values into an array of objects, where np.sum would give "
+            "their 'or'. To count them, write ag.stack(values).sum() or sum(values)."
+        )
     result = product(a, b) if op is matmul else calling.call(op, (a, b), NO_SETTINGS)
     if mode.tracing and (numpy_type(a) or numpy_type(b)):
         return typed_as_numpy(result, getattr(operator, _STEMS[op.name]), (a, b), {})
@@ -136,6 +148,8 @@ def _comparison(sign: str, theirs: str) -> Function:
 
 def _equality(sign: str) -> Function:
     def compare(x: Node, other: object) -> Operand:
+        if getattr(other, "__array_ufunc__", True) is None:  # It is like pytest.approx.
+            return (other == x.data) == (sign == "==")
         is_numeric = hasattr(other, "__float__") or isinstance(other, list | tuple)
         return FUNCTIONS[sign](x, other) if is_numeric else NotImplemented
 
@@ -185,7 +199,10 @@ def _sort(x: Node, *args: object, **options: object) -> NoReturn:
 
 
 @method("astype")
-def _astype(x: Node, dtype: DTypeLike) -> Operand:
+def astype(x: Node, dtype: DTypeLike) -> Operand:
+    kind = type_in(np.zeros(0, dtype))
+    if mode.tracing and (kind is bool or (kind and numpy_type(x))):
+        return standing_for(kind, x)
     return FUNCTIONS["cast"](x, dtype=as_floats(0, dtype).dtype)
 
 
@@ -224,6 +241,9 @@ class ScalarDType:
 @method("dtype")
 def _dtype(x: Node) -> object:
     dtype = getattr(x.raw, "dtype", FLOAT64)
+    # A traced function may branch on a dtype. Our own layers, rules and rewrites need the floats'.
+    if mode.tracing and mode.tracing is not True and not (mode.in_a_model or mode.replaying):
+        dtype = np.dtype(numpy_type(x) or dtype)
     return dtype if x.shape else ScalarDType(dtype)
 
 
@@ -270,6 +290,8 @@ METHODS.update(
     mT=_numpys("matrix_transpose"),
     ndim=lambda x: len(x.shape),
     size=lambda x: math.prod(x.shape),
+    conj=lambda x: x,
+    conjugate=lambda x: x,
     __pos__=identity,
     __mod__=remainder.infix,
     __rmod__=lambda x, other: remainder.infix(other, x),

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd_lite.core.floats import as_operand
+from autograd_lite.core.floats import as_operand, common_dtype
 from autograd_lite.engine import Operand
 from autograd_lite.numpy_functions.borrowed import entry_by_entry
 from autograd_lite.numpy_functions.rearranging import moved, whole_numbers
@@ -34,7 +34,7 @@ def pad(x: Operand, widths: Any, mode: Any = "constant", **options: Any) -> Oper
     if mode in _STATISTICS:
         settings = np.broadcast_to(whole_numbers(given), widths.shape)
     else:
-        settings = broadcast(as_operand(given), np.zeros(widths.shape, x.dtype))
+        settings = broadcast(as_operand(given), np.zeros(widths.shape, common_dtype([x.raw])))
     if not widths.any():
         return np.copy(x)
     for axis in np.flatnonzero(widths.any(1)).tolist():
@@ -56,6 +56,8 @@ def _margin(x: Operand, mode: str, axis: int, side: int, width: int, setting: An
     if mode in _STATISTICS:
         fill = TWINS[_STATISTICS[mode]](nearest(setting), axis, keepdims=True)
     elif mode == "linear_ramp":
-        ramp = (np.arange(width, dtype=x.dtype) / int(width))[:: -1 if side else 1]
+        ramp = (np.arange(width, dtype=common_dtype([x.raw])) / int(width))[:: -1 if side else 1]
         fill = setting + (nearest(1) - setting) * ramp.reshape(-1, *[1] * (x.ndim - 1 - axis))
-    return broadcast(fill, np.zeros((*x.shape[:axis], width, *x.shape[axis + 1 :]), x.dtype))
+    return broadcast(
+        fill, np.zeros((*x.shape[:axis], width, *x.shape[axis + 1 :]), common_dtype([x.raw]))
+    )

@@ -10,20 +10,14 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import DTypeLike
 
-from autograd_lite.core.floats import (
-    CUT_BY_ARRAY,
-    Array,
-    as_floats,
-    as_operand,
-    nodes_among,
-    shape_of,
-)
+from autograd_lite.core.floats import CUT_BY_ARRAY, FLOATS, Array, as_operand, nodes_among, shape_of
 from autograd_lite.core.mode import mode, refuse_while_tracing
 from autograd_lite.core.numpy_errors import NOT_IN_PLACE
 from autograd_lite.core.overwriting import memory_of, refuse_if_overwritten
 from autograd_lite.engine import Function, Node, Operand, Settings
-from autograd_lite.nodes.methods import method, typed_as_numpy
+from autograd_lite.nodes.methods import astype, gathered_masks, method, typed_as_numpy
 from autograd_lite.numpy_functions.twins import SHAPE_ONLY, TWINS
+from autograd_lite.ops.comparisons import is_mask
 from autograd_lite.ops.shapes import cast, reshape
 
 # Options that many of NumPy's functions share, with the values for which there is nothing to do.
@@ -70,8 +64,8 @@ def _call(function: Function, *args: Operand, **kwargs: Operand) -> Operand:
     for name in [name for name in options if name in _IDLE and name not in _own_options(twin)]:
         value = options.pop(name)
         if name == "dtype" and value is not None:
-            dtype = as_floats(0, value).dtype
-            given = [cast(x, dtype=dtype) if isinstance(x, Node) else x for x in given]
+            dtype = np.dtype(value)
+            given = [astype(x, dtype) if isinstance(x, Node) else x for x in given]
         elif name == "out" and value is not None:
             raise TypeError(NOT_IN_PLACE)
         elif not any(type(value) is type(idle) and value == idle for idle in _IDLE[name]):
@@ -80,7 +74,7 @@ def _call(function: Function, *args: Operand, **kwargs: Operand) -> Operand:
                 "and write that step with np.where, arithmetic or a transpose."
             )
     result = twin(*given, **options)
-    return result if dtype is None else cast(result, dtype=dtype)
+    return cast(result, dtype=dtype) if dtype is not None and dtype in FLOATS else result
 
 
 @functools.cache
@@ -138,6 +132,8 @@ def _as_objects(node: Operand, dtype: DTypeLike | None = None, copy: bool | None
     entries = np.empty(node.shape, object)
     for place in np.ndindex(node.shape):
         entries[place] = node[place] if place else node
+    if is_mask(node):
+        gathered_masks.update({entry.serial: entry for entry in entries.flat})
     # After np.asarray, a write would have to reach the Tensor too, so we let NumPy refuse it.
     entries.setflags(write=bool(copy))
     if node.shape and not copy:

@@ -9,7 +9,7 @@ import numpy as np
 from autograd_lite import engine
 from autograd_lite.core.floats import AxisArgument, Shape, as_operand, shape_of
 from autograd_lite.core.mode import mode
-from autograd_lite.engine import Op, Operand, raised
+from autograd_lite.engine import Node, Op, Operand, raised
 from autograd_lite.engine import with_axes_kept as with_axes_kept
 from autograd_lite.ops.arithmetic import add, at_zero, chain, divide, multiply, square
 from autograd_lite.ops.comparisons import equal, less
@@ -62,6 +62,11 @@ def entries(x: Operand, axis: tuple[int, ...]) -> Operand:
 
 def reduce(op: Op, x: Operand, axis: AxisArgument, keepdims: bool) -> Operand:
     x = as_operand(x)
+    if isinstance(axis, float | Node):
+        raise TypeError(
+            f"The second argument of {op.name} is an axis, and so an int. For the larger or "
+            "smaller of two numbers, write ag.maximum(a, b) or ag.minimum(a, b)."
+        )
     if not shape_of(x) and axis in (0, -1):  # NumPy lets a scalar pass for a vector here
         axis = None
     axes = tuple(sorted(axes_of(op.name, shape_of(x), axis)))

@@ -76,7 +76,7 @@ class _Differentiable(_Stacking):
     """Builds a gradient that may be differentiated again, and guards the points where it may not.
 
     At x = 0, |x|² has a second derivative, but the chain rule cannot find it, since |x| has no
-    first. We know such a point by a gradient that is zero only because such a result is.
+    first. We know such a point by a result like |x| that is 0, and whose gradient changes with it.
     """
 
     def __init__(self, order: Sequence[Node]) -> None:
@@ -90,15 +90,12 @@ class _Differentiable(_Stacking):
 
     def contributions(self, node: Node, g: Operand) -> Contributions:
         found = super().contributions(node, g)
-        if node in self.points and isinstance(g, Node) and self._vanishes_at_a_point(node, g):
+        if node in self.points and isinstance(g, Node) and self._bends_at_a_point(node, g):
             return [(x, _no_further(part, node)) for x, part in found]
         return found
 
-    def _vanishes_at_a_point(self, node: Node, g: Node) -> bool:
-        zeros = self.points[node] & np.equal(g.raw, 0)
-        if not zeros.any():
-            return False
-        slopes = pull_back(list(self.points), [g], [filled(g, zeros)], symbolic=False)
+    def _bends_at_a_point(self, node: Node, g: Node) -> bool:
+        slopes = pull_back(list(self.points), [g], [filled(g, self.points[node])], symbolic=False)
         return any(np.any(slope * at) for slope, at in zip(slopes, self.points.values()))
 
 
@@ -106,7 +103,7 @@ def _refuse_second_derivative(g: Operand, y: Operand, x: Operand, kink: Operand)
     raise ArithmeticError(
         "The second derivative cannot be found at this point, where a root, a norm or an absolute "
         "value gives 0 and has no derivative. Write the square without the root: ag.sum(x**2) for "
-        "norm(x)**2, and x**2 for abs(x)**2."
+        "norm(x)**2, and x**2 for abs(x)**2. For a logistic loss, write ag.softplus."
     )
 
 

@@ -248,6 +248,35 @@ def test_integers_wrap_around_as_numpys_do(f, dtype):
         assert_array_equal(compiled(i), f(i), strict=True)
 
 
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda i, m: i / 255 if i.dtype == np.uint8 else i,
+        lambda i, m: np.where(m, i, 0) if m.dtype == bool else i + m,
+        lambda i, m: m.astype(int) + np.sum(m, dtype=int),
+        lambda i, m: (m * 300).astype(i.dtype),
+        lambda i, m: np.array([np.argmax(i), -np.argmin(i) // 2]),
+        lambda i, m: np.pad(i, 1, "linear_ramp") * 1.0,
+    ],
+)
+def test_a_traced_array_has_numpys_dtype(f):
+    given = np.array([255, 51], np.uint8), np.array([True, False])
+    assert_array_equal(ag.jit(f)(*given), f(*given), strict=True)
+
+
+def test_a_list_of_truth_values_is_counted_or_refused_but_never_added_as_or():
+    for f in lambda x: np.mean([v > 0 for v in x]), lambda x: np.asarray(x > 0).sum():
+        with pytest.raises(ag.TraceError, match="To count"):
+            ag.jit(f)(np.ones(3))
+    for count in sum, lambda values: ag.stack(values).sum():
+        assert ag.jit(lambda x, count=count: count([v > 0 for v in x]))(np.ones(3)) == 3
+
+
+def test_a_copy_under_no_grad_follows_its_original():
+    compiled = ag.jit(lambda x: x * ag.no_grad(copy.copy)(x))
+    assert [compiled(1.0), compiled(3.0)] == [1, 9]
+
+
 def test_integers_that_a_float_would_round_stay_exact(jit):
     def scrambled(i):
         return (1103515245 * i + 12345) % 2**31

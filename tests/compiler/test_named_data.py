@@ -196,6 +196,23 @@ def test_the_date_or_a_new_generator_is_never_frozen_though_two_runs_agree(value
     assert len(names["runs"]) == 6
 
 
+@pytest.mark.parametrize(
+    "read", ["getattr(B, f'w{1 + 1}')", "globals()[f'w{1 + 1}']", "eval('w2 + 0')"]
+)
+def test_a_name_that_is_computed_is_watched(read):
+    names = script(f"class B: pass\nf = lambda x: x * {read}")
+    for k in 1, 2:
+        names["B"].w2 = names["w2"] = k
+        assert names["g"](3.0) == 3 * k
+
+
+def test_what_a_function_stores_is_that_of_its_latest_call():
+    names = script(CLASS + "def f(x):\n global last\n c.last = last = x * x\n return x")
+    for x in 1.0, 2.0, 3.0:
+        names["g"](x)
+    assert names["c"].last.item() == names["last"].item() == 9
+
+
 def test_an_attribute_that_only_a_format_string_names_is_watched():
     names = script(CLASS + "c.gain = 1; f = lambda x: x * float('{0.gain:.1f}'.format(c))")
     for names["c"].gain in 1, 2:

@@ -159,6 +159,7 @@ def test_under_no_grad_a_leaf_changes_in_place(update, Node, trains):
         lambda p: 0.1 * p.grad,
         lambda p: 0.1 * (p.grad + 0.01 * p),
         lambda p: ag.Value(0.1) * (p.grad + 0.01 * p),
+        lambda p: ag.Value(0.1) * (p.grad / 2),
     ],
 )
 def test_an_update_that_would_be_lost_is_refused(Node, step):
@@ -167,6 +168,33 @@ def test_an_update_that_would_be_lost_is_refused(Node, step):
     with pytest.raises(TypeError, match=r"p\.data -= step"):
         w -= step(w)
     assert (w.item(), w.grad) == (3, 6)
+
+
+def thawed(x):
+    x.requires_grad = True
+    return x
+
+
+@pytest.mark.parametrize("Node", [ag.Value, ag.Tensor])
+@pytest.mark.parametrize("made", [lambda x: x * 0.1, lambda x: thawed(x.detach())])
+def test_under_no_grad_a_weight_that_an_op_made_changes_in_place_too(Node, made):
+    weights = [made(Node(5.0))]
+    for _ in range(60):
+        weights[0].zero_grad()
+        ((weights[0] - 3) ** 2).backward()
+        with ag.no_grad():
+            for w in weights:
+                w -= 0.2 * w.grad
+    assert weights[0].item() == pytest.approx(3)
+
+
+def test_a_result_that_is_shifted_under_no_grad_stays_in_the_graph():
+    x = ag.Tensor([1.0, 2.0])
+    y = x * 2
+    with ag.no_grad():
+        y -= y.max()
+    y.exp().sum().backward()
+    assert x.grad == pytest.approx(2 * np.exp([-2, 0]))
 
 
 def test_a_neuron_may_start_its_sum_from_its_bias_as_in_micrograd():

@@ -110,6 +110,8 @@ def test_labelled_data_is_not_differentiated_by_position(transform):
         lambda x: np.hypot(x[0], x[1]) ** 2,
         lambda x: np.sum(np.abs(x) ** 2),
         lambda x: np.cos(ag.norm(x)),
+        lambda x: (1 + ag.norm(x)) * np.exp(-ag.norm(x)),
+        lambda x: np.sum(np.maximum(x, 0) - x / 2 + np.log1p(np.exp(-abs(x)))),
     ],
 )
 def test_a_second_derivative_that_the_chain_rule_cannot_find_is_refused(f):
@@ -118,6 +120,66 @@ def test_a_second_derivative_that_the_chain_rule_cannot_find_is_refused(f):
             hessian(np.zeros(2))
     assert ag.jit(ag.grad(f))(np.zeros(2)).tolist() == [0, 0]
     assert ag.gradcheck(ag.grad(f), np.array([0.3, 0.4])).status == "ok"
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda k, s, t: (k * s)[0],
+        lambda k, s, t: np.exp(s * k).std(),
+        lambda k, s, t: (k * s + s.sort_index()).max(),
+        lambda k, s, t: (k * s * (k * s.sort_index())).sum(),
+        lambda k, s, t: (k * s.where(s > 1)).mean(),
+        lambda k, s, t: (k * t).max().mean(),
+        lambda k, s, t: (k * np.ones((2, 2)) * np.matrix(t[:2])).sum(),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+def test_a_step_at_which_a_table_would_differ_from_an_array_is_refused(f):
+    pd = pytest.importorskip("pandas")
+    s = pd.Series([1.0, 2.0, 3.0], index=[2, 1, 0])
+    t = pd.DataFrame({"a": s, "b": -s})
+    for transform in ag.grad, ag.jit:
+        with pytest.raises(TypeError, match=r"\.to_numpy\(\)|np\.asarray"):
+            transform(lambda k: f(k, s, t))(2.0)
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda k, t: ((k * t.x - t.y) ** 2).mean(),
+        lambda k, t: (k * t.x).std(ddof=1) + np.std(k * t.y),
+        lambda k, t: sum(k * t.x) + (k * t.x.reset_index(drop=True))[0],
+        lambda k, t: (k * t - t.mean()).max(axis=0).sum(),
+    ],
+)
+def test_where_a_table_and_an_array_agree_a_node_may_meet_either(f):
+    table = pytest.importorskip("pandas").DataFrame({"x": [1, 2, 4], "y": [3, 1, 2]}, [7, 3, 5])
+    both = ag.value_and_grad(lambda k: f(k, table))
+    expected = f(2.0, table), (f(2.001, table) - f(1.999, table)) / 0.002
+    assert both(2.0) == pytest.approx(expected) and ag.jit(both)(2.0) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("second", [0.0, ag.Value(0.0)])
+def test_max_does_not_take_a_second_number_for_an_axis(second):
+    with pytest.raises(TypeError, match=r"ag\.maximum"):
+        ag.max(ag.Value(-1.0), second)
+
+
+def test_one_no_grad_may_be_entered_twice():
+    off, x = ag.no_grad(), ag.Value(1.0)
+    with off, off:
+        assert not (x * 2).requires_grad
+    assert (x * 2).requires_grad
+
+
+def test_a_node_compares_with_an_approximate_number():
+    assert ag.Value(0.1) * 3 == pytest.approx(0.3) and ag.Tensor([1, 2]) != pytest.approx([1, 3])
+
+
+def test_setting_kerass_name_for_a_weight_gives_ours():
+    with pytest.raises(AttributeError, match="requires_grad"):
+        ag.Tensor([1.0]).trainable = False
 
 
 def test_a_masked_root_keeps_its_second_derivative():
