@@ -26,6 +26,7 @@ _IN_MATHEMATICS = {
     "−": "-", "′": "'", "∂": r"\partial ", "←": r"\leftarrow ", "≤": r"\le ", "≥": r"\ge ",
     "≠": r"\ne ", "×": r"\times ", "⋆": r"\star ", "∗": r"\ast ", "…": r"\dots ", "·": r"\cdot ",
     "∇": r"\nabla ", "ℓ": r"\ell ", "∞": r"\infty ", "→": r"\to ", "√": r"\surd ", "²": "^2",
+    **dict(zip("οΑΒΕΖΗΙΚΜΝΟΡΤΧ", "oABEZHIKMNOPTX")), "ς": r"\varsigma ", "Υ": r"\Upsilon ",
     "?": "{?}", "⋄": r"\diamond ", "⊙": r"\odot ",
 }  # fmt: skip
 _IN_TEXT = str.maketrans(
@@ -37,6 +38,10 @@ _IN_TEXT = str.maketrans(
     }
 )  # fmt: skip
 _ACCENTS = {"\u0302": "hat", "\u0303": "tilde", "\u0304": "bar", "\u0307": "dot"}
+# pdfLaTeX sets ASCII, nearly all of Latin-1 and Latin Extended-A, and these others.
+BEYOND_PDFLATEX = re.compile(
+    "[ĦħĸŦŧ]|[^\0-ſƒǍ-ǔǢǣǦ-ǫǰǴǵȘ-țȲȳȷˆˇḂḃḍḞ-ḡḥḰḱḷṃṅṇṛṣṭẎ-ẑẞỲỳ‐‒–—―‖‘’‚“”„†‡•‰‱‹›※‽⁄⁎⁒₡₤₦₩₫€₱℗℞℧℮↑↓]"
+)
 
 
 class Latex(Text):

@@ -147,6 +147,7 @@ def test_the_latex_compiles_and_breaks_across_pages(tmp_path):
     deep = nn.Sequential([nn.Input(2), *(nn.Dense(2, "tanh") for _ in range(40))])
     deep.compile("adam", "mse")
     labels = ["w⁽¹⁾", "x²", "h^2", "señal δ", "x̂_1", "a_b^{c}$%\\x", "θ′", "W_Q", "xᵀ"]
+    labels += ["λογος", "Α", "ΥΚ", "Łódź", "ș€"]
     root = sum(ag.Tensor(np.eye(2), label).T ** 2 for label in labels).sum()
     pages = [
         nn.derive(deep),
@@ -172,3 +173,12 @@ def test_the_latex_compiles_and_breaks_across_pages(tmp_path):
 def test_latex_says_where_a_loop_ends():
     rows = nn.derive(NETS["recurrent"](6)).latex().splitlines()
     assert rows[rows.index(r"& \text{and then} \\") + 1].startswith("a^{(2)} &= h_{T}")
+
+
+@pytest.mark.parametrize("label", ["ж", "重み", "a∈b"])
+def test_a_label_that_pdflatex_cannot_set_is_refused_before_a_file_is_written(label, tmp_path):
+    rules = ag.derive(ag.Value(1.0, label) ** 2)
+    with pytest.raises(ValueError, match=f"pdfLaTeX cannot set .*{label[len(label) // 2]}"):
+        rules.save(tmp_path / "rules.tex")
+    rules.save(tmp_path / "rules.txt")
+    assert [x.name for x in tmp_path.iterdir()] == ["rules.txt"]
