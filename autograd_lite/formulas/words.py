@@ -220,6 +220,13 @@ class Words:
         return _TABLE[self.key][LANGUAGES.index(language)]
 
 
+class AsTyped(Words):
+    """A piece of code, which is the same in every language. Its `key` is the text."""
+
+    def pattern(self, language: str) -> str:
+        return self.key.replace("{", "{{").replace("}", "}}")
+
+
 def say(key: str, *parts: object) -> Words:
     return Words(key, parts)
 

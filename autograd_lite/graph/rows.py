@@ -24,6 +24,15 @@ from autograd_lite.ops.indexing import Span, spelled_out
 
 _MOST_ROWS_TRIED = 16  # in search of the fewest on which the code runs
 _MANY_ROWS, _MOST_ENTRIES = 100_000, 2**21  # The largest trace has no more than these.
+_EVERY_COUNT, _MOST_NODES = 64, 10_000  # Each count up to the first is tried, if the nodes allow.
+_BATCH_SIZES = (16, 32, 64, 100, 128, 200, 256, 500, 512, 1000, 1024)
+
+
+class Checked(NamedTuple):
+    """A graph held for each number of rows up to `every`, and for the `largest`."""
+
+    every: int
+    largest: int
 
 
 class Law(NamedTuple):
@@ -59,7 +68,7 @@ class AnyRows:
         self._counts, self.trace = [first, first - 2, first - 3], traces(first)
         self._trace_of, self._roots, self._order = trace_of, roots, nodes(first)
         self.most: int | None = None  # `find_limits` sets this, if the graph changes after it.
-        self.checked: int | None = None  # It sets this to the most rows on which the graph held.
+        self.checked: Checked | None = None  # It sets this in any case.
         self.axes, self.laws = Axes(), dict[Node, Law]()
         inputs = set(self.trace.inputs)
         for twins in itertools.zip_longest(*map(nodes, self._counts)):
@@ -81,32 +90,58 @@ class AnyRows:
                     node.op = Rewriting.of(node.op).any_length
 
     def find_limits(self) -> None:
-        """Try far more rows, and one row: code such as min(len(x), 1000) changes only there."""
+        """Try each small number of rows, and some large ones, as for min(len(x), 1000)."""
         sizes = (_MANY_ROWS >> halvings for halvings in range(_MANY_ROWS.bit_length()))
         many = next((x for x in sizes if self._entries(x) - self._entries(0) < _MOST_ENTRIES), 0)
         few = self._counts[0]
-        self.checked = max(many, few)
-        if many > few and not self.holds_for(many):
-            wrong = bisect.bisect(range(many), False, few, key=lambda n: not self.holds_for(n))
-            self.most = self.checked = wrong - 1
-        # One row may give another graph with the same meaning, as when it is squeezed away.
-        if self.least == 1 and (twins := self._twins(1)) and not self._has_the_constants(twins, 1):
-            self.least = 2
+        for rows in range(self.least, few):
+            if not (self.holds_for(rows) if rows > 1 else self._holds_for_one_row()):
+                self.least = rows + 1
+        affordable = min(2 * math.isqrt(many), _MOST_NODES // len(self._order))
+        every, good = max(few, min(affordable, _EVERY_COUNT)), few
+        tried = {*range(few, every + 1), *(x for x in _BATCH_SIZES if x < many / 2), many}
+        for rows in sorted(x for x in tried if x > few):
+            if not self.holds_for(rows):
+                wrong = bisect.bisect(range(rows), False, good, key=lambda n: not self.holds_for(n))
+                self.most = good = wrong - 1
+                break
+            good = rows
+        self.checked = Checked(min(every, good), good)
+
+    @property
+    def limit(self) -> int | None:
+        """The most rows to rely on, if the user's code is seen to count them."""
+        counts_rows = self.most or any(law.power for law in self.laws.values())
+        return self.checked.largest if self.checked and counts_rows else None
 
     def holds_for(self, rows: int) -> bool:
         twins = self._twins(rows)
-        return twins is not None and self._has_the_constants(twins, rows)
+        return twins is not None and self._has_the_constants(self._order, twins, rows)
+
+    def _holds_for_one_row(self) -> bool:
+        """One row may be squeezed away, which changes the shapes but not the arithmetic."""
+        if twins := self._twins(1):
+            return self._has_the_constants(self._order, twins, 1)
+        ours, theirs = _arithmetic(self._order), _arithmetic(self._traced(1))
+        if not theirs:
+            return True
+        is_alike = [x.op for x in ours] == [x.op for x in theirs]
+        return is_alike and self._has_the_constants(ours, theirs, 1)
 
     def _entries(self, rows: int) -> int:
         return sum(math.prod(axis.for_rows(rows) for axis in self.axes[x]) for x in self._order)
 
-    def _twins(self, rows: int) -> list[Node] | None:
-        """The nodes of a trace of so many rows, if they have our ops, settings and shapes."""
+    def _traced(self, rows: int) -> list[Node]:
+        """The nodes of a trace of so many rows. There are none if the code does not run."""
         try:
             trace = self._trace_of(rows)
         except (ArithmeticError, IndexError, ValueError):
-            return None
-        twins = topological_order([*trace.inputs, *self._roots(trace.result)])
+            return []
+        return topological_order([*trace.inputs, *self._roots(trace.result)])
+
+    def _twins(self, rows: int) -> list[Node] | None:
+        """The nodes of a trace of so many rows, if they have our ops, settings and shapes."""
+        twins = self._traced(rows)
         is_alike = len(twins) == len(self._order) and all(
             node.op in (twin.op, Rewriting.of(twin.op).any_length or twin.op)
             and _settings(node) == _settings(twin)
@@ -115,8 +150,8 @@ class AnyRows:
         )
         return twins if is_alike else None
 
-    def _has_the_constants(self, twins: list[Node], rows: int) -> bool:
-        for ours, theirs in self._constants(twins):
+    def _has_the_constants(self, nodes: list[Node], twins: list[Node], rows: int) -> bool:
+        for ours, theirs in self._constants(nodes, twins):
             if isinstance(ours, Node) and ours in self.laws:
                 if not np.allclose(raw(theirs), self.laws[ours].for_rows(rows), 1e-6, 0):
                     return False
@@ -124,9 +159,9 @@ class AnyRows:
                 return False
         return True
 
-    def _constants(self, twins: list[Node]) -> Iterator[tuple[Operand, Operand]]:
+    def _constants(self, nodes: list[Node], twins: list[Node]) -> Iterator[tuple[Operand, Operand]]:
         inputs = set(self.trace.inputs)
-        for node, twin in zip(self._order, twins):
+        for node, twin in zip(nodes, twins):
             for ours, theirs in zip(node.operands, twin.operands):
                 is_a_law = isinstance(ours, Node) and ours in self.laws
                 if is_a_law or not _is_variable(ours, inputs, self.trace):
@@ -180,6 +215,10 @@ class AnyRows:
 
 def _is_variable(x: Operand, inputs: set[Node], trace: Trace) -> bool:
     return isinstance(x, Node) and (x.op is not None or x in inputs or x.serial < trace.start)
+
+
+def _arithmetic(nodes: list[Node]) -> list[Node]:
+    return [x for x in nodes if x.op and x.op.elementwise and not Rewriting.of(x.op).idle]
 
 
 def _settings(node: Node) -> dict[str, object]:

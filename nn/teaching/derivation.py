@@ -8,11 +8,12 @@ from autograd_lite.formulas.derivation import Derivation
 from autograd_lite.formulas.lines import Section
 from autograd_lite.formulas.notation import Notation
 from autograd_lite.formulas.page import Page
-from autograd_lite.formulas.python import Python
+from autograd_lite.formulas.python import Python, refusal
 from autograd_lite.formulas.shapes import with_shapes
+from autograd_lite.formulas.text import Text
 from nn.layers.module import Module
 from nn.teaching.perceptron import Perceptron
-from nn.teaching.rules import Rules
+from nn.teaching.rules import Rules, checked_for
 from nn.teaching.subjects import as_model, built, chosen_notation
 from nn.teaching.updates import update_by
 from nn.training.forward import chosen_loss, example_shape_of
@@ -81,35 +82,20 @@ class ModelDerivation(Derivation):
         rules = self._rules
         equations, slopes = rules.equations(for_code=True)
         gradients = [rules.gradient(weight, slope) for weight, slope in slopes.items()]
-        python, y_shape, least = Python(equations, gradients), rules.run.y.shape, rules.rows.least
+        python = Python(equations, gradients)
         names = ", ".join(name.code for name in rules.weights.values())
         results = [
             rules.gradient_names[weight].code if weight in slopes else f"np.zeros_like({name.code})"
             for weight, name in rules.weights.items()
         ]
-        y = f"np.asarray(y, float).reshape({', '.join(['n', *map(str, y_shape[1:])])})"
-        if rules.takes_labels:
-            labels = ", ".join(["n", *map(str, y_shape[1:-1])])
-            y = f"np.eye({y_shape[-1]})[np.asarray(y, int).reshape({labels})]  # one-hot"
         x = "np.asarray(x, float)" + (".reshape(n, 1)" if rules.run.x.shape[1:] == (1,) else "")
-        refusals = []
-        if least > 1:
-            refusals += [
-                f"if n < {least}:",
-                f'    raise ValueError("These rules need {least} rows or more.")',
-            ]
-        if most := rules.rows.most:
-            refusals += [
-                f"if n > {most}:",
-                f'    raise ValueError("These rules hold for up to {most} rows.")',
-            ]
         body = [
-            '"""The loss on the rows of x and y, and its gradient for each of the weights."""',
+            *self._docstring(),
             f"{names} = weights" if len(rules.weights) > 1 else f"[{names}] = weights",
             "n = len(x)",
-            *refusals,
+            *self._limits_on_rows(),
             f"x = {x}",
-            f"y = {y}",
+            *self._targets(),
             *python.passes("Backward, where delta and s are -dL/da"),
             "",
             "# Gradients",
@@ -117,3 +103,42 @@ class ModelDerivation(Derivation):
             f"return L, [{', '.join(results)}]",
         ]
         return python.module("backprop(x, y, weights)", body)
+
+    def _docstring(self) -> list[str]:
+        """It has what the heading says, and the numbers of rows on which users' code was run."""
+        notes, checked = self._rules.assumptions(), self._rules.rows.checked
+        notes += [checked_for(checked)] if checked else []
+        texts = dict.fromkeys(Text().any(x).replace("≤", "<=").replace("≥", ">=") for x in notes)
+        first = '"""The loss on the rows of x and y, and its gradient for each of the weights.'
+        if not notes:
+            return [first + '"""']
+        return [first, "", "The rules are stated:", *(f"- {x}" for x in texts), '"""']
+
+    def _limits_on_rows(self) -> list[str]:
+        rows, lines = self._rules.rows, []
+        if rows.least > 1:
+            lines += refusal(f"n < {rows.least}", f"These rules need {rows.least} rows or more.")
+        if rows.most:
+            lines += refusal(f"n > {rows.most}", f"These rules hold for up to {rows.most} rows.")
+        elif rows.limit:
+            why = (
+                f"These rules were checked on up to {rows.limit} rows, since your code counts them."
+            )
+            lines += refusal(f"n > {rows.limit}", f"{why} Give fewer, or derive it with ag.mean.")
+        return lines
+
+    def _targets(self) -> list[str]:
+        """The lines that read y. They refuse what `nn` does, where the rules rely on that."""
+        *shape, width = ["n", *map(str, self._rules.run.y.shape[1:])]
+        if self._rules.takes_labels:
+            why = f"Each label must be a whole number from 0 to {int(width) - 1}."
+            return [
+                f"y = np.asarray(y, float).reshape({', '.join(shape)})",
+                *refusal(f"not np.isin(y, np.arange({width})).all()", why),
+                f"y = np.eye({width})[y.astype(int)]  # one-hot",
+            ]
+        lines = [f"y = np.asarray(y, float).reshape({', '.join([*shape, width])})"]
+        if self._rules.rows_sum_to_one:
+            why = "Each row of y must sum to 1. Encode labels as one-hot rows."
+            lines += refusal("not (abs(y.sum(axis=-1) - 1) <= 1e-4).all()", why)
+        return lines

@@ -23,7 +23,7 @@ from autograd_lite.formulas.rules import with_gradients
 from autograd_lite.formulas.steps import Steps
 from autograd_lite.formulas.words import Words, say
 from autograd_lite.graph.axis_names import name_axes
-from autograd_lite.graph.rows import AnyRows
+from autograd_lite.graph.rows import AnyRows, Checked
 from autograd_lite.graph.tracing import Trace
 from autograd_lite.ops.facts import Printing
 from nn.layers.module import Module
@@ -68,7 +68,8 @@ class Rules:
             w: named.namer.derivative(named.loss, x) for w, x in self.weights.items()
         }
         # Only because nn refuses other targets may Σₖ yₖ be dropped from the softmax's signal.
-        one_hot = run.y if loss.on_one_hot().rows_sum_to_one else None
+        self.rows_sum_to_one = loss.on_one_hot().rows_sum_to_one
+        one_hot = run.y if self.rows_sum_to_one else None
         source = Source(dict(named.names), run.loss, times=named.times, one_hot=one_hot)
         self._forward = source.for_any(self.rows)
         for x in named.names:
@@ -123,23 +124,24 @@ class Rules:
             backward = [steps.line(line) for line in backward]
             gradients = [steps.line(line, is_signal=False) for line in gradients]
         sections = [
-            Section("forward", equations.forward, self._assumptions()),
+            Section("forward", equations.forward, self.assumptions()),
             Section("backward", backward, self._meaning_of_signals(backward)),
             Section("gradients", gradients),
             Section("update", [self.update(w, x) for w, x in slopes.items() if w in self.trained]),
         ]
         return {section.kind: section for section in sections}
 
-    def _assumptions(self) -> list[Words]:
+    def assumptions(self) -> list[Words]:
         notes = [say("one-hot", e.symbol(self.named.y))] if self.takes_labels else []
         notes += map(say, dict.fromkeys(x.left_out for x in self.run.calls if x.left_out))
-        if self.rows.least > 1:
-            notes.append(say("enough rows", Line(e.symbol(ROWS), e.Term(self.rows.least), "≥")))
-        # The user's code has counted the rows itself, and may do something else with more of them.
-        counts_rows = any(law.power for law in self.rows.laws.values())
-        if self.rows.checked and (self.rows.most or counts_rows):
-            limit = Line(e.symbol(ROWS), e.Term(self.rows.checked), "≤")
-            notes.append(say("enough rows" if self.rows.most else "most rows", limit))
+        rows = self.rows
+        if rows.least > 1:
+            notes.append(say("enough rows", _rows_are("≥", rows.least)))
+        if rows.most:
+            notes.append(say("enough rows", _rows_are("≤", rows.most)))
+        # The user's code has counted the rows itself, and may do something else with other counts.
+        if rows.checked and rows.limit and rows.most != rows.checked.every:
+            notes.append(checked_for(rows.checked))
         return notes
 
     def _meaning_of_signals(self, lines: Sequence[Line]) -> list[Words]:
@@ -187,6 +189,17 @@ class Rules:
         sections = with_meanings(sections, equations)
         last = named.output_number
         return respelled(sections, self.notation, named.biases, last, function, self.general)
+
+
+def checked_for(checked: Checked) -> Words:
+    counts: Line | Words = _rows_are("≤", checked.every)
+    if checked.largest > checked.every:
+        counts = say("and", counts, _rows_are("=", checked.largest))
+    return say("most rows", counts)
+
+
+def _rows_are(relation: str, count: int) -> Line:
+    return Line(e.symbol(ROWS), e.Term(count), relation)
 
 
 def _traced(model: Module, loss: Loss, example: Shape, target: Shape | None) -> AnyRows:

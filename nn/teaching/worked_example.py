@@ -14,7 +14,7 @@ from autograd_lite.formulas.expressions import Numeric
 from autograd_lite.formulas.lines import Line, Section, factors_in
 from autograd_lite.formulas.names import ROWS, Name
 from autograd_lite.formulas.notation import Notation
-from autograd_lite.formulas.words import Words, say
+from autograd_lite.formulas.words import AsTyped, Words, say
 from nn.layers.module import Module
 from nn.lookup import number, whole_number
 from nn.teaching.perceptron import Perceptron
@@ -23,7 +23,7 @@ from nn.teaching.subjects import as_model
 from nn.teaching.updates import update_by
 from nn.training.forward import chosen_loss, prepare_exercise
 from nn.training.losses import Choice
-from nn.training.optimizers import SGD
+from nn.training.optimizers import SGD, Optimizer
 from nn.utils import to_categorical
 
 
@@ -48,10 +48,11 @@ def work_out(
     rules = Rules(model, loss, (x.shape[1:], y.shape[1:]), notation, steps)
     if len(x) < rules.rows.least:
         raise ValueError(f"These rules need {rules.rows.least} rows or more, so give that many.")
-    if rules.rows.checked and len(x) > rules.rows.checked and not rules.rows.holds_for(len(x)):
+    checked = rules.rows.checked
+    if checked and len(x) > checked.every and not rules.rows.holds_for(len(x)):
         raise ValueError(
             f"The model or its loss does something else with {len(x)} rows than with a few. Give "
-            f"at most {rules.rows.checked}."
+            f"at most {checked.largest if checked.largest < len(x) else checked.every}."
         )
     if rules.takes_labels:
         y = to_categorical(y, rules.run.y.shape[-1])
@@ -64,8 +65,15 @@ def work_out(
     }
     notes = [say("plain descent")]
     if update_by(optimizer, rules.notation):
-        notes.append(say("not the optimizer", Name(type(optimizer).__name__)))
+        notes.append(say("not the optimizer", _described(optimizer)))
     return WorkedExample(rules, given, notes, decimals)
+
+
+def _described(optimizer: Optimizer) -> Words:
+    """Its class, with those of its settings that plain gradient descent does not have."""
+    extras = ("momentum", "nesterov", "clipnorm", "clipvalue", "global_clipnorm")
+    settings = ", ".join(f"{x}={value}" for x in extras if (value := vars(optimizer).get(x)))
+    return AsTyped(type(optimizer).__name__ + (f"({settings})" if settings else ""))
 
 
 class WorkedExample:

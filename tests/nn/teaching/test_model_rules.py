@@ -220,3 +220,28 @@ def test_explain_keeps_a_saturated_loss_finite_and_abridges():
     step = nn.explain(large, np.random.random((32, 784)), np.zeros((32, 10)))
     assert len(str(step)) < 10_000
     assert len(step.latex()) < 20_000
+
+
+@pytest.mark.parametrize(
+    ("loss", "y", "words"),
+    [
+        ("categorical_crossentropy", [[1, 1]], "sum to 1"),
+        ("sparse_categorical_crossentropy", [-1], "from 0 to 1"),
+        ("sparse_categorical_crossentropy", [0.5], "whole number"),
+    ],
+)
+def test_the_code_refuses_targets_that_its_rules_do_not_hold_for(loss, y, words):
+    model = nn.Sequential([nn.Input(2), nn.Dropout(0.5), nn.Dense(2, "softmax")])
+    backprop = backprop_of(nn.derive(model, loss))
+    assert "with dropout off" in backprop.__doc__
+    with pytest.raises(ValueError, match=words):
+        backprop(np.ones((1, 2)), y, model.get_weights())
+
+
+@pytest.mark.parametrize("setting", ["momentum", "clipnorm"])
+def test_a_worked_example_names_the_setting_that_it_leaves_out(setting):
+    model = nn.Sequential([nn.Input(1), nn.Dense(1)])
+    model.compile(nn.optimizers.SGD(**{setting: 0.5}), "mse")
+    worked = nn.explain(model, [1.0], 1.0)
+    assert f"not by SGD({setting}=0.5), which" in str(worked)
+    assert rf"\text{{SGD({setting}=0.5)}}" in worked.latex()
