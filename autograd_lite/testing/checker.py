@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -32,8 +33,8 @@ def gradcheck(f: Function, *args: object, gradient: Function | None = None) -> R
     """Check the engine's gradient of `f` at `args`, or your `gradient(*args)`, in float64.
 
     A wrong gradient raises `GradientError`. Otherwise the report's `status` is "ok", "kink" (there
-    is no derivative here) or "inconclusive" (differences cannot resolve it). A function that is
-    not repeatable raises `ValueError`.
+    is no derivative here) or "inconclusive" (differences cannot resolve it). A report that leaves
+    entries unconfirmed is false. A function that is not repeatable raises `ValueError`.
 
     If `f` returns an array, the engine is checked on a randomly weighted sum of its entries, and
     `gradient` on their plain sum.
@@ -120,6 +121,7 @@ class _Problem:
             for path in paths(arg)
         ]
         self.names = [names[at] for at in self.free]
+        self.whole = [name for name, x in zip(names, kinds) if fix_integers and x in "iu"]
         self.x = Vector([as_floats(raw(self.leaves[at]), what=names[at]) for at in self.free])
         self.graph: list[Node] = []
         self.on_nodes = True
@@ -174,7 +176,13 @@ class _Problem:
 
         comparison = Comparison(f, self.x.values, claimed, noise, slack)
         mixed = ", in a randomly weighted sum of the results" if is_mixed else ""
-        return comparison.report(self.x.groups(), lambda at: self.x.place(self.names, at) + mixed)
+        report = comparison.report(self.x.groups(), lambda at: self.x.place(self.names, at) + mixed)
+        message = report.message
+        if self.gradient is not None and len(weights) > 1:
+            message += f" Only the plain sum of the {len(weights):,} results was checked."
+        if self.whole:
+            message += f" Integers were held fixed, and not checked: {', '.join(self.whole)}."
+        return replace(report, message=message)
 
     def check_past_float32(self, found: Report) -> Report:
         """Float32 is too coarse for finite differences, but the engine's rules hold in float64."""
@@ -182,7 +190,7 @@ class _Problem:
             self.widens = True
             return self.check()
         advice = 'Or f rounds too much in float32: give its layers and arrays dtype="float64".'
-        return Report(found.status, found.max_error, f"{found.message} {advice}")
+        return replace(found, message=f"{found.message} {advice}")
 
     def insist_on_repeatable(self) -> None:
         """Differences mean nothing if `f` changes from call to call, however rarely."""

@@ -16,6 +16,7 @@ ONE_BY_ONE = 200  # With more entries than this, we first look along random dire
 AFFORDABLE = 2000  # With more entries than this, we look only along random directions.
 _MOST_SPLITS = 60
 _SEVERITY = ["ok", "inconclusive", "kink", "wrong"]
+_SAMPLED = " Entries were sampled in random mixes, where a small one can be missed."
 
 
 class GradientError(AssertionError):
@@ -28,11 +29,18 @@ class GradientError(AssertionError):
 
 @dataclass(frozen=True, repr=False)
 class Report:
-    """`status` is "ok", "kink" or "inconclusive". `max_error` is the largest relative one."""
+    """`status` is "ok", "kink" or "inconclusive". `max_error` is the largest relative one.
+
+    A report is false if it leaves entries unconfirmed, so that `assert gradcheck(...)` fails.
+    """
 
     status: str
     max_error: float
     message: str
+    unconfirmed: int = 0  # So many entries were neither confirmed nor found to be at a kink.
+
+    def __bool__(self) -> bool:
+        return self.status != "inconclusive" and not self.unconfirmed
 
     def __repr__(self) -> str:
         return f"{self.status}: {self.message}"
@@ -183,7 +191,7 @@ def _summed_up(findings: Sequence[Finding], place_of: Callable[[int], str]) -> R
     if not findings or findings[0].status == "ok":
         message = f"the gradient agrees with finite differences, to a relative {error:.1e}."
         if any(len(finding.entries) > 1 for finding in findings):
-            message += " Entries were sampled in random mixes, where a small one can be missed."
+            message += _SAMPLED
         return Report("ok", error, message)
     worst = findings[0]
     place = place_of(int(worst.entries[0]))
@@ -193,4 +201,11 @@ def _summed_up(findings: Sequence[Finding], place_of: Callable[[int], str]) -> R
         raise GradientError(f"Wrong gradient for {place}: {worst.values}.")
     why = "There is no derivative" if worst.status == "kink" else "Differences cannot settle it"
     message = f"for {place}, {worst.values}. {why} at this point: try one nearby."
-    return Report(worst.status, error, message)
+    entries = {at for x in findings for at in x.entries.tolist()}
+    settled = [x for x in findings if x.status == "ok" or (x.status, len(x.entries)) == ("kink", 1)]
+    unconfirmed = len(entries.difference(*(x.entries.tolist() for x in settled)))
+    if any(len(finding.entries) > 1 for finding in findings):
+        message += _SAMPLED
+    if unconfirmed and len(entries) > 1:
+        message += f" {unconfirmed:,} of the {len(entries):,} entries are left unconfirmed."
+    return Report(worst.status, error, message, unconfirmed)

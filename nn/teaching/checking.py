@@ -179,7 +179,20 @@ class _Check:
         # Every entry agrees with the engine's, so in a large graph random mixes are proof enough.
         is_costly = len(self.roles.order) > _MOST_NODES
         report = comparison.report(vector.groups(), lambda at: vector.place(names, at), is_costly)
-        return replace(report, message=report.message + self._blind_spots())
+        if report.status == "kink" and report.unconfirmed and self._agrees_with_the_engine():
+            message = f"{report.message} But every entry agrees with the engine's gradient."
+            report = replace(report, message=message, unconfirmed=0)
+        return replace(report, message=report.message + self._skipped() + self._blind_spots())
+
+    def _agrees_with_the_engine(self) -> bool:
+        given, exact = self.answers.given, self.answers.exact
+        return not any(len(self.answers.mismatches(w, given[w], exact[w])) for w in given)
+
+    def _skipped(self) -> str:
+        places = [at for at, x in enumerate(self.model.parameters()) if not x.requires_grad]
+        if not places:
+            return ""
+        return f" Not checked, since they do not train: the weights at {places} in get_weights."
 
     def _check_layer(
         self, number: int, weights: list[Node], comparison: Comparison, vector: Vector

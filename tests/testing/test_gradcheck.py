@@ -254,3 +254,25 @@ def test_a_function_that_is_not_repeatable_is_called_so():
     ]:
         with pytest.raises(ValueError, match="not repeatable"):
             ag.gradcheck(f, np.ones((2, 3)))
+
+
+def test_a_report_that_confirms_nothing_cannot_pass_an_assert():
+    assert not ag.gradcheck(lambda x: 1e15 + x * x, 3.0, gradient=lambda x: -6.0)
+    assert ag.gradcheck(ag.tanh, 0.5) and ag.gradcheck(ag.relu, np.array([0.0, 1.0]))
+
+
+def test_a_kink_among_many_entries_says_how_many_are_unconfirmed():
+    x = np.random.default_rng(0).normal(size=5000)
+    x[::2] = 0
+    wrong = (x > 0) + np.eye(1, 5000, 7)[0]
+    report = ag.gradcheck(lambda x: np.maximum(x, 0).sum(), x, gradient=lambda x: wrong)
+    assert report.status == "kink" and not report and report.unconfirmed > 4900
+    assert "sampled" in report.message and "of the 5,000 entries are left" in report.message
+
+
+def test_a_report_says_what_part_of_the_function_it_checked():
+    report = ag.gradcheck(ag.softmax, np.arange(3.0), gradient=lambda x: np.zeros(3))
+    assert "Only the plain sum of the 3 results" in report.message
+    assert "plain sum" not in ag.gradcheck(ag.softmax, np.arange(3.0)).message
+    report = ag.gradcheck(lambda x, n: sum(x * i for i in range(n)), 2.0, 3)
+    assert "not checked: argument 1 (n)" in report.message

@@ -187,3 +187,19 @@ def test_a_frozen_layer_is_left_out_and_blurs_nothing(model):
     model.layers[-1].trainable = False
     assert nn.check_backprop(model, X, Y, right).status == "ok"
     assert nn.check_backprop(model, X, Y, right[:4]).status == "ok"
+
+
+def test_the_report_names_the_weights_that_it_skipped(model):
+    right = by_hand(model.get_weights())
+    assert "Not checked" not in nn.check_backprop(model, X, Y, right).message
+    model.layers[0].trainable = False
+    report = nn.check_backprop(model, X, Y, [right[0] + 99, *right[1:]])
+    assert "Not checked, since they do not train: the weights at [0, 1]" in report.message
+
+
+def test_a_large_net_at_a_kink_passes_if_every_entry_is_the_engines():
+    model = nn.Sequential([nn.Input(2), nn.Dense(50, "relu"), nn.Dense(50, "relu"), nn.Dense(1)])
+    model.compile("sgd", "mse")
+    x, y = np.array([[0.0, 0.0], [1.0, 2.0]]), np.ones((2, 1))
+    report = nn.check_backprop(model, x, y, model.gradients(x, y))
+    assert report.status == "kink" and report and "agrees with the engine's" in report.message
