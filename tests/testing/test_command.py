@@ -122,3 +122,25 @@ def test_each_stage_of_the_demo_passes_and_the_last_is_not_fragile(capsys):
     printed = capsys.readouterr().out
     assert printed.count("  ok: add") == 4 and printed.count("-0.7864 0.3932") == 2
     assert "fragile" in printed and "fragile" not in printed.partition("Visit each")[2]
+
+
+def test_the_table_says_what_a_verdict_leaves_out(tmp_path, monkeypatch):
+    whole = source("arrays").replace("def sum", "def _sum").replace("def mean", "def _mean")
+    refuses = "    def backward(self):\n        assert self.data.size == 1\n        first(self)\n"
+    texts = {
+        "more.py": GOOD + "def selu(a): pass\nScalar.log1p = lambda a: a\n",
+        "two.py": GOOD + "class Fast:\n def __add__(a, b): pass\n def backward(a): pass",
+        "magic.py": "%matplotlib inline\nif 1:\n    !ls\nassert (7\n  % 4) == 3\n" + GOOD,
+        "small.py": f"{whole}first = Tensor.backward\nclass Patch:\n{refuses}"
+        "Tensor.backward = Patch.backward\n",
+    }
+    written(tmp_path, texts)
+    monkeypatch.chdir(tmp_path)
+
+    def details(*options):
+        assert main(["grade", *options, "--csv", "marks.csv"]) == 0
+        return [x["detail"] for x in csv.DictReader(Path("marks.csv").read_text().splitlines())]
+
+    more, two, magic = details("more.py", "two.py", "magic.py")
+    assert (more, magic) == ("Not tested: log1p, selu.", "") and "Not graded: Fast." in two
+    assert "Only arrays of one entry" in details("small.py", "--arrays")[0]

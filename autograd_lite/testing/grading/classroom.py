@@ -42,8 +42,9 @@ class Row:
         details = [f"{x.op or 'graph'}: {x.cause or x.title}" for x in faults]
         if report.verdict == "unreadable":
             details = report.notes
+        detail = " ".join(details + report.left_out)
         counts = len(report.passed), len(faults), len(report.findings) - len(faults)
-        return cls(report.verdict, " ".join(details), report.engine, *counts, str(report))
+        return cls(report.verdict, detail, report.engine, *counts, str(report))
 
     def cells(self, file: str) -> list[str]:
         counts = [str(x) for x in (self.passed, self.faults, self.fragile)]

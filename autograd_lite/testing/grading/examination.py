@@ -77,7 +77,7 @@ def _on_one_entry(subject: Subject, untested: Grade, seed: int) -> Grade:
         return untested
     report.blocked += [op for op in untested.blocked if op in report.absent]
     report.absent = [op for op in report.absent if op not in report.blocked]
-    report.notes.append("Only arrays of one entry were tried. To test larger ones, add .sum().")
+    report.caveats.append("Only arrays of one entry were tried. To test larger ones, add .sum().")
     return report
 
 
@@ -264,6 +264,9 @@ class _Examination:
             absent=[op for op in ops if op not in present],
             blocked=[op for op in ops if op in blocked],
             checked=[x for x in checks.CHECKS if x in self.checked],
+            untested=self.subject.unused(
+                [x.form.spelling for x in self.offers], [y for x in self.offers for y in x.code]
+            ),
             notes=self._notes(),
         )
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import importlib
 import importlib.util
 import inspect
@@ -9,7 +10,7 @@ import re
 import sys
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from unittest.mock import Mock
 
 from autograd_lite.testing.grading.forms import BASICS, catalogue
@@ -36,14 +37,28 @@ def imported(path: Path) -> ModuleType:
         if getattr(sys.modules[name], "__file__", None) == str(path):
             return sys.modules[name]
         name += "_"
-    loader = SourceFileLoader(name, str(path))
-    spec = importlib.util.spec_from_file_location(name, path, loader=loader)
+    spec = importlib.util.spec_from_file_location(
+        name, path, loader=SourceFileLoader(name, str(path))
+    )
     assert spec is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     # An exported notebook has these names, for lines such as `%matplotlib inline`.
     vars(module).update(get_ipython=Mock(), display=print)
-    loader.exec_module(module)
+    exec(_without_magics(path), vars(module))
     return module
+
+
+def _without_magics(path: Path) -> CodeType:
+    """Compile the file. A notebook's line that starts with % or ! is left out."""
+    lines = path.read_bytes().removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
+    while True:
+        try:
+            return compile(b"".join(lines), str(path), "exec", dont_inherit=True)
+        except SyntaxError as error:
+            at = (error.lineno or 1) - 1
+            if at >= len(lines) or not (magic := re.match(rb"([ \t]*)[%!]", lines[at])):
+                raise
+            lines[at] = magic[1] + b"pass\n"
 
 
 def engine_in(module: ModuleType, name: str | None, arrays: bool) -> type:
@@ -62,8 +77,7 @@ def engine_in(module: ModuleType, name: str | None, arrays: bool) -> type:
     if not candidates:
         raise UnusableError("It has no class with __add__ or __mul__. Name one with --class.")
     # A subclass that adds ops is a later stage of the engine. One that adds none is a Parameter.
-    ops = {*_OPERATORS, *(form.op for form in catalogue(arrays)), "backward"}
-    candidates = [x for x in candidates if ops & set(vars(x))] or candidates
+    candidates = [x for x in candidates if _adds_ops(x, arrays)] or candidates
     candidates = [x for x in candidates if not any(x in y.__mro__[1:] for y in candidates)]
     usual = ("Tensor",) if arrays else ("Value", "Scalar")
     candidates = [x for x in candidates if x.__name__ in usual] or candidates
@@ -71,6 +85,18 @@ def engine_in(module: ModuleType, name: str | None, arrays: bool) -> type:
         names = ", ".join(x.__name__ for x in candidates)
         raise UnusableError(f"It has several engines: {names}. Choose one with --class.")
     return candidates[0]
+
+
+def other_engines(module: ModuleType, engine: type, arrays: bool) -> list[str]:
+    """The names of the file's other classes that look like engines."""
+    classes = dict.fromkeys(x for x in vars(module).values() if isinstance(x, type))
+    others = [x for x in classes if x not in engine.__mro__ and _is_a_node(x, module)]
+    return [x.__name__ for x in others if _adds_ops(x, arrays)]
+
+
+def _adds_ops(candidate: type, arrays: bool) -> bool:
+    ops = {*_OPERATORS, *(form.op for form in catalogue(arrays)), "backward"}
+    return not ops.isdisjoint(vars(candidate))
 
 
 def _is_a_node(candidate: type, module: ModuleType) -> bool:

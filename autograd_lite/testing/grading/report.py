@@ -6,6 +6,8 @@ import html
 import textwrap
 from dataclasses import dataclass, field
 
+_MOST_NAMED = 30
+
 
 @dataclass(frozen=True, repr=False)
 class Finding:
@@ -37,6 +39,8 @@ class Grade:
     absent: list[str] = field(default_factory=list)
     blocked: list[str] = field(default_factory=list)  # These ops depend on a faulty part.
     checked: list[str] = field(default_factory=list)  # These checks were run and passed.
+    untested: list[str] = field(default_factory=list)  # These methods and functions never ran.
+    caveats: list[str] = field(default_factory=list)  # These say what else the verdict leaves out.
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -52,13 +56,22 @@ class Grade:
     def ok(self) -> bool:
         return self.verdict == "ok"
 
+    @property
+    def left_out(self) -> list[str]:
+        """Sentences on all that the verdict does not cover."""
+        names = self.untested[:_MOST_NAMED]
+        if more := self.untested[_MOST_NAMED:]:
+            names.append(f"and {len(more)} more, which are in report.untested")
+        return [f"Not tested: {', '.join(names)}.", *self.caveats] if names else self.caveats
+
     def __bool__(self) -> bool:
         return self.ok  # So `assert grade(Value)` cannot pass by accident.
 
     def __repr__(self) -> str:
         lists = {"Passed": self.passed, "Waiting for a fix": self.blocked, "Absent": self.absent}
         summary = [f"{title}: {', '.join(ops)}." for title, ops in lists.items() if ops]
-        summary = [textwrap.fill(x, 96, subsequent_indent="  ") for x in summary + self.notes]
+        summary += self.left_out + self.notes
+        summary = [textwrap.fill(x, 96, subsequent_indent="  ") for x in summary]
         findings = [f"{number}. {x}" for number, x in enumerate(self.findings, 1)]
         return "\n\n".join([f"{self.engine}: {self.verdict}", *findings, "\n".join(summary)])
 

@@ -28,6 +28,7 @@ _VALUES = ("data", "value", "val", "values", "array", "item()", "numpy()")
 _GRADIENTS = ("grad", "gradient", "adjoint", "derivative")
 _BACKWARDS = ("backward", "backprop", "backpropagate", "backwards", "back_prop", "backward_pass")
 _SOUNDS_BACKWARD = re.compile(r"((run|do|full|auto)_?)?back_?(ward|prop)", re.IGNORECASE)
+_NEVER_TRIED = re.compile(r"__(mod|floordiv|pos|iadd|isub|imul|itruediv|ipow)__")
 _EMPTY = {"label": '""', "name": '""', "op": '""', "children": "()", "parents": "()", "prev": "()"}
 _WANTS_A_GRADIENT = re.compile(r"(requires?|needs?|use|track|auto)_?grad")
 
@@ -84,9 +85,10 @@ class Subject:
         for spelling in [*spellings, spellings[0]]:
             self.spellings["backward"], scope = spelling, self.scope()
             run([f"{name} = {self.leaf(numbers)}" for name in "abc"], scope)
-            with contextlib.suppress(*FAILURES):  # Some engines set .grad only on the way back.
-                run(["y = a + b + c", self.spell("backward", "y")], scope)
             with contextlib.suppress(*FAILURES):
+                run(["y = a + b + c"], scope)
+            self.backward_code = calls(self.spell("backward", "y"), scope)
+            with contextlib.suppress(*FAILURES):  # Some engines set .grad only on the way back.
                 self._find("grad", [f"{{}}.{x}" for x in _GRADIENTS], scope)
                 if (gradient := self.gradient("a", scope)[1]) is not None and gradient.any():
                     return
@@ -139,6 +141,23 @@ class Subject:
             yield named
             if tuple(as_in_pytorch) != form.arguments:
                 yield replace(named, arguments=tuple(as_in_pytorch), meaning=form.meanings[0])
+
+    def unused(self, spellings: Sequence[str], entered: Sequence[CodeType]) -> list[str]:
+        """The public methods and functions that these spellings and their code never reach."""
+        named = set(re.findall(r"\w+", " ".join([*spellings, *self.spellings.values()])))
+        methods = {x: inspect.getattr_static(self.node, x, None) for x in dir(type(self.node))}
+        reached = {*entered, *self.backward_code}
+        unused = [
+            name
+            for name, x in [*methods.items(), *self.functions.items()]
+            if inspect.isroutine(x)
+            and not inspect.isdatadescriptor(x)
+            and (not name.startswith("_") or _NEVER_TRIED.match(name))
+            and not {name, _written(name)} & named
+            and getattr(x, "__code__", None) not in reached
+            and name != "zero_grad"
+        ]
+        return list(dict.fromkeys(unused))
 
     def _has(self, name: str) -> bool:
         try:

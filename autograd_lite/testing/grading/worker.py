@@ -11,7 +11,7 @@ from pathlib import Path
 
 from autograd_lite.testing.grading.classroom import Row
 from autograd_lite.testing.grading.examination import grade
-from autograd_lite.testing.grading.files import engine_in, imported
+from autograd_lite.testing.grading.files import engine_in, imported, other_engines
 from autograd_lite.testing.grading.subject import UnusableError
 from autograd_lite.testing.strategies import load_hypothesis
 
@@ -34,9 +34,12 @@ def main(file: str, result: str, name: str | None, arrays: bool) -> None:
         return write(Row("unreadable", _why_not(error, path)))
     write(Row("crashes", "It was being graded."))
     try:
-        report = grade(engine_in(module, name, arrays), arrays=arrays)
+        engine = engine_in(module, name, arrays)
+        report = grade(engine, arrays=arrays)
     except UnusableError as error:
         return write(Row("unreadable", str(error)))
+    if others := ", ".join(other_engines(module, engine, arrays)):
+        report.caveats.append(f"Not graded: {others}. Choose another class with --class.")
     write(Row.of(report))
 
 
