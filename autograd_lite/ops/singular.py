@@ -1,4 +1,8 @@
-"""The singular values in A = U diag(s) Vᵀ, for matrix norms. U and V are ops for their rule."""
+"""The singular values in A = U diag(s) Vᵀ, for matrix norms. U and V are ops for their rule.
+
+Where singular values tie, U and V have no derivative, but their product U Vᵀ has. So the sum of the
+singular values is an op of its own, whose rule needs only that product.
+"""
 
 from __future__ import annotations
 
@@ -6,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from autograd_lite.core.floats import Array
 from autograd_lite.engine import Function, Op, Operand
 from autograd_lite.ops.arithmetic import chain
 from autograd_lite.ops.comparisons import less
@@ -46,4 +51,46 @@ svd_vt: Op = _factor(
 svd_s: Op = _factor(
     "svd_s", 1, lambda g, s, a: chain_matmul(chain(svd_u(a), g[..., None, :]), svd_vt(a)),
     axes=lambda result, shapes: [[*range(len(result) - 1), None, None]],
+)  # fmt: skip
+
+
+def _sylvester(p: Array, c: Array) -> Operand:
+    """The X for which S X + X S = C, where S is the symmetric part of P."""
+    values, v = np.linalg.eigh((p + p.mT) / 2)
+    return v @ (v.mT @ c @ v / (values[..., :, None] + values[..., None, :])) @ v.mT
+
+
+def _sylvester_to_p(g: Operand, x: Operand, p: Operand, c: Operand) -> Operand:
+    to_c = sylvester(p, g)
+    part = chain_matmul(to_c, x.mT) + chain_matmul(x.mT, to_c)
+    return -0.5 * (part + part.mT)
+
+
+def _polar(a: Array) -> Operand:
+    """Q = U Vᵀ, for which A = Q P with a symmetric P."""
+    u, _, vt = np.linalg.svd(a, full_matrices=False)
+    return u @ vt
+
+
+def _pull_polar(g: Operand, q: Operand, a: Operand) -> Operand:
+    """This divides by sums of singular values, where the rule of U divides by their differences."""
+    if a.shape[-2] < a.shape[-1]:
+        return _pull_polar(g.mT, q.mT, a.mT).mT
+    p, turns = chain_matmul(q.mT, a), chain_matmul(q.mT, g)
+    part = chain_matmul(q, sylvester(p, turns - turns.mT))
+    if a.shape[-2] > a.shape[-1]:
+        inverse = sylvester(p, 2 * np.eye(a.shape[-1], dtype=a.dtype))
+        part = part + chain_matmul(g - chain_matmul(q, turns), inverse)
+    return part
+
+
+sylvester: Op = structural(
+    "sylvester", _sylvester, _sylvester_to_p, lambda g, x, p, c: sylvester(p, g), standalone=True
+)
+polar: Op = structural("polar", _polar, _pull_polar, standalone=True)
+nuclear_norm: Op = structural(
+    "nuclear_norm", lambda a: np.linalg.svdvals(a).sum(-1),
+    lambda g, y, a: chain(g[..., None, None] if np.ndim(g) else g, polar(a)),
+    python="np.linalg.svdvals({0}).sum(-1)",
+    axes=lambda result, shapes: [[*range(len(result)), None, None]],
 )  # fmt: skip

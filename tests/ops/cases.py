@@ -39,7 +39,7 @@ MOVES = {
     "tile": {"reps": 2}, "diagonal": {}, "delete": {"obj": 1},
     "pad": {"pad_width": ((1, 0), (0, 0)), "mode": "edge"},
 }  # fmt: skip
-SVD = ["svd_u", "svd_s", "svd_vt"]
+SVD = ["svd_u", "svd_s", "svd_vt", "polar", "nuclear_norm"]
 PICKS = np.array([2, 0, 2])
 SLIDING = {"strides": (2,), "padding": ((1, 0),)}
 DILATED, POOLED = {**SLIDING, "dilation": (2,)}, {**SLIDING, "size": (3,)}
@@ -76,6 +76,7 @@ STRUCTURAL = {
     "solve": [(definite("solve"), [(2, 2), (2,)]), (definite("solve"), [(2, 2), (2, 2, 1)])],
     **{x: [(definite(x), [(2, 2)])] for x in ("inv", "det", "slogdet", "det_sign", "cholesky")},
     "cofactors": [(op("cofactors"), [(3, 3)]), (lambda u: OPS["cofactors"](u * u.T), [(2, 1)])],
+    "sylvester": [(definite("sylvester"), [(2, 2), (2, 2)])],
     "lower_half": [(op("lower_half"), [(2, 2)])],
     **{x: [(squared_factor(x), [shape]) for shape in [(2, 3), (3, 2)]] for x in SVD},
     "broadcast": [(lambda x: op("broadcast")(x, np.ones((2, 3))), [(3,)])],
@@ -105,6 +106,7 @@ STRUCTURAL = {
 NOT_IN_C = {
     "argsort", "argmax", "argmin", "permute",
     "solve", "inv", "det", "slogdet", "det_sign", "cholesky", "cofactors", "lower_half", *SVD,
+    "sylvester",
 }  # fmt: skip
 
 
