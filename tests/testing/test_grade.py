@@ -268,3 +268,9 @@ def test_a_suite_has_a_test_for_each_op_and_property(tmp_path):
         "incoming gradient is forgotten",
     ]:  # fmt: skip
         assert line in done.stdout, done.stdout
+
+
+def test_methods_that_share_their_code_with_tested_ones_are_named_as_untested():
+    report = testing.grade(ag.Value)
+    assert "log1p" in report.untested and not {"exp", "backward"} & set(report.untested)
+    assert "Not tested: " in str(report) and "more, which are in" in " ".join(report.left_out)

@@ -154,7 +154,7 @@ class Subject:
             and not inspect.isdatadescriptor(x)
             and (not name.startswith("_") or _NEVER_TRIED.match(name))
             and not {name, _written(name)} & named
-            and getattr(x, "__code__", None) not in reached
+            and _own_code(x) not in reached
             and name != "zero_grad"
         ]
         return list(dict.fromkeys(unused))
@@ -243,6 +243,13 @@ def calls(line: str, scope: Scope) -> list[CodeType]:
         if profiler is None:
             sys.setprofile(None)
     return entered[1:]
+
+
+def _own_code(function: object) -> CodeType | None:
+    """A function that another one has made, as a decorator does, shares its code with others."""
+    if isinstance(function, FunctionType):
+        function = inspect.unwrap(function)
+    return None if getattr(function, "__closure__", None) else getattr(function, "__code__", None)
 
 
 def _matching(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
