@@ -52,6 +52,16 @@ class AsComputed:
             yield self._copies[x]
 
 
+def may_have_changed(order: list[Node]) -> bool:
+    """A quick test, which spares a long graph of floats its copy. Arrays can change in place."""
+    for node in order:
+        if node.op is not None:
+            for x, seen in zip((node, *node.operands), node.seen):
+                if isinstance(x, Node) and (x.raw is not seen or type(seen) is not float):
+                    return True
+    return False
+
+
 def _first_values(order: list[Node]) -> dict[Node, Operand]:
     """What each leaf held when an op first read it."""
     whole: dict[Node, Operand] = {}

@@ -13,7 +13,7 @@ from autograd_lite.core.labels import recounted
 from autograd_lite.core.mode import refuse_while_tracing
 from autograd_lite.engine import Backward, Node, Operand, topological_order
 from autograd_lite.formulas import expressions as e
-from autograd_lite.formulas.as_computed import AsComputed
+from autograd_lite.formulas.as_computed import AsComputed, may_have_changed
 from autograd_lite.formulas.names import Name, Names
 from autograd_lite.formulas.text import Text
 from autograd_lite.ops.facts import Meaning, Printing
@@ -46,9 +46,11 @@ class Scene(Backward):
                 "nn.draw or nn.animate."
             )
         refuse_while_tracing("Drawing")
-        computed = AsComputed(root)
-        root, self.has_changed = computed.root, computed.has_changed
-        order = topological_order([root])
+        order, self.has_changed = topological_order([root]), False
+        if may_have_changed(order):
+            computed = AsComputed(root)
+            root, self.has_changed = computed.root, computed.has_changed
+            order = topological_order([root])
         self.root, self.size = root, len(order)
         first_bad = next((node for node in order if not _is_finite(node.raw)), None)
         self.folding = fold(order, [] if first_bad is None else [first_bad], pans)
