@@ -156,6 +156,8 @@ def whole_number(name: str, value: object, least: int = 1) -> int:
 
 def number(name: str, value: object, below: float = math.inf, positive: bool = False) -> float:
     """Return `value` as a float from 0 up to `below`, or raise an error that calls it `name`."""
+    if isinstance(value, np.ndarray) and not value.ndim:
+        value = value.item()
     if not isinstance(value, Real) or not 0 <= float(value) < below or (positive and value == 0):
         limits = "above 0" if positive else "at least 0"
         if below < math.inf:

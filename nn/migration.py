@@ -8,6 +8,8 @@ from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
+import numpy as np
+
 VERSION = 2  # of the saved format, and of the attributes in a model's pickle
 
 OTHER_NAMES = {
@@ -54,4 +56,6 @@ def upgraded(attributes: dict[str, object]) -> dict[str, object]:
     version = attributes.pop("_version", 1)
     if version == 1 and attributes.get("backend") == "numpy":
         attributes["backend"] = "auto"  # The default of that time becomes today's default.
+    if version == 1 and isinstance(attributes.get("generator"), np.random.Generator):
+        attributes["_generator"] = attributes["generator"]  # Users need the plain name for a layer.
     return attributes

@@ -1,8 +1,8 @@
 """Where compiled code may differ from the function that it was traced from.
 
 One trace serves for all numbers, with two exceptions. It holds integers as floats, which do not
-wrap around. And it cannot refuse a second derivative at a kink. So a program also counts how often
-it has met either case, and whoever runs it does not trust a run whose count is above zero.
+wrap around. And it cannot refuse numbers, such as those of a kink. So a program also counts how
+often it has met either case, and a run whose count is above zero is not trusted.
 """
 
 from __future__ import annotations
@@ -26,6 +26,7 @@ def doubts(trace: Trace, outputs: Sequence[Operand]) -> list[Node]:
     """The count, as one more output of the trace. The list is empty if it would always be zero."""
     with switch(tracing=True, recording=True, origins=None):
         masks = [*_out_of_range(order_since(outputs, trace.start)), *_at_kinks(trace.passes)]
+        masks += trace.refusals
         counts = [identity(mask).sum() for mask in masks if isinstance(mask, Node)]
         return [sum(counts[1:], counts[0])] if counts else []
 

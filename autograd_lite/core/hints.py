@@ -56,6 +56,7 @@ HINTS = {
     "trainable": "Write .requires_grad",
     # Keras's layers, models and optimizers
     "add_loss": "Return the term from the module's `penalty` method",
+    "losses": "Add up what `penalty()` gives for each of model.modules()",
     "regularizer": "Return the term from the module's `penalty` method",
     "data_format": "Put the channels last, as x.transpose(0, 2, 3, 1) does",
     "dropout": "Put a Dropout layer before it",

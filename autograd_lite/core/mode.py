@@ -9,7 +9,9 @@ from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from autograd_lite.engine import Backward, Function, Node, thread
+import numpy as np
+
+from autograd_lite.engine import Backward, Function, Node, Operand, thread
 
 if TYPE_CHECKING:
     from autograd_lite.core.overwriting import Memory
@@ -28,6 +30,7 @@ class _Mode(threading.local):
     innermost: switch  # This is the latest no_grad block.
     replaying = False  # Rules are reading a finished graph, in which nothing counts as overwritten.
     passes: list[Backward] | None = None  # A trace keeps the backward passes that run in it.
+    refusals: list[Node] | None = None  # And it keeps the masks that were given to `is_refused`.
     origins: dict[Node, str] | None = None  # Under detect_anomaly, this says who made each node.
     most_entries = 10_000  # np.array takes apart a Tensor of up to this size, into a node an entry.
     # A model or a traced function will be run again on the same weights and inputs. So a write to
@@ -130,6 +133,15 @@ def detect_anomaly() -> Iterator[None]:
     """
     with switch(origins={}):
         yield
+
+
+def is_refused(mask: Operand) -> bool:
+    """Whether any entry is true. A trace cannot know, so it has its compiled code look later."""
+    if not isinstance(mask, Node):
+        return bool(np.any(mask))
+    if mode.refusals is not None:
+        mode.refusals.append(mask)
+    return False
 
 
 def refuse_while_tracing(what: str) -> None:

@@ -22,7 +22,8 @@ class Trace:
         self.inputs, self.start = inputs, next(serials)
         self.draws: dict[Node, Callable[[], Array]] = {}
         self.passes: list[Backward] = []
-        with switch(tracing=self, recording=True, passes=self.passes):
+        self.refusals: list[Node] = []
+        with switch(tracing=self, recording=True, passes=self.passes, refusals=self.refusals):
             self.result: Tree = f(*inputs)
             older = [x for x in mode.overwritten or () if x.writes and x.owner < self.start]
             # These are the serials of what `+=` and its kin made of arguments and weights.

@@ -19,7 +19,7 @@ from autograd_lite.ops.indexing import getitem
 from autograd_lite.ops.piecewise import abs, maximum, minimum, sign, where
 from autograd_lite.ops.record import defined, register, structural
 from autograd_lite.ops.shapes import axes_of, concatenate, reshape, transpose
-from autograd_lite.ops.singular import svd_s
+from autograd_lite.ops.singular import nuclear_norm, svd_s
 
 
 def _split_among_ties(g: Operand, y: Operand, x: Operand, **over: Operand) -> Operand:
@@ -215,8 +215,8 @@ def norm(
         totals = sum(abs(x), axes[math.isinf(ord)], keepdims=True)
         return (max if ord > 0 else min)(totals, axes, keepdims)
     if len(axes) == 2 and ord in (2, -2, "nuc"):
-        values = svd_s(transpose(x, [*(at for at in range(x.ndim) if at not in axes), *axes]))
-        result = sum(values, -1) if ord == "nuc" else (max if ord > 0 else min)(values, -1)
+        a = transpose(x, [*(at for at in range(x.ndim) if at not in axes), *axes])
+        result = nuclear_norm(a) if ord == "nuc" else (max if ord > 0 else min)(svd_s(a), -1)
         return reshape(result, _kept(x.shape, axes)) if keepdims else result
     raise ValueError(
         f"norm has no ord={ord!r} over {len(axes)} axes of shape {shape_of(x)}. It takes any "

@@ -40,7 +40,7 @@ class Report:
     unconfirmed: int = 0  # So many entries were neither confirmed nor found to be at a kink.
 
     def __bool__(self) -> bool:
-        return self.status != "inconclusive" and not self.unconfirmed
+        return not self.unconfirmed
 
     def __repr__(self) -> str:
         return f"{self.status}: {self.message}"
@@ -204,6 +204,7 @@ def _summed_up(findings: Sequence[Finding], place_of: Callable[[int], str]) -> R
     entries = {at for x in findings for at in x.entries.tolist()}
     settled = [x for x in findings if x.status == "ok" or (x.status, len(x.entries)) == ("kink", 1)]
     unconfirmed = len(entries.difference(*(x.entries.tolist() for x in settled)))
+    unconfirmed = max(unconfirmed, int(worst.status == "inconclusive"))
     if any(len(finding.entries) > 1 for finding in findings):
         message += _SAMPLED
     if unconfirmed and len(entries) > 1:

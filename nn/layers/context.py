@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
+from weakref import ReferenceType
 
 import numpy as np
 
@@ -44,6 +45,8 @@ class _Context(threading.local):
     drops_out: bool = True  # If it is False, Dropout does nothing even in training.
     generator: np.random.Generator | None = None  # Dropout draws from this.
     calls: list[Call] | None = None  # If it is a list, every call is added to it as it starts.
+    # These are the weights that the outermost call has made so far, each with its layer.
+    made: list[tuple[Node, ReferenceType[Module]]] | None = None
     updates: dict[Node, Operand] | None = None  # If it is a dict, `update_weight` writes there.
 
 

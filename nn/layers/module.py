@@ -9,7 +9,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
-from weakref import WeakValueDictionary
+from weakref import ReferenceType, WeakValueDictionary, ref
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -17,8 +17,9 @@ from numpy.typing import ArrayLike, DTypeLike
 from autograd_lite import Tensor
 from autograd_lite.core.floats import FLOAT32, FLOAT64, Array, Shape, as_floats, holds_nodes
 from autograd_lite.core.mode import mode, switch
+from autograd_lite.core.overwriting import is_users_leaf
 from autograd_lite.engine import Node, Operand, raw, serials
-from nn.layers import initializers
+from nn.layers import initializers, statistics
 from nn.layers.context import Call, context, within
 from nn.layers.inputs import Input, InputShape
 from nn.lookup import mentions, no_attribute, refuse_others
@@ -125,12 +126,17 @@ class Module:
         if options and "**" not in names:
             refuse_others(self, {key: options.pop(key) for key in set(options) - set(names)})
         x = self._as_input(first)
+        made = [] if context.made is None else context.made
         flag = by_place.get("training", training)
-        with within(training=context.training if flag is None else flag), switch(in_a_model=True):
+        flag = context.training if flag is None else flag
+        with within(training=flag, made=made), switch(in_a_model=True):
             if not self.built:
                 self._build_for(x, by_place | options)
                 self.built = True
             self._follow_trainable()
+            if self._non_trainable:
+                is_users_loop = context.calls is None and (context.training or mode.recording)
+                statistics.note_layer(self, has_run=bool(is_users_loop))
             if "training" in names[len(more) + 1 :]:
                 options["training"] = context.training
             call = Call(self, x, next(serials), left_out=self.only_in_training)
@@ -138,6 +144,8 @@ class Module:
                 context.calls.append(call)
             call.output = self.call(x, *more, **options)
         call.end = next(serials)
+        if made and context.made is None and mode.recording:
+            self._refuse_passing_layers(made)
         if "training" in names and not self.call.__module__.startswith("nn."):
             call.left_out = "not training"
         if not isinstance(call.output, Tensor):
@@ -148,6 +156,12 @@ class Module:
         if self.example_shape is None:
             self.example_shape = x.shape[1:] if x.ndim > 1 else x.shape
         return call.output
+
+    def _refuse_passing_layers(self, made: list[tuple[Node, ReferenceType[Module]]]) -> None:
+        """No loop can train a layer that is gone as soon as `call` returns."""
+        for weight, layer in made:
+            if layer() is None and weight.requires_grad and weight not in set(self.weights):
+                raise made_anew(weight.label, self.name)
 
     def _as_input(self, x: object) -> Tensor:
         if isinstance(x, Tensor):
@@ -174,11 +188,14 @@ class Module:
     def _check_raw_inputs(self, x: Array, name: str) -> None:
         """Raise if the data, which this module reads as it is, holds a value it cannot take."""
 
+    def _lacks_weights(self) -> bool:
+        return not self.built and any(
+            type(module).build is not Module.build and not module.built for module in self.modules()
+        )
+
     def require_built(self) -> None:
         """Raise if some of the weights are still to be made."""
-        if not self.built and any(
-            type(module).build is not Module.build and not module.built for module in self.modules()
-        ):
+        if self._lacks_weights():
             raise ValueError(
                 f"{self.name} is not built: its weights are made when it knows its input's shape. "
                 "Start it with nn.Input(shape), or call it on some data first."
@@ -205,6 +222,8 @@ class Module:
         for call in context.calls or ():
             if call.module is self:
                 call.made_weights += (weight,)
+        if context.made is not None:
+            context.made.append((weight, ref(self)))
         if not trainable:
             self._non_trainable = [*self._non_trainable, weight]
         return weight
@@ -219,23 +238,23 @@ class Module:
 
     def zero_grad(self) -> None:
         """Reset the gradient of every weight."""
-        for weight in self.parameters():
+        for weight in self.weights:
             weight.zero_grad()
 
     def get_weights(self) -> list[Array]:
         """Return copies of the weights, in Keras's order and layout."""
-        return [np.array(weight.data) for weight in self.parameters()]
+        return [np.array(weight.data) for weight in self.weights]
 
     def set_weights(self, weights: Sequence[ArrayLike]) -> None:
         """Replace all the weights, or none of them if any does not fit."""
-        parameters = self.parameters()
+        parameters = self.weights
         if len(weights) != len(parameters):
             self.require_built()
             raise ValueError(
                 f"{self.name} has {len(parameters)} weights, but {len(weights)} came. Give one "
                 "array for each of get_weights(), which includes those that do not train."
             )
-        arrays = [as_floats(weight, what=f"Weight {at}") for at, weight in enumerate(weights)]
+        arrays = [as_floats(raw(weight), what=f"Weight {at}") for at, weight in enumerate(weights)]
         for at, (array, parameter) in enumerate(zip(arrays, parameters)):
             if array.shape != parameter.shape:
                 raise ValueError(
@@ -280,16 +299,17 @@ class Module:
 
     @property
     def weights(self) -> list[Node]:
-        return self.parameters()
+        """As `parameters()`, but a model that is not built gives those that it has so far."""
+        return Module.parameters(self) if self._lacks_weights() else self.parameters()
 
     @property
     def trainable_weights(self) -> list[Node]:
         """The weights that train. They are those that require a gradient, and no others."""
-        return [weight for weight in self.parameters() if weight.requires_grad]
+        return [weight for weight in self.weights if weight.requires_grad]
 
     @property
     def non_trainable_weights(self) -> list[Node]:
-        return [weight for weight in self.parameters() if not weight.requires_grad]
+        return [weight for weight in self.weights if not weight.requires_grad]
 
     def count_params(self) -> int:
         """How many numbers all the weights hold."""
@@ -322,10 +342,16 @@ class Module:
         for module in self.modules():
             vars(module)["trainable"] = bool(trainable)
             vars(module).pop("_is_born_frozen", None)
+            if not trainable:  # Any weight that the user has thawed by itself is frozen again.
+                for weight in module._switched_off:
+                    weight.requires_grad = False
             module._follow_trainable()
 
     def _follow_trainable(self) -> None:
         """Freeze or thaw this module's own weights, including any that it was given since."""
+        for weight in self._non_trainable:
+            if weight.requires_grad and statistics.keeps_some(self):
+                weight.requires_grad = False  # A loop that thaws every weight has reached it.
         if self.trainable:
             for weight in vars(self).pop("_switched_off", ()):
                 weight.requires_grad = True
@@ -333,22 +359,23 @@ class Module:
         if self._is_born_frozen:
             _freeze_unless_set(self.modules())
         for weight in self._own_weights():
-            if weight.requires_grad:
+            if weight.requires_grad and weight not in set(self._switched_off):
                 weight.requires_grad, weight.raw_grad = False, None
                 self._switched_off = [*self._switched_off, weight]
 
     # Attributes
 
     def __setattr__(self, name: str, value: object) -> None:
-        if name == "requires_grad" and not mentions(type(self), name):
-            raise AttributeError("A layer has no requires_grad. To freeze it, set its .trainable.")
-        if isinstance(value, np.ndarray) and self.built and not mode.in_a_model:
-            old = vars(self).get(name)
-            if isinstance(old, Node) and old.op is None and old.requires_grad:
-                raise TypeError(
-                    f"{name} is a weight, and an array in its place would never train. Write "
-                    f".{name}.data = array, or .{name} = ag.Tensor(array, requires_grad=False)."
-                )
+        if name in _NEVER_READ and not mentions(type(self), name):
+            raise AttributeError(f"Nothing reads a module's {name}. {_NEVER_READ[name]}.")
+        if name in ("penalty", "weights") and not callable(value):
+            raise AttributeError(f"Every module has its own {name}. Give yours another name.")
+        old = vars(self).get(name)
+        if isinstance(old, Node) and self.built and not mode.in_a_model and _loses(old, value):
+            raise TypeError(
+                f"{name} is a weight, and a constant in its place would never train. Write "
+                f".{name}.data = array, or .{name} = ag.Tensor(array, requires_grad=False)."
+            )
         if isinstance(value, (Node, list, tuple, dict)) and name not in _MERE_NOTES:
             _note_weights(_parts_in([value], opens=lambda module: False))
         super().__setattr__(name, value)
@@ -371,10 +398,19 @@ class Module:
         for weight in vars(self).pop("_frozen_weights", ()):
             _known_weights[weight.serial] = weight
         _note_weights(self._weights_held())
+        if self._non_trainable:
+            statistics.note_layer(self)
 
 
 # What only these attributes name is no longer a part of the module.
 _MERE_NOTES = {"_non_trainable", "_switched_off", "_end", "example_shape"}
+_NEVER_READ = {
+    "requires_grad": "To freeze it, set its .trainable",
+    "training": "Call it as model(x, training=True)",
+    "learning_rate": "Set model.optimizer.learning_rate",
+    "kernel_constraint": "Change .kernel.data in a callback",
+    "activity_regularizer": "Return the term from its `penalty` method",
+}
 _SEARCHED = (Node, Module, list, tuple, dict)
 
 
@@ -400,6 +436,14 @@ def _parts_in(roots: list[object], opens: Callable[[Module], bool]) -> list[Modu
     return found
 
 
+def made_anew(weight: str | None, model: str) -> ValueError:
+    return ValueError(
+        f"The weight {weight or 'of a layer'} is made anew each time that {model} is called, so it "
+        "would never be trained. Make it, or its layer, in __init__ or build, and keep it as an "
+        "attribute. If it is meant to stay fixed, give it requires_grad=False."
+    )
+
+
 def _is_wide(node: Node) -> bool:
     """A `Value` does not count, since it takes the dtype of the array that it meets."""
     return isinstance(node, Tensor) and node.raw.dtype == FLOAT64
@@ -407,6 +451,19 @@ def _is_wide(node: Node) -> bool:
 
 def _is_or_was_trainable(node: Node) -> bool:
     return node.op is None and (node.requires_grad or node.serial in _known_weights)
+
+
+def _loses(old: Node, new: object) -> bool:
+    """Whether this is a weight, and `new` is a plain number or a result of `no_grad`."""
+    if isinstance(new, Node):
+        is_a_result = new.op is None and not is_users_leaf(new) and not new.requires_grad
+        return (
+            not old.op
+            and old.requires_grad
+            and is_a_result
+            and not np.array_equal(old.raw, new.raw)
+        )
+    return _is_or_was_trainable(old) and isinstance(new, np.ndarray | float | int)
 
 
 def _note_weights(parts: Iterable[Module | Node]) -> None:

@@ -11,10 +11,9 @@ from numpy.lib.array_utils import normalize_axis_tuple
 import autograd_lite as ag
 from autograd_lite import Tensor
 from autograd_lite.core.floats import Shape
-from autograd_lite.core.mode import mode
 from autograd_lite.engine import Operand
 from autograd_lite.ops.normalization import standardize
-from nn.layers import initializers, statistics
+from nn.layers import initializers
 from nn.layers.context import REHEARSAL, context, within
 from nn.layers.inputs import InputShape
 from nn.layers.weighted import Weighted, labelled
@@ -119,19 +118,12 @@ class BatchNormalization(_Normalization):
         self.moving_variance = self.add_weight(
             self.lengths, self.moving_variance_initializer, name="var", trainable=False
         )
-        statistics.note_layer(self._own_weights())
 
     def call(self, x: Tensor, training: int | None = None) -> Operand:
         if training is None:
             training = context.training
         with within(training=training):
-            if context.calls is None and (training or mode.recording):  # This is a user's own loop.
-                statistics.note_layer(self._own_weights(), has_run=True)
             return super().call(x)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        statistics.note_layer(self._weights_held())
 
     def standardized(self, x: Tensor, axes: Shape) -> Operand:
         if not (self.trainable and (context.training or context.training is REHEARSAL)):

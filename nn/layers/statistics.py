@@ -6,24 +6,26 @@ the statistics' next values waiting, and the optimizer's next step on that model
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 import numpy as np
 
-from autograd_lite import Tensor
 from autograd_lite.core.floats import Array
-from autograd_lite.core.mode import switch
 from autograd_lite.engine import Node, Operand, raw
-from nn.layers.context import context, within
-from nn.layers.module import Module
+from nn.layers.context import context
+from nn.lookup import mentions
+
+if TYPE_CHECKING:
+    from nn.layers.module import Module
 
 _STEPS_OF_A_LOOP = 3
 
 # Each of these tables has a weight's serial as its key.
 _models: WeakValueDictionary[int, Module] = WeakValueDictionary()  # where statistics are waiting
-_normalizing: WeakValueDictionary[int, Node] = WeakValueDictionary()  # γ and β of a batch's layer
+_layers: WeakValueDictionary[int, Module] = WeakValueDictionary()  # with non-trainable weights
 _run_since_a_step: WeakValueDictionary[int, Node] = WeakValueDictionary()
 _updated_by_the_user: WeakValueDictionary[int, Node] = WeakValueDictionary()
 
@@ -31,7 +33,7 @@ _updated_by_the_user: WeakValueDictionary[int, Node] = WeakValueDictionary()
 @dataclass
 class _Waiting:
     before: dict[Node, object]  # the numbers that each statistic had when this began
-    updates: dict[Node, Operand] = field(default_factory=dict)
+    updates: dict[Node, Operand]
 
     def is_current(self) -> bool:
         return all(weight.raw is numbers for weight, numbers in self.before.items())
@@ -62,10 +64,8 @@ class _Descent:
 
 
 def _refuse_steps_by_hand(model: Module, gradients: Mapping[Node, Array]) -> None:
-    layers = [x for x in model.modules() if x.reads_the_batch and x.trainable]
+    layers = [x for x in model.modules() if keeps_some(x)]
     statistics = [x for layer in layers for x in layer._non_trainable]
-    if not statistics:
-        return
     last = vars(model).get("_descent")
     updated = [x for x in statistics if _updated_by_the_user.pop(x.serial, None) is not None]
     steps = last.steps_by_now() if last and not updated else 0
@@ -79,40 +79,52 @@ def _refuse_steps_by_hand(model: Module, gradients: Mapping[Node, Array]) -> Non
     vars(model)["_descent"] = _Descent(numbers, {w: g.copy() for w, g in gradients.items()}, steps)
 
 
-def leave_waiting(model: Module, x: Tensor, gradients: Mapping[Node, Array]) -> None:
-    """Find what a training step on `x` would make of the model's non-trainable weights."""
-    statistics = _statistics_of(model)
-    if not statistics:
-        return
-    _refuse_steps_by_hand(model, gradients)
+def waiting_updates(model: Module) -> dict[Node, Operand]:
+    """The statistics' next values, after the calls of `gradients` since the last step."""
     waiting = vars(model).get("_waiting")
-    if waiting is None or not waiting.is_current():
-        waiting = _Waiting({weight: weight.raw for weight in statistics})
-    with switch(recording=False), within(updates=waiting.updates, drops_out=False):
-        model(x, training=True)
-    vars(model)["_waiting"] = waiting
-    _models.update({weight.serial: model for weight in model.parameters()})
+    return dict(waiting.updates) if waiting and waiting.is_current() else {}
 
 
-def note_layer(weights: Iterable[Node], has_run: bool = False) -> None:
-    """Note the weights of a layer that is of no use unless its statistics follow its training."""
-    for weight in weights:
-        _normalizing[weight.serial] = weight
+def leave_waiting(
+    model: Module, updates: dict[Node, Operand], gradients: Mapping[Node, Array]
+) -> None:
+    """Keep these next values of the statistics until the model takes a step."""
+    _refuse_steps_by_hand(model, gradients)
+    statistics = _statistics_of(model)
+    vars(model)["_waiting"] = _Waiting({weight: weight.raw for weight in statistics}, updates)
+    _run_since_a_step.update({weight.serial: weight for weight in gradients})
+    _models.update({weight.serial: model for weight in gradients})
+
+
+def keeps_some(layer: Module) -> bool:
+    """Whether this layer is of no use unless its statistics follow its training."""
+    is_updated = layer.reads_the_batch or mentions(type(layer), "update_weight")
+    return bool(layer._non_trainable and layer.trainable and is_updated)
+
+
+def note_layer(layer: Module, has_run: bool = False) -> None:
+    """Note a layer that has non-trainable weights, and whether a user's own loop has run it."""
+    for weight in layer._own_weights():
+        _layers[weight.serial] = layer
         if has_run:
             _run_since_a_step[weight.serial] = weight
         if has_run and context.training and context.updates is None:
             _updated_by_the_user[weight.serial] = weight
 
 
-def require_known(weights: Sequence[Node]) -> None:
-    """Raise if these weights are to take a step although their layer has seen no batch here."""
-    for weight in weights:
-        if weight.serial in _normalizing and weight.serial not in _run_since_a_step:
+def require_known(gradients: Mapping[Node, Array]) -> None:
+    """Raise if these gradients were found elsewhere, so that no statistics have seen the batch."""
+    layers = {weight: _layers[weight.serial] for weight in gradients if weight.serial in _layers}
+    if any(weight.serial in _run_since_a_step for weight in layers):
+        return
+    for layer in filter(keeps_some, layers.values()):
+        own = [gradients[x] for x in layer._own_weights() if x.requires_grad and x in gradients]
+        if not own or any(map(np.any, own)):  # Otherwise this step has made no use of the layer.
             raise ValueError(
-                "A BatchNormalization layer has seen no batch since its last step, so its moving "
-                "statistics would never be learnt. If the gradients come from a copy of the model, "
-                "call model(x, training=True) on a batch before each apply_gradients. Or freeze "
-                "the layer, or use LayerNormalization."
+                f"{layer.name} has seen no batch since its last step, so its moving statistics "
+                "would never be learnt. If the gradients come from a copy of the model, call "
+                "model(x, training=True) on a batch before each apply_gradients. Or freeze the "
+                "layer, or use LayerNormalization."
             )
 
 

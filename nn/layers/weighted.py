@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
 import autograd_lite as ag
 from autograd_lite import Tensor
 from autograd_lite.core.floats import shape_of
 from autograd_lite.core.labels import Counted
-from autograd_lite.engine import Node, Operand
+from autograd_lite.engine import Node, Operand, raw
 from nn.layers import initializers, regularizers
 from nn.layers.module import Module, has_default_name
 
@@ -36,6 +38,23 @@ class Weighted(Module):
             if kind in self._weight_kinds and isinstance(weight, Tensor):
                 yield kind, weight
 
+    def _build_for(self, x: Tensor, others: dict[str, object]) -> None:
+        """A weight that the user assigned before the first call takes the place of a new one."""
+        names = [*self._weight_kinds, *self._other_weights]
+        given = {name: vars(self)[name] for name in names if vars(self).get(name) is not None}
+        super()._build_for(x, others)
+        for name, weight in given.items():
+            made = vars(self)[name]
+            vars(self)[name] = weight
+            if np.shape(raw(weight)) != np.shape(raw(made)):
+                self.built = False
+                raise ValueError(
+                    f"{self.name}.{name} was set to shape {np.shape(raw(weight))}, but this input "
+                    f"needs {made.shape}. A kernel is laid out as (inputs, units)."
+                )
+            if weight is not made and not isinstance(weight, Tensor):
+                made.data, vars(self)[name] = weight, made
+
     def _is_a_weight(self, leaf: Node) -> bool:
         """A constant that a user puts in the place of a kernel or a bias is a weight too."""
         return super()._is_a_weight(leaf) or any(leaf is x for _, x in self._weights_by_kind())
@@ -45,7 +64,7 @@ class Weighted(Module):
         terms = []
         for kind, weight in self._weights_by_kind():
             regularizer = getattr(self, f"{kind}_regularizer")
-            if regularizer and self.trainable and weight.requires_grad:
+            if regularizer and weight.requires_grad:
                 terms.append(total(regularizer(weight)))
         return sum(terms[1:], terms[0]) if terms else None
 

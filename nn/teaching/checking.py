@@ -179,7 +179,7 @@ class _Check:
         # Every entry agrees with the engine's, so in a large graph random mixes are proof enough.
         is_costly = len(self.roles.order) > _MOST_NODES
         report = comparison.report(vector.groups(), lambda at: vector.place(names, at), is_costly)
-        if report.status == "kink" and report.unconfirmed and self._agrees_with_the_engine():
+        if report.unconfirmed and self._agrees_with_the_engine():
             message = f"{report.message} But every entry agrees with the engine's gradient."
             report = replace(report, message=message, unconfirmed=0)
         return replace(report, message=report.message + self._skipped() + self._blind_spots())

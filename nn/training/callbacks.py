@@ -6,6 +6,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from autograd_lite.core.floats import Array
@@ -85,22 +86,26 @@ class _Monitor(Callback):
                 f"{type(self).__name__} watches {self.monitor!r}, but fit logs only "
                 f"{', '.join(names)}. Watch one of those, or give fit validation data."
             )
+        self._is_rising()
 
     def _watched(self, logs: Logs) -> float:
         self._require_logged(logs)
         return logs[self.monitor]
 
-    def _beats(self, value: float, other: float | None) -> bool:
-        """Whether `value` is better than `other` by more than `min_delta`."""
+    def _is_rising(self) -> bool:
         rising = self.mode == "max"
         if self.mode == "auto":
             name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", self.monitor).lower()
             rising, falling = (re.search(pattern, name) is not None for pattern in (_UP, _DOWN))
             if rising == falling or re.search(r"(^|_)neg", name):
                 raise ValueError(f'Should {self.monitor!r} rise or fall? Give mode="max" or "min".')
+        return rising
+
+    def _beats(self, value: float, other: float | None) -> bool:
+        """Whether `value` is better than `other` by more than `min_delta`."""
         if other is None:
             return not math.isnan(value)
-        gain = value - other if rising else other - value
+        gain = value - other if self._is_rising() else other - value
         return gain > self.min_delta
 
 
@@ -178,16 +183,19 @@ class ModelCheckpoint(_Monitor):
             if not self._beats(value, self.best):
                 return
             self.best = value
-        try:
-            path = checked_path(self.filepath.format(epoch=epoch + 1, **logs))
-        except LookupError as error:
-            raise ValueError(
-                f"{self.filepath} asks for {error}. It may hold epoch, {', '.join(logs)}."
-            ) from None
+        path = self._path(epoch, logs)
         path.parent.mkdir(parents=True, exist_ok=True)
         self.model.save(path)
         if self.verbose:
             print(f"Saved epoch {epoch + 1} to {path}.")
+
+    def _path(self, epoch: int, logs: Logs) -> Path:
+        try:
+            return checked_path(self.filepath.format(epoch=epoch + 1, **logs))
+        except LookupError as error:
+            raise ValueError(
+                f"{self.filepath} asks for {error}. It may hold epoch, {', '.join(logs)}."
+            ) from None
 
 
 class LearningRateScheduler(Callback):
@@ -219,9 +227,12 @@ def check_monitors(callbacks: list[Callback], logged: list[str]) -> None:
     """Before training, refuse a callback that watches a number which will not be logged."""
     for callback in callbacks:
         if type(callback) is ModelCheckpoint:
+            callback._path(0, dict.fromkeys(logged, 0.0))
             if callback.save_best_only:
                 callback._require_logged(logged)
         elif type(callback) is EarlyStopping:
             callback._require_logged(logged)
+        elif type(callback) is LearningRateScheduler:
+            logged = [*logged, "learning_rate"]
         else:
             return  # This one may add to the logs, so those after it are checked as they run.

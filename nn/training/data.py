@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 
 from autograd_lite.core.floats import Array, as_floats
 from autograd_lite.engine import raw
+from nn.layers.module import Module
 from nn.lookup import is_no_index, refuse_entries
 
 
@@ -52,6 +53,9 @@ def note_columns(model: _Learner, **examples: object) -> None:
         names = _column_names(data)
         if names and set(names) != set(model._column_names.get(role, ())):
             model._column_names = {**model._column_names, role: names}
+            if role == "x" and isinstance(model, Module):  # Its first layer may move to another.
+                for layer in [x for x in model.modules()[1:] if x._weights_held()][:1]:
+                    vars(layer)["_column_names"] = {role: names}
 
 
 def in_known_order(data: object, model: object, role: str) -> object:
@@ -61,6 +65,8 @@ def in_known_order(data: object, model: object, role: str) -> object:
         if isinstance(data, list | tuple):
             return [_row_in_order(row, known) for row in data]
         return _row_in_order(data, known)
+    if names and not known and role == "x":
+        _refuse_if_a_layer_knows_better(names, model)
     if names == known:
         return data
     if set(names) == set(known):
@@ -71,6 +77,17 @@ def in_known_order(data: object, model: object, role: str) -> object:
             "columns or, to have these read by place, pass .to_numpy()."
         )
     return data
+
+
+def _refuse_if_a_layer_knows_better(names: list[str], model: object) -> None:
+    """A new model may hold layers that were trained on these columns as part of another."""
+    for layer in model.modules() if isinstance(model, Module) else ():
+        known = vars(layer).get("_column_names", {}).get("x", names)
+        if known != names and set(known) == set(names):
+            raise ValueError(
+                f"x has the columns {names}, but {layer.name} was trained on {known}. Select them "
+                "in that order or, to have these read by place, pass .to_numpy()."
+            )
 
 
 def _row_in_order(row: object, known: list[str]) -> object:

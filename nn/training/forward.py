@@ -135,8 +135,10 @@ def _holds_batches(model: Module, items: Sequence[object], stacked: Array) -> bo
     known = model.example_shape or getattr(model, "_input_shape", None)
     if known is not None:
         return stacked.ndim > len(known) + 1
-    if len(items) > 1 or stacked.ndim < 3:
+    if stacked.ndim < 3:
         return False
+    if len(items) > 1:  # Only a layer such as Dense could take each item for a whole set of rows.
+        return any(layer.takes_any_width for layer in model.modules()[1:2])
     # Nested lists are also how one writes a single sequence or image, for a layer that needs one.
     layers = [x for x in model.modules()[1:] if type(x).build is not Module.build]
     return hasattr(items[0], "shape") or any(layer.takes_any_width for layer in layers[:1])
@@ -176,14 +178,13 @@ def prepare(
     output = (len(x), *sample.shape[1:])
     y = y.reshape(loss.target_shape(y.shape, output, source))
     loss.check_targets(y, output)
-    loss.check_outputs(sample, source)
     return x, y
 
 
 def prepare_exercise(model: Module, x: ArrayLike, y: ArrayLike, loss: Loss) -> tuple[Array, Array]:
     """Do as `prepare` does, but also take one bare example, as an exercise gives it."""
     shape = np.shape(x)
-    could_be_rows = (shape == (1,) or len(shape) > 1) and np.shape(y)[:1] == shape[:1]
+    could_be_rows = shape == (1,) and np.shape(y)[:1] == shape
     if not np.ndim(y) or (shape == model.example_shape and not could_be_rows):
         x, y = _as_one_row(x, "x"), _as_one_row(y, "y")
     return prepare(model, x, y, loss)

@@ -92,7 +92,7 @@ def train_safely(model: Model, when: str, train: Callable[[], Logs]) -> Logs:
     nodes = [*weights, *(slot for weight in weights for slot in optimizer.state_of(weight))]
     nodes += model._stepper.others
     before, iterations = [node.raw for node in nodes], optimizer.iterations
-    random_state = model.generator.bit_generator.state
+    random_state = model._generator.bit_generator.state
     try:
         logs = train()
         if math.isfinite(logs["loss"]) and all(np.isfinite(node.raw).all() for node in nodes):
@@ -106,7 +106,7 @@ def train_safely(model: Model, when: str, train: Callable[[], Logs]) -> Logs:
         for node, value in zip(nodes, before):
             node.raw = value
         optimizer.iterations = iterations
-        model.generator.bit_generator.state = random_state
+        model._generator.bit_generator.state = random_state
         raise
 
 
@@ -142,7 +142,9 @@ def run_epochs(
     with _progress_bar(len(epochs) * steps, shown=verbose == 1) as bar:
 
         def train() -> Logs:
-            order = model.generator.permutation(count) if shuffle else None
+            order = model._generator.permutation(count) if shuffle else None
+            if steps == 1 and model._stepper.users_code:
+                order = None  # That code may hold an array with a row for each example.
             progress = bar.update if bar is not None else lambda steps: None
             logs = run_batches(
                 model, examples, batch_size, backend, True, order, listeners, progress

@@ -12,7 +12,7 @@ import numpy as np
 
 import autograd_lite as ag
 from autograd_lite.core.floats import Array, Shape, as_operand, shape_of
-from autograd_lite.core.mode import mode
+from autograd_lite.core.mode import is_refused, mode
 from autograd_lite.engine import Node, Operand, raw
 from autograd_lite.ops.comparisons import equal
 from autograd_lite.ops.facts import Curve, Meaning
@@ -92,9 +92,6 @@ class Loss:
     def check_targets(self, y: Array, output: Shape) -> None:
         """Raise if `y` holds a value that this loss cannot mean."""
 
-    def check_outputs(self, sample: Array, source: str) -> None:
-        """Raise if a few of the model's outputs show that they are not what this loss takes."""
-
     def on_one_hot(self) -> Loss:
         """If this loss takes class numbers, return the same one for one-hot rows."""
         return self
@@ -169,9 +166,9 @@ class Crossentropy(Loss):
         """Find what went into the sigmoid (`kind` "each") or softmax ("row") that gave `y_pred`."""
         op = y_pred.op if isinstance(y_pred, Node) else None
         if self.from_logits:
-            if op and Curve.of(op).probabilities:
+            if name := _activation_of(y_pred):
                 raise ValueError(
-                    f"from_logits=True, but the prediction has already been through {op.name}. "
+                    f"from_logits=True, but the prediction has already been through {name}. "
                     "Drop that activation from the last layer, or drop from_logits=True."
                 )
             return y_pred
@@ -190,14 +187,23 @@ class Crossentropy(Loss):
         why = "but a cross-entropy's targets are from 0 to 1. Write classes −1 and 1 as 0 and 1."
         refuse_entries(y, lambda block: ~((block >= 0) & (block <= 1)), "y", why)
 
-    def check_outputs(self, sample: Array, source: str) -> None:
-        is_outside = (sample < -_ROUNDING) | (sample > self._largest_output + _ROUNDING)
-        if not self.from_logits and is_built_in(self) and is_outside.any():
+    def _require_probabilities(self, y_true: Operand, y_pred: Operand) -> None:
+        if is_refused((y_pred < -_ROUNDING) | (y_pred > self._largest_output + _ROUNDING)):
             raise ValueError(
-                f"The cross-entropy takes probabilities, but {source} lies outside 0 to 1, where "
-                'it would be clipped and get no gradient. End with "sigmoid" or "softmax", or pass '
-                "from_logits=True."
+                "The cross-entropy takes probabilities, but the prediction lies outside 0 to 1, "
+                'where it would be clipped and get no gradient. End the model with "sigmoid" or '
+                '"softmax", or pass from_logits=True.'
             )
+        is_constant = not (isinstance(y_pred, Node) and (y_pred.requires_grad or mode.tracing))
+        if is_constant and _activation_of(y_true) and np.isin(raw(y_pred), (0, 1)).all():
+            raise ValueError("A loss takes its targets first: write loss(y_true, y_pred).")
+
+
+def _activation_of(x: Operand) -> str:
+    """The name of the sigmoid or softmax that gave these numbers, if one did."""
+    while isinstance(x, Node) and Meaning.of(x.op).moves:
+        x = x.operands[0]
+    return x.op.name if isinstance(x, Node) and Curve.of(x.op).probabilities else ""
 
 
 class BinaryCrossentropy(Crossentropy):
@@ -207,6 +213,7 @@ class BinaryCrossentropy(Crossentropy):
         logits = self._logits(y_pred, "each")
         if logits is not None:
             return sigmoid_cross_entropy(logits, y_true)
+        self._require_probabilities(y_true, y_pred)
         p = ag.clip(y_pred, _EPSILON, 1 - _EPSILON)
         return -(y_true * ag.log(p) + (1.0 - y_true) * ag.log(1.0 - p))
 
@@ -229,6 +236,7 @@ class CategoricalCrossentropy(Crossentropy):
         logits = self._logits(y_pred, "row")
         if logits is not None:
             return softmax_cross_entropy(logits, y_true)
+        self._require_probabilities(y_true, y_pred)
         p = ag.clip(y_pred / ag.sum(y_pred, -1, keepdims=True), _EPSILON, 1 - _EPSILON)
         return -ag.sum(y_true * ag.log(p), -1, keepdims=True)
 

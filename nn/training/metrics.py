@@ -89,9 +89,24 @@ class Scorer:
         """One batch may happen to be one-hot, so it cannot decide this."""
         return _has_several_labels(self.y)
 
+    @functools.cached_property
+    def _is_one_hot_or_like_it(self) -> bool:
+        return len(np.unique(self.y)) <= 2 or np.allclose(self.y.sum(-1), 1, atol=1e-4)
+
+    def _holds_only_classes(self, output: tuple[int, ...]) -> bool:
+        """A user's own loss may read more from y, such as a column of weights."""
+        if losses.is_built_in(self.loss) or self.y.shape[1:] in (output[:-1], (*output[:-1], 1)):
+            return True
+        return self.y.shape[1:] == output and self._is_one_hot_or_like_it
+
     @np.errstate(all="ignore")
     def mean(self, metric: Metric, ys: Array, predictions: Array) -> float:
         """Return the mean of a metric over a stack of batches."""
+        if metric in _OF_CLASSES and not self._holds_only_classes(predictions.shape[2:]):
+            raise ValueError(
+                f"{metric.__name__} takes y as classes, but y has other columns too. Give compile "
+                "a metric that picks them, such as lambda y, p: nn.metrics.accuracy(y[:, :1], p)."
+            )
         if metric in BY_NAME.values():  # these go row by row, so batches can be merged
             ys, predictions = (x.reshape(1, -1, *x.shape[2:]) for x in (ys, predictions))
         if metric in _OF_CLASSES and getattr(self.loss, "from_logits", False):

@@ -12,9 +12,9 @@ import numpy as np
 
 from autograd_lite import Tensor
 from autograd_lite.core.floats import Array, filled
-from autograd_lite.core.mode import switch
+from autograd_lite.core.mode import mode, switch
 from autograd_lite.core.order import order_since
-from autograd_lite.engine import Operand, serials
+from autograd_lite.engine import Node, Operand, serials
 from autograd_lite.nodes.in_place import awaiting_a_step
 from autograd_lite.transforms.gradients import pull_back
 from nn import migration
@@ -29,7 +29,7 @@ from nn.training import losses, optimizers, pitfalls
 from nn.training import metrics as metrics_module
 from nn.training.callbacks import Callback, History, Logs, check_monitors
 from nn.training.data import in_known_order, note_columns
-from nn.training.forward import chosen_loss, prepare, prepare_inputs, run_forward
+from nn.training.forward import as_nodes, chosen_loss, forward_from, prepare, prepare_inputs
 from nn.training.loop import Examples, logs_text, run_batches, run_epochs, train_safely
 from nn.training.metrics import Metric
 from nn.training.steps import Stepper
@@ -60,14 +60,21 @@ class Model(Module):
     metrics: Mapping[str, Metric] = {}
     backend = "auto"
     # Shuffles and dropout draw from this. The first training step makes it.
-    generator: np.random.Generator = None  # type: ignore[assignment]
+    _generator: np.random.Generator = None  # type: ignore[assignment]
     history: History | None = None
     stop_training = False
     _stepper: Stepper
     _column_names: Mapping[str, list[str]] = {}  # of "x" and "y", if it was trained on DataFrames
 
     def _as_input(self, x: object) -> Tensor:
-        return super()._as_input(in_known_order(x, self, "x"))
+        ordered = in_known_order(x, self, "x")
+        if ordered is x and mode.recording and not self._column_names:  # A user's loop may train.
+            note_columns(self, x=x)
+        return super()._as_input(ordered)
+
+    def parameters(self) -> list[Node]:
+        self.require_built()  # A loop would train only the weights that there are so far.
+        return super().parameters()
 
     def compile(
         self,
@@ -209,8 +216,9 @@ class Model(Module):
     def gradients(self, x: object, y: object) -> list[Array]:
         """Return the loss's gradients in `get_weights` order, with dropout off.
 
-        A weight that does not train gets zeros. This changes nothing: moving statistics take in
-        the batch only when an optimizer's `apply_gradients` next trains this model.
+        A model that keeps statistics runs with `training=True`. A weight that does not train gets
+        zeros. This changes nothing: moving statistics take in the batch only when an optimizer's
+        `apply_gradients` next trains this model.
 
         >>> model = nn.Sequential([nn.Dense(1, kernel_initializer="ones")])
         >>> model.compile("sgd", "mse")
@@ -219,7 +227,13 @@ class Model(Module):
         """
         loss = chosen_loss(self)
         examples, earlier = prepare(self, x, y, loss), self.trainable_weights
-        run = run_forward(self, *examples, loss)
+        if not self._column_names:
+            note_columns(self, x=x, y=y)
+        keeps_statistics = any(statistics.keeps_some(part) for part in self.modules())
+        updates = statistics.waiting_updates(self)
+        with within(updates=updates, drops_out=False):
+            nodes = as_nodes(self, *examples)
+            run = forward_from(self, loss, *nodes, keeps_statistics, examples=len(examples[0]))
         weights_to_train(run, earlier)  # It refuses a weight that the model does not hold.
         weights = self.parameters()
         gradients = pull_back(weights, [run.loss], [filled(run.loss, 1.0)], symbolic=False)
@@ -227,7 +241,8 @@ class Model(Module):
         for weight in self.non_trainable_weights:
             arrays[weight] = zeros = np.zeros_like(arrays[weight])
             optimizers.frozen_zeros[id(zeros)] = zeros
-        statistics.leave_waiting(self, run.x, arrays)
+        if keeps_statistics:
+            statistics.leave_waiting(self, updates, arrays)
         awaiting_a_step.update({weight.serial: weight for weight in weights})
         return list(arrays.values())
 
@@ -265,14 +280,14 @@ class Model(Module):
         shapes = {call.module: str((None, *call.output.shape[1:])) for call in calls}
         rows = [("Layer (type)", "Output shape", "Params")]
         for layer in self.layers:
-            count = f"{sum(weight.size for weight in layer.parameters()):,}"
+            count = f"{sum(weight.size for weight in layer.weights):,}"
             name = f"{layer.name} ({type(layer).__name__})"
             rows.append((name, shapes.get(layer, "?"), count if layer.built else "unbuilt"))
         widths = [max(map(len, column)) for column in zip(*rows)]
         print_fn(f'Model: "{self.name}"')
         for name, shape, count in rows:
             print_fn(f"{name:{widths[0]}}   {shape:{widths[1]}}   {count:>{widths[2]}}")
-        print_fn(f"Total params: {sum(weight.size for weight in self.parameters()):,}")
+        print_fn(f"Total params: {sum(weight.size for weight in self.weights):,}")
         if self.loss is not None:
             stepper = vars(self).setdefault("_stepper", Stepper())
             stepper.refresh(self)
@@ -309,8 +324,8 @@ class Model(Module):
             raise ValueError('The model has no loss. First call model.compile(loss="mse") or such.')
         stepper = vars(self).setdefault("_stepper", Stepper())
         examples = prepare(self, x, y, self.loss, trial=stepper.trial)
-        if training and self.generator is None:
-            self.generator = training_generator()
+        if training and self._generator is None:
+            self._generator = training_generator()
         stepper.refresh(self)
         if training and not stepper.weights:
             fix = "Make layers in __init__ or build, and hold them as attributes or in a list"

@@ -6,12 +6,13 @@ n × n. Whoever wants every pair says so by making the column with `x[:, None]`.
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from autograd_lite.core.floats import Array, nodes_among, shape_of
+from autograd_lite.core.floats import Array, Shape, nodes_among, shape_of
 from autograd_lite.core.mode import mode
 from autograd_lite.core.order import order_since
 from autograd_lite.engine import Node, Operand, Tensor, raw
@@ -19,15 +20,33 @@ from autograd_lite.ops.facts import Meaning
 
 _EVERY_PAIR = (
     "combines shapes (n, 1) and (n,), which broadcast to n × n, so each example meets every other. "
-    "Its targets come as a column, like the prediction: write y_true[:, 0] and y_pred[:, 0], or "
-    "neither. If you mean every pair, make the column with [:, None]."
+    "Its targets come as a column: write y_true[:, 0] where the other array is flat, and leave "
+    "both as they are otherwise. If you mean every pair, make the column with [:, None]."
 )
 _OWN_ARRAY = (
     "The loss combines a column, of shape (n, 1), with a flat array that has an entry for each "
-    "example. They broadcast to n × n, so each example meets every other. Make that array a column "
-    "with [:, None]; if it holds weights, pass them as a column of y, so that they are batched and "
-    "shuffled with their rows. If you do mean it as a row, write [None, :]."
+    "example. They broadcast to n × n, so each example meets every other. If that array holds "
+    "weights, pass them as a column of y, so that they are batched and shuffled with their rows. "
+    "If you mean it as a row, write [None, :]."
 )
+
+
+def _crosses(long: Shape, short: Shape) -> bool:
+    """Whether broadcasting turns the first axis of `short` across the first axis of `long`."""
+    added = len(long) - len(short)
+    return added > 0 and len(short) > 0 and (long[added] == 1 or long == (*short, 1))
+
+
+def _crossing(operands: Sequence[Operand], rows: int) -> Iterator[tuple[Operand, Operand]]:
+    """The pairs of operands that cross, of which the longer has an entry for each row."""
+    for long, short in itertools.permutations(operands, 2):
+        if shape_of(long)[:1] == (rows,) and _crosses(shape_of(long), shape_of(short)):
+            yield long, short
+
+
+def _one_more_row(array: Array) -> Array:
+    """A length that equals the number of rows may be chance. If so, it will not grow with them."""
+    return array[[0, *range(len(array))]]
 
 
 def refuse_in_loss(
@@ -36,99 +55,121 @@ def refuse_in_loss(
     """Raise if `error`, the loss of a batch from so many `examples`, pairs every row with each."""
     rows = len(y.raw)
     lengths = set(_outside_lengths(y, prediction, error)) - {*prediction.shape[1:], *y.shape[1:]}
+    if rows in lengths and not mode.tracing:
+        more = [Tensor(_one_more_row(x.raw), requires_grad=False) for x in (y, prediction)]
+        try:
+            grows = rows + 1 in _outside_lengths(more[0], more[1], loss(*more))
+        except ValueError:  # Some array of the loss's own fits only the first number of rows.
+            grows = False
+        if grows:
+            raise ValueError(f"The loss {_EVERY_PAIR}")
     if examples in lengths:
         raise ValueError(_OWN_ARRAY)
-    if rows in lengths and not mode.tracing:
-        # That may be chance, as with 32 thresholds. So we see if the length follows the rows.
-        more = [Tensor(x.raw[[0, *range(rows)]], requires_grad=False) for x in (y, prediction)]
-        if rows + 1 in _outside_lengths(more[0], more[1], loss(*more)):
-            raise ValueError(f"The loss {_EVERY_PAIR}")
 
 
 def _outside_lengths(y: Node, prediction: Node, error: Node) -> Iterator[int]:
-    """The lengths of the flat arrays from outside the graph that a column of examples meets.
+    """The lengths of the arrays that cross the examples, where one is from outside the graph.
 
     Within the graph we know which arrays have an entry for each example, and so refuse at once.
     """
     rows, start = len(y.raw), max(y.serial, prediction.serial) + 1
     # For each node that still has an entry for each example, which of the two it comes from.
-    sources = {y: {y}, prediction: {prediction}}
+    sources: dict[Operand, set[Node]] = {y: {y}, prediction: {prediction}}
+    on_purpose: set[Node] = set()  # The user gave these an axis, as x[:, None] does.
+
+    def source_of(x: Operand) -> set[Node]:
+        return sources.get(x, set()) if isinstance(x, Node) else set()
+
     for node in order_since([error], start):
-        if node.serial < start or not node.op or not node.shape:
+        meaning = Meaning.of(node.op)
+        if not node.op or not node.shape or (meaning.reduces and 0 in node.settings["axis"]):
             continue
-        if Meaning.of(node.op).reduces and 0 in node.settings["axis"]:
+        if node.serial < start:  # A cross-entropy reads the logits in place of the prediction.
+            sources.setdefault(node, {prediction} if node.shape[0] == rows else set())
             continue
-        operands = [x for x in nodes_among(node.operands) if sources.get(x)]
-        sources[node] = {source for x in operands for source in sources[x]}
-        by_shape = {shape_of(x): x for x in operands}
-        column = by_shape.get((rows, 1))
-        if column is None or not node.op.elementwise or node.shape == column.shape:
+        sources[node] = set().union(*map(source_of, node.operands))
+        inherits = any(x in on_purpose and x.ndim == node.ndim for x in nodes_among(node.operands))
+        has_new_axis = meaning.moves and node.ndim > node.operands[0].ndim
+        if inherits or (has_new_axis and node.shape != (rows, 1, 1)):
+            on_purpose.add(node)
+        if not sources[node] or node in on_purpose or not (node.op.elementwise or meaning.picks):
             continue
-        if Meaning.of(column.op).moves and shape_of(column.operands[0]) == (rows,):
-            continue  # The user made this column on purpose.
-        if rows > 1 and (rows,) in by_shape and len(sources[node]) == 2:
-            raise ValueError(f"The loss {_EVERY_PAIR}")
-        for x in node.operands:
-            if len(shape_of(x)) == 1 and not (isinstance(x, Node) and sources.get(x)):
-                yield len(raw(x))
+        for long, short in _crossing(node.operands[1:] if meaning.picks else node.operands, rows):
+            if source_of(long) and source_of(short):
+                if rows > 1 and len(source_of(long) | source_of(short)) == 2:
+                    raise ValueError(f"The loss {_EVERY_PAIR}")
+            elif source_of(long) or shape_of(short)[0] == rows:
+                yield shape_of(short)[0]
 
 
 def checked_metric(metric: Callable[[Array, Array], object], y: Array, prediction: Array) -> Array:
     """Run a user's metric on one batch of several rows, and return its result."""
-    rows = len(y)
-    result = raw(metric(_Watched.of(y, rows, "y"), _Watched.of(prediction, rows, "prediction")))
-    # If the metric left our arrays behind, as np.asarray does, only its result can tell.
-    is_square = np.shape(result) == (rows, rows) and prediction.size == rows
-    if is_square and not isinstance(result, _Watched):
+    result, is_suspect = _watch(metric, y, prediction)
+    if is_suspect and _watch(metric, _one_more_row(y), _one_more_row(prediction))[1]:
         raise ValueError(f"A metric {_EVERY_PAIR}")
-    return np.asarray(result)
+    return result
+
+
+def _watch(
+    metric: Callable[[Array, Array], object], y: Array, prediction: Array
+) -> tuple[Array, bool]:
+    """The result, and whether the rows crossed some array that has as many entries."""
+    watch = _Watch(len(y))
+    result = raw(metric(_Watched.of(y, watch, "y"), _Watched.of(prediction, watch, "prediction")))
+    # If the metric left our arrays behind, as np.asarray does, only its result can tell.
+    is_square = np.shape(result) == (len(y), len(y)) and prediction.size == len(y)
+    return np.asarray(result), watch.has_crossed or (is_square and not isinstance(result, _Watched))
+
+
+class _Watch:
+    def __init__(self, rows: int) -> None:
+        self.rows, self.has_crossed = rows, False
+
+    def sources_of(self, inputs: Sequence[object], broadcasts: bool) -> set[str]:
+        """Which arguments a result comes from. It also notes if these inputs cross."""
+        for long, short in _crossing(inputs if broadcasts else (), self.rows):
+            first, second = (getattr(x, "sources", _Watched.sources) for x in (long, short))
+            is_within_one = first and first == second and len(first) == 1
+            if len(short) == self.rows and "on purpose" not in first and not is_within_one:
+                self.has_crossed = True
+        return {source for x in inputs for source in getattr(x, "sources", ())}
 
 
 class _Watched(np.ndarray[Any, Any]):
     """An argument of a metric. A metric builds no graph, so its arrays make the same check."""
 
     sources: frozenset[str] = frozenset()  # Which of the metric's arguments it comes from.
-    rows = 0
+    watch = _Watch(0)
 
     @classmethod
-    def of(cls, array: Array, rows: int, *sources: str) -> _Watched:
+    def of(cls, array: Array, watch: _Watch, *sources: str) -> _Watched:
         watched = array.view(cls)
-        watched.rows, watched.sources = rows, frozenset(sources)
+        watched.watch, watched.sources = watch, frozenset(sources)
         return watched
 
     def __array_finalize__(self, parent: object) -> None:
         if isinstance(parent, _Watched) and self.shape[:1] == parent.shape[:1]:
-            self.rows, self.sources = parent.rows, parent.sources
+            self.watch, self.sources = parent.watch, parent.sources
 
     def __getitem__(self, key: Any) -> Any:
+        self.watch.sources_of(key if isinstance(key, tuple) else (), broadcasts=True)
         result = super().__getitem__(key)
-        return np.asarray(result) if np.ndim(result) > self.ndim else result
+        is_longer = np.ndim(result) > self.ndim
+        return _Watched.of(result, self.watch, "on purpose") if is_longer else result
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object, **options: Any) -> Any:
-        rows, sources = _checked(inputs, method == "__call__" and ufunc.signature is None)
+        sources = self.watch.sources_of(inputs, method == "__call__" and ufunc.signature is None)
         plain = {name: _unwatched(value) for name, value in options.items()}
         result = getattr(ufunc, method)(*map(_unwatched, inputs), **plain)
-        has_lost_rows = method == "reduce" and options.get("axis", 0) == 0
-        if isinstance(result, np.ndarray) and result.ndim and not has_lost_rows:
-            return _Watched.of(result, rows, *sources)
+        if isinstance(result, np.ndarray) and result.ndim:
+            return _Watched.of(result, self.watch, *sources)
         return result
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
         result = super().__array_function__(function, types, args, options)
         if function is np.where and len(args) == 3:  # It broadcasts, though it is no ufunc.
-            rows, sources = _checked(args, is_entrywise=True)
-            return _Watched.of(result, rows, *sources)
+            return _Watched.of(result, self.watch, *self.watch.sources_of(args, broadcasts=True))
         return result
-
-
-def _checked(inputs: Sequence[object], is_entrywise: bool) -> tuple[int, set[str]]:
-    """The number of rows and the sources of what is computed from these inputs."""
-    watched = [x for x in inputs if isinstance(x, _Watched) and x.sources]
-    sources = {source for x in watched for source in x.sources}
-    rows = max((x.rows for x in watched), default=0)
-    if is_entrywise and len(sources) == 2 and {(rows, 1), (rows,)} <= {x.shape for x in watched}:
-        raise ValueError(f"A metric {_EVERY_PAIR}")
-    return rows, sources
 
 
 def _unwatched(value: object) -> object:

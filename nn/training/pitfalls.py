@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 import warnings
 from collections.abc import Iterable
 
@@ -45,7 +46,8 @@ def refuse_misspelt_hooks(callbacks: Iterable[Callback]) -> None:
     hooks = [name for name in vars(Callback) if name.startswith("on_")]
     for callback in callbacks:
         for name in set(dir(type(callback))) - set(hooks):
-            close = name.startswith("on_") and difflib.get_close_matches(name, hooks, 1, 0.75)
+            is_near = name.startswith("on_") and difflib.get_close_matches(name, hooks, 1, 0.75)
+            close = is_near or re.fullmatch(r"on_\w+_(start|begin|end)", name)
             if close and callable(getattr(callback, name)) and not mentions(type(callback), name):
                 raise TypeError(
                     f"fit never calls {type(callback).__name__}.{name}. Its hooks are "

@@ -14,7 +14,7 @@ import numpy as np
 from autograd_lite import TraceError
 from autograd_lite.core.order import order_since
 from autograd_lite.core.trees import flatten
-from autograd_lite.engine import Node, raw
+from autograd_lite.engine import Node
 from autograd_lite.graph.tracing import Trace
 from nn.layers.module import Module
 from nn.training.survey import contents, setting_of
@@ -44,21 +44,8 @@ def require_repeatable(model: Module, first: Trace, step: Callable[..., object])
 
 
 def _are_alike(first: Trace, second: Trace) -> bool:
-    """Whether two traces ran the same ops on the same numbers."""
-    ones, others = _ops_of(first), _ops_of(second)
-    if [node.op.name for node in ones] != [node.op.name for node in others]:
-        return False
-    for one, other in zip(ones, others):
-        for a, b in zip(map(raw, [one, *one.operands]), map(raw, [other, *other.operands])):
-            if np.shape(a) != np.shape(b) or not np.allclose(a, b, 1e-6, 0, equal_nan=True):
-                return False
-    return True
-
-
-def _ops_of(trace: Trace) -> list[Node]:
-    """The nodes that the trace computed, in order."""
-    order = order_since(flatten(trace.result)[0], trace.start)
-    return [node for node in order if node.op and node.serial > trace.start]
+    ones, others = flatten(first.result)[0], flatten(second.result)[0]
+    return len(ones) == len(others) and first.is_repeated_by(second, zip(ones, others))
 
 
 def _state_of(model: Module) -> list[object]:

@@ -33,7 +33,7 @@ def _step(
 ) -> tuple[list[Operand], dict[Node, Operand]]:
     """The error, the penalty and, for metrics, the prediction; and each node's next value."""
     updates: dict[Node, Operand] = {}
-    with within(generator=model.generator, updates=updates):
+    with within(generator=model._generator, updates=updates):
         run = forward_from(model, model.loss, x, y, training, not training, model._stepper.rows)
     if training:
         optimizer = model.optimizer
@@ -132,7 +132,7 @@ class Stepper:
         else:
             if backend == "auto":
                 backend = self._choose(compiled, xs.shape[1], training)
-            random_state = model.generator.bit_generator.state if compiled.has_doubts else {}
+            random_state = model._generator.bit_generator.state if compiled.has_doubts else {}
             try:
                 outputs, updates = compiled.runner(backend).repeat([xs, ys, rates])
             except IndexError:  # The layers say better than compiled code which index is wrong.
@@ -140,7 +140,7 @@ class Stepper:
                     _step(model, *_as_nodes(x, y), 0.0, training)
                 raise
             if compiled.has_doubts and outputs.pop().any():  # Only eager steps can be trusted here.
-                model.generator.bit_generator.state = random_state
+                model._generator.bit_generator.state = random_state
                 batches = zip(xs[:, None], ys[:, None])
                 steps = [self.run(model, x, y, training, "eager") for x, y in batches]
                 return [np.concatenate(output) for output in zip(*steps)]

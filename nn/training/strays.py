@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from autograd_lite.core.floats import abridged
 from autograd_lite.engine import Node
+from nn.layers.module import made_anew
 from nn.training.forward import Pass
 
 
@@ -39,11 +40,7 @@ def weights_to_train(run: Pass, earlier: list[Node]) -> list[Node]:
             )
         # Any other new leaf is a constant that `call` wrote as a Tensor.
         if node in trained or _is_a_layers_weight(node, run):
-            raise ValueError(
-                f"The weight {weight} is made anew each time that {name} is called, so it would "
-                "never be trained. Make it, or its layer, in __init__ or build, and keep it as an "
-                "attribute. If it is meant to stay fixed, give it requires_grad=False."
-            )
+            raise made_anew(weight, name)
     return weights
 
 

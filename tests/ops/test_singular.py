@@ -26,5 +26,5 @@ def test_the_nuclear_norm_is_smooth_where_singular_values_tie(a):
 
 
 def test_its_hessian_at_the_identity_is_exact():
-    hessian = ag.hessian(nuclear_norm)(np.eye(2))
+    hessian = ag.hessian(lambda a: np.linalg.norm(a, "nuc"))(np.eye(2))
     np.testing.assert_allclose(hessian[0, 1], [[0, 0.5], [-0.5, 0]], atol=1e-15)

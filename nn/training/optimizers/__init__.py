@@ -165,10 +165,10 @@ class Optimizer:
                 "apply_gradients was given no weights. A model makes its weights at its first "
                 "call, so ask for model.parameters() after that, and make a new zip for each step."
             )
+        if not all(isinstance(x, tuple | list) and x[1:] and isinstance(x[1], Node) for x in pairs):
+            raise TypeError("apply_gradients takes zip(gradients, model.parameters()).")
         gradients: dict[Node, Array] = {}
         for given, weight in pairs:
-            if not isinstance(weight, Node):
-                raise TypeError("apply_gradients takes zip(gradients, model.parameters()).")
             gradient = as_floats(raw(given), weight.dtype, "A gradient")
             if gradient.shape != weight.shape:
                 raise ValueError(
@@ -176,6 +176,7 @@ class Optimizer:
                     "model.gradients(x, y) with model.parameters(), which has the same order."
                 )
             if not weight.requires_grad:
+                gradients.setdefault(weight, gradient)
                 continue
             if id(given) in frozen_zeros:
                 raise ValueError(
@@ -186,15 +187,15 @@ class Optimizer:
             if weight in gradients and not np.array_equal(gradients[weight], gradient):
                 raise ValueError("A weight came twice, with two gradients. Give it their sum.")
             gradients[weight] = gradient
-        weights = list(gradients)
-        statistics.require_known(weights)
+        statistics.require_known(gradients)
+        weights = [weight for weight in gradients if weight.requires_grad]
         changes: list[tuple[Node, Operand]] = []
-        for weight, gradient in zip(weights, self._within_limits(list(gradients.values()))):
+        for weight, gradient in zip(weights, self._within_limits([gradients[w] for w in weights])):
             nodes = [weight, *self.state_of(weight)]
             changes += zip(nodes, self.update(weight.raw, gradient, rate, *map(raw, nodes[1:])))
         for node, value in changes:
             node.data = value
-        statistics.put_in(weights)
+        statistics.put_in(list(gradients))
         self.iterations += 1
 
 

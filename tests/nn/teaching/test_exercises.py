@@ -182,3 +182,9 @@ def test_a_label_that_pdflatex_cannot_set_is_refused_before_a_file_is_written(la
         rules.save(tmp_path / "rules.tex")
     rules.save(tmp_path / "rules.txt")
     assert [x.name for x in tmp_path.iterdir()] == ["rules.txt"]
+
+
+def test_one_bare_sequence_may_have_a_target_for_each_step():
+    model = nn.Sequential([nn.Input((3, 2)), nn.SimpleRNN(2, return_sequences=True), nn.Dense(1)])
+    x, y = np.ones((3, 2)), np.ones((3, 1))
+    assert nn.explain(model, x, y).values["L"] == nn.explain(model, x[None], y[None]).values["L"]

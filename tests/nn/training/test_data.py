@@ -83,3 +83,26 @@ def test_nested_lists_in_a_list_are_one_example_only_for_a_layer_that_reads_sequ
     with pytest.raises(ValueError, match=r"write x, not \[x\]"):
         dense.fit([rows], [targets], verbose=0)
     assert not dense.weights and recurrent.predict([rows]).shape == (1, 2)
+
+
+@pytest.mark.parametrize("reuse", [lambda model: [model], lambda model: model.layers])
+def test_a_new_model_does_not_give_trained_layers_their_columns_in_another_order(reuse):
+    new = nn.Sequential([*reuse(trained()), nn.Dense(1)])
+    with pytest.raises(ValueError, match="in that order"):
+        new.predict(X[["b", "a"]])
+    np.testing.assert_allclose(new.predict(X), new.predict(X.to_numpy()))
+
+
+@pytest.mark.parametrize("train", [lambda m: m.gradients(X, Y), lambda m: m(X, training=True)])
+def test_a_loop_by_hand_teaches_the_model_its_columns_too(train):
+    model = nn.Sequential([nn.Dense(2)])
+    train(model)
+    np.testing.assert_allclose(model.predict(X[["b", "a"]]), model.predict(X.to_numpy()))
+
+
+def test_a_list_of_several_inputs_is_refused_before_the_model_is_built():
+    model, x = nn.Sequential([nn.Dense(2)]), X.to_numpy()
+    model.compile("sgd", "mse")
+    with pytest.raises(ValueError, match="join several inputs"):
+        model.fit([x, x], [x, x])
+    assert nn.Sequential([nn.Flatten(), nn.Dense(1)]).predict([x, x]).shape == (2, 1)

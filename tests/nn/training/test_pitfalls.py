@@ -96,6 +96,9 @@ def test_a_frozen_weight_has_no_penalty():
         lambda t, p: (t - p[:, 0]) ** 2,
         lambda t, p: np.asarray(t) - np.asarray(p)[:, 0],
         lambda t, p: np.mean(np.abs(t.ravel() - p)),
+        lambda t, p: np.mean(np.asarray(t).ravel() - p),
+        lambda t, p: p[np.arange(len(p)), (0 * t).astype(int)].mean(),
+        lambda t, p: np.mean((1 + t * t) * nn.losses.mae(t, p)),
         lambda t, p: (t == np.argmax(p, -1)).mean(),
         lambda t, p: np.where(t[:, 0] > 0, p, 0).mean(),
         lambda t, p: float(np.sqrt(((t - p.sum(axis=1)) ** 2).mean())),
@@ -147,6 +150,10 @@ def test_none_in_first_place_is_the_reduction():
         lambda t, p: ag.mean(ag.abs(t.reshape(-1) - p)),
         lambda t, p: (t - p.sum(-1)) ** 2,
         lambda t, p: t[:, 0] * (t - p) ** 2,
+        lambda t, p: (t[:, None] - p) ** 2,
+        lambda t, p: (t.data - p[:, 0]) ** 2,
+        lambda t, p: p[np.arange(len(p)), 0 * t.data.astype(int)],
+        lambda t, p: np.ones((4, 1))[t.data.astype(int)] * p,
     ],
 )
 def test_a_loss_that_broadcasts_to_every_pair_is_refused(loss, method):
@@ -164,6 +171,57 @@ def test_a_flat_array_that_the_loss_closes_over_is_refused(batch_size, backend):
     model = compiled(unit(), loss=lambda t, p: weights * (t - p) ** 2, backend=backend)
     with pytest.raises(ValueError, match=r"n × n.*column of y"):
         model.fit(ROW_WEIGHTS, ROW_WEIGHTS, batch_size, verbose=0)
+
+
+@pytest.mark.parametrize(
+    ("activation", "loss"),
+    [
+        ("sigmoid", lambda t, p: (1 + 9 * t) * nn.losses.binary_crossentropy(t, p)),
+        ("softmax", lambda t, p: t * nn.losses.sparse_categorical_crossentropy(t, p)),
+    ],
+)
+def test_a_column_of_weights_on_a_cross_entropy_of_each_row_is_refused(activation, loss):
+    model = compiled(nn.Dense(1 + (activation == "softmax"), activation), loss=loss)
+    with pytest.raises(ValueError, match="n × n"):
+        fit(model)
+
+
+def test_sequences_that_are_as_long_as_the_batch_do_not_meet_each_other():
+    model = nn.Sequential([nn.Dense(1)])
+    model.compile("sgd", lambda t, p: (t - p[..., 0]) ** 2)
+    with pytest.raises(ValueError, match="n × n"):
+        model.fit(np.ones((4, 4, 2)), np.ones((4, 4)), verbose=0)
+
+
+def test_a_column_that_the_loss_closes_over_keeps_its_rows_in_a_full_batch():
+    model = compiled(unit(), loss=lambda t, p: ROW_WEIGHTS * (t - p) ** 2, rate=0)
+    found = model.fit(ROW_WEIGHTS, 0 * ROW_WEIGHTS, verbose=0).history["loss"]
+    assert found == pytest.approx([np.mean(ROW_WEIGHTS**3)])
+
+
+@pytest.mark.parametrize("units", [1, 2])
+def test_accuracy_does_not_take_a_column_of_weights_for_a_class(units):
+    model = compiled(nn.Dense(units), loss=lambda t, p: t[:, 1:] * p, metrics=["accuracy"])
+    with pytest.raises(ValueError, match="other columns"):
+        model.evaluate(X, [[0, 1], [1, 2], [0, 1]])
+
+
+def test_a_cross_entropy_refuses_logits_wherever_it_meets_them(backend):
+    with pytest.raises(ValueError, match="from_logits=True"):
+        nn.losses.SparseCategoricalCrossentropy()([1], ag.Tensor([[3.0, -2.0]]))
+    model = compiled(unit(), loss="bce", backend=backend)
+    x = np.linspace(0.1, 1.1, 40)
+    with pytest.raises(ValueError, match="from_logits=True"):
+        model.fit(x, x > 0, batch_size=4, shuffle=False, verbose=0)
+    assert model.get_weights()[0] == 1
+
+
+def test_a_cross_entropy_refuses_swapped_arguments_and_a_second_sigmoid():
+    p = ag.sigmoid(ag.Tensor([[0.5], [1.0]]))
+    with pytest.raises(ValueError, match="targets first"):
+        nn.losses.BinaryCrossentropy()(p, [[0], [1]])
+    with pytest.raises(ValueError, match="already been through sigmoid"):
+        nn.losses.BinaryCrossentropy(from_logits=True)([0, 1], p[:, 0])
 
 
 class OwnCall(nn.losses.Loss):
@@ -331,6 +389,62 @@ def test_a_layer_made_within_call_is_refused(function, backend):
     model.compile("sgd", "mse", backend=backend)
     with pytest.raises(ValueError, match=r"(kernel|bias) is made anew.*__init__ or build"):
         fit(model)
+
+
+def test_a_layer_made_within_call_is_refused_in_a_loop_by_hand_too():
+    with pytest.raises(ValueError, match="kernel is made anew"):
+        Calling(lambda self, x: nn.Dense(2)(x))(X)
+    assert Calling(lambda self, x: unit(trainable=False)(x))(X).data == pytest.approx(X)
+
+
+def test_a_weight_that_is_assigned_before_the_first_call_is_kept():
+    for table in np.ones((3, 2)), ag.Tensor(np.ones((3, 2))):
+        layer = nn.Embedding(3, 2)
+        layer.embeddings = table
+        assert layer([[1]]).data.tolist() == [[[1, 1]]] and len(layer.trainable_weights) == 1
+    dense = nn.Dense(2)
+    dense.kernel = np.ones((2, 1))
+    with pytest.raises(ValueError, match=r"needs \(1, 2\)"):
+        dense(X)
+
+
+@pytest.mark.parametrize("new", [lambda w: 0.5, lambda w: w.data, ag.no_grad(lambda w: w * 0.5)])
+def test_a_constant_does_not_take_the_place_of_a_weight_in_silence(new):
+    layer = unit(input_dim=1)
+    with pytest.raises(TypeError, match=r"kernel\.data = "):
+        layer.kernel = new(layer.kernel)
+
+
+def test_a_layer_may_be_called_generator():
+    model = Calling(lambda self, x: self.generator(x), generator=unit())
+    model.compile("sgd", "mse")
+    fit(model)
+    assert model.generator.get_weights()[0] < 1
+
+
+@pytest.mark.parametrize("name", ["training", "learning_rate", "kernel_constraint", "penalty"])
+def test_an_attribute_that_would_be_ignored_or_hide_a_method_is_refused(name):
+    with pytest.raises(AttributeError, match=name):
+        setattr(compiled(unit()), name, 0.1)
+
+
+@pytest.mark.parametrize(
+    "callbacks",
+    [
+        [type("Own", (nn.callbacks.Callback,), {"on_epoch_start": lambda *args: None})()],
+        [nn.callbacks.EarlyStopping("score")],
+        [nn.callbacks.LearningRateScheduler(lambda epoch: 0.1), nn.callbacks.EarlyStopping()],
+        [nn.callbacks.ModelCheckpoint("{val_loss}.npz")],
+    ],
+)
+def test_a_callback_that_cannot_work_is_refused_before_any_step(callbacks):
+    def score(t, p):
+        return p
+
+    model = compiled(unit(), metrics=[score])
+    with pytest.raises((TypeError, ValueError), match=r"never calls|rise or fall|val_loss"):
+        fit(model, callbacks=callbacks)
+    assert model.optimizer.iterations == 0
 
 
 def test_a_weight_made_within_call_is_refused():

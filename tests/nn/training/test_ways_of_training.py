@@ -193,6 +193,68 @@ def test_gradients_from_a_copy_are_refused_until_the_statistics_are_updated():
     assert_alike(model, twin)
 
 
+@pytest.mark.parametrize("make", [Centre, lambda: nn.BatchNormalization(center=False, scale=False)])
+def test_so_are_those_of_any_layer_that_keeps_statistics(make):
+    model = nn.Sequential([nn.Input(2), make(), nn.Dense(1)])
+    model.compile("sgd", "mse")
+    pairs = list(zip(copy.deepcopy(model).gradients(X, Y), model.parameters()))
+    for _ in range(2):
+        with pytest.raises(ValueError, match=r"model\(x, training=True\)"):
+            model.optimizer.apply_gradients(pairs)
+        model(X, training=True)
+        model.optimizer.apply_gradients(pairs)
+
+
+class CentreOnTheBatch(Centre):
+    def call(self, x, training=False):
+        return super().call(x, training) + (self.mean - x.mean(0) if training else 0)
+
+
+@pytest.mark.parametrize("way", [by_batch, by_gradients])
+def test_an_own_layer_that_keeps_statistics_takes_its_training_branch(way):
+    model = nn.Sequential([nn.Input(2), CentreOnTheBatch(), nn.Dense(1, kernel_initializer="ones")])
+    model.compile(nn.optimizers.SGD(0.1), "mse")
+    twin = copy.deepcopy(model)
+    for _ in range(3):
+        way(model)
+        by_fit(twin)
+    assert_alike(model, twin)
+
+
+def test_a_head_that_a_step_does_not_use_need_not_have_seen_a_batch():
+    heads = [nn.Sequential([nn.Input(2), nn.BatchNormalization(), nn.Dense(1)]) for _ in range(2)]
+    weights, optimizer = heads[0].parameters() + heads[1].parameters(), nn.optimizers.SGD()
+    for head in heads * 2:
+        for weight in weights:
+            weight.zero_grad()
+        ag.mean((head(X, training=True) - Y) ** 2).backward()
+        optimizer.apply_gradients((w.grad, w) for w in weights)
+    assert optimizer.iterations == 4
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_statistics_are_learnt_though_every_weight_is_thawed_as_in_pytorch(way):
+    model, twin = normalizing(), normalizing()
+    for weight in model.parameters():
+        weight.requires_grad = True
+    way(model)
+    way(twin)
+    assert_alike(model, twin)
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_one_weight_of_a_frozen_layer_can_be_thawed_and_frozen_again(way):
+    model = nn.Sequential([nn.Input(2), layer := nn.Dense(1)])
+    model.compile("sgd", "mse")
+    kernel = layer.kernel.data.copy()
+    model.trainable = False
+    layer.bias.requires_grad = True
+    way(model)
+    assert layer.bias.data.any() and (layer.kernel.data == kernel).all()
+    model.trainable = False
+    assert not model.trainable_weights
+
+
 def normalizing():
     nn.utils.set_random_seed(0)
     model = nn.Sequential([nn.Input(2), nn.BatchNormalization(), nn.Dense(1)])
@@ -255,7 +317,9 @@ def test_a_weight_that_comes_twice_takes_one_step_or_is_refused():
 
 
 def test_weights_that_were_listed_before_the_model_was_built_are_refused():
-    model = nn.Sequential([nn.Dense(1)])
+    with pytest.raises(ValueError, match="not built"):
+        nn.Sequential([nn.Dense(2), nn.Dense(1, input_dim=2)]).parameters()
+    model = nn.Dense(1)
     weights = model.parameters()
     nn.losses.MeanSquaredError()(Y, model(X), sample_weight=None).backward()
     with pytest.raises(ValueError, match="first call"):
