@@ -13,7 +13,7 @@ import numpy as np
 from autograd_lite.core.files import replacing
 from autograd_lite.formulas import expressions as e
 from autograd_lite.formulas.expressions import Apply, Factor, Numbers, Numeric, Sum, Symbol, Term
-from autograd_lite.formulas.latex import BEYOND_PDFLATEX, Latex
+from autograd_lite.formulas.latex import Latex
 from autograd_lite.formulas.lines import Line, Section, Side
 from autograd_lite.formulas.names import Name
 from autograd_lite.formulas.text import Row, Text
@@ -113,12 +113,6 @@ class Derivation:
         if suffix not in (".tex", ".txt"):
             raise ValueError(f"Cannot save a derivation as {path}. End it in .tex or .txt.")
         text = _DOCUMENT % (_PAGES % self._latex_rows(_FITTED)) if suffix == ".tex" else f"{self}\n"
-        if suffix == ".tex" and (lacking := dict.fromkeys(BEYOND_PDFLATEX.findall(text))):
-            raise ValueError(
-                f"pdfLaTeX cannot set {' '.join(lacking)}, so {path} would not build. Write labels "
-                "in Latin or Greek letters, save a .txt file, or put .latex() into a document of "
-                "your own that has the font."
-            )
         with replacing(path) as file:
             file.write(text.encode("utf-8"))
 

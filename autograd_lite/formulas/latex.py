@@ -38,10 +38,6 @@ _IN_TEXT = str.maketrans(
     }
 )  # fmt: skip
 _ACCENTS = {"\u0302": "hat", "\u0303": "tilde", "\u0304": "bar", "\u0307": "dot"}
-# pdfLaTeX sets ASCII, nearly all of Latin-1 and Latin Extended-A, and these others.
-BEYOND_PDFLATEX = re.compile(
-    "[ĦħĸŦŧ]|[^\0-ſƒǍ-ǔǢǣǦ-ǫǰǴǵȘ-țȲȳȷˆˇḂḃḍḞ-ḡḥḰḱḷṃṅṇṛṣṭẎ-ẑẞỲỳ‐‒–—―‖‘’‚“”„†‡•‰‱‹›※‽⁄⁎⁒₡₤₦₩₫€₱℗℞℧℮↑↓]"
-)
 
 
 class Latex(Text):

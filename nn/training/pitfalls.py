@@ -37,7 +37,7 @@ def refuse_unused_hooks(owners: Iterable[object], loss: object, *kinds: str) -> 
                 raise TypeError(
                     f"{type(owner).__name__}.{name} is one of Keras's hooks that nn never calls. "
                     "Give compile a loss function, use on_epoch_end, or write the loop with "
-                    "model.gradients and an optimizer. If you call it yourself, rename it."
+                    "backward and an optimizer. If you call it yourself, rename it."
                 )
 
 

@@ -175,15 +175,6 @@ def test_latex_says_where_a_loop_ends():
     assert rows[rows.index(r"& \text{and then} \\") + 1].startswith("a^{(2)} &= h_{T}")
 
 
-@pytest.mark.parametrize("label", ["ж", "重み", "a∈b"])
-def test_a_label_that_pdflatex_cannot_set_is_refused_before_a_file_is_written(label, tmp_path):
-    rules = ag.derive(ag.Value(1.0, label) ** 2)
-    with pytest.raises(ValueError, match=f"pdfLaTeX cannot set .*{label[len(label) // 2]}"):
-        rules.save(tmp_path / "rules.tex")
-    rules.save(tmp_path / "rules.txt")
-    assert [x.name for x in tmp_path.iterdir()] == ["rules.txt"]
-
-
 def test_one_bare_sequence_may_have_a_target_for_each_step():
     model = nn.Sequential([nn.Input((3, 2)), nn.SimpleRNN(2, return_sequences=True), nn.Dense(1)])
     x, y = np.ones((3, 2)), np.ones((3, 1))
