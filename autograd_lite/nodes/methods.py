@@ -238,11 +238,16 @@ class ScalarDType:
         return str(self.dtype)
 
 
+def _is_in_a_users_function() -> bool:
+    """Whether a trace is running a user's function, and none of our layers, rules or rewrites."""
+    is_ours = mode.tracing is True or mode.in_a_model or mode.replaying
+    return bool(mode.tracing) and not is_ours
+
+
 @method("dtype")
 def _dtype(x: Node) -> object:
     dtype = getattr(x.raw, "dtype", FLOAT64)
-    # A traced function may branch on a dtype. Our own layers, rules and rewrites need the floats'.
-    if mode.tracing and mode.tracing is not True and not (mode.in_a_model or mode.replaying):
+    if mode.tracing and _is_in_a_users_function():  # It may branch on a dtype.
         dtype = np.dtype(numpy_type(x) or dtype)
     return dtype if x.shape else ScalarDType(dtype)
 
@@ -250,7 +255,26 @@ def _dtype(x: Node) -> object:
 @method("__getitem__")
 def _getitem(x: Tensor, key: object) -> Operand:
     picked = FUNCTIONS["getitem"](x, key)
-    return standing_for(numpy_type(x), picked) if mode.tracing else picked
+    if not mode.tracing or not numpy_type(x):
+        return picked
+    picked = standing_for(numpy_type(x), picked)
+    if not picked.shape and mode.origins is None:
+        picked.__class__ = _Entry
+    return picked
+
+
+class _Entry(Tensor):
+    """One of a traced array's integers. A dict would look for it by identity, and never find it."""
+
+    __slots__ = ()
+
+    def __hash__(self) -> int:
+        if _is_in_a_users_function():
+            raise TraceError(
+                "A traced integer cannot be looked up in a dict or a set, since it changes from "
+                "call to call. Write ag.Tensor(table, requires_grad=False)[k], or compare with ==."
+            )
+        return object.__hash__(self)
 
 
 @method("__len__")

@@ -162,7 +162,7 @@ def pull_back(
     inputs: Sequence[Node], outputs: Sequence[Operand], seeds: Sequence[Operand], symbolic: bool
 ) -> list[Operand]:
     """The gradient of Σ seed · output for each input; a seed of None counts as zero."""
-    with switch(recording=True):
+    with switch(recording=True, replaying=True):
         start: dict[Node, Operand] = {}
         for output, seed in zip(outputs, seeds):
             if seed is not None and isinstance(output, Node):

@@ -272,6 +272,19 @@ def test_a_list_of_truth_values_is_counted_or_refused_but_never_added_as_or():
         assert ag.jit(lambda x, count=count: count([v > 0 for v in x]))(np.ones(3)) == 3
 
 
+@pytest.mark.parametrize("use", [lambda y: {1: 5.0}.get(y[0], 1.0), lambda y: len(set(y))])
+def test_a_traced_integer_is_not_missed_in_a_dict_or_a_set(use):
+    with pytest.raises(ag.TraceError, match="dict or a set"):
+        ag.jit(lambda x, y: x * use(y))(1.0, np.array([1, 1]))
+
+
+def test_a_traced_integer_may_index_and_scale_under_a_derivative(jit):
+    f = ag.hessian(lambda x, y: sum(k * x[k] ** 2 for k in y))
+    given = np.ones(3), np.array([2, 1, 2])
+    assert_array_equal(jit(f)(*given), np.diag([0, 2, 8]))
+    assert ag.jit(lambda y: ag.value_and_grad(lambda x: y[0])(1.0))(given[1]) == (2, 0)
+
+
 def test_a_copy_under_no_grad_follows_its_original():
     compiled = ag.jit(lambda x: x * ag.no_grad(copy.copy)(x))
     assert [compiled(1.0), compiled(3.0)] == [1, 9]
