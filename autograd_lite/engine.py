@@ -193,7 +193,6 @@ class Tensor(Node):
     __getitem__, __setitem__ = from_table("__getitem__"), from_table("__setitem__")
     __len__, __iter__ = from_table("__len__"), from_table("__iter__")
     vars()["__getattr__"] = from_table("__getattr__")  # This explains a name that we lack.
-    trainable = property(fset=lambda self, _: self.trainable)  # So does an attempt to set this one.
 
 
 @dataclass(eq=False, repr=False)

@@ -187,11 +187,19 @@ def watched_trace(
         second = call.trace(f)
     if not _are_alike(trace, second):
         return trace, Change.UNSEEN
-    return trace, Change.OUTSIDE if witness and witness.looked_outside else None
+    if witness is None:
+        return trace, None
+    # NumPy's RandomState draws a seed of its own even when it is given one.
+    if witness.drew_a_seed and not before.mentions("RandomState"):
+        return trace, Change.UNSEEN
+    if witness.read_outside:
+        return trace, Change.OUTSIDE
+    return trace, None if witness.can_see else Change.DATA
 
 
 def _refuse_lost_updates(trace: Trace) -> None:
-    order = order_since(outputs_of(trace), trace.start) if trace.replacements else ()
+    roots = [*outputs_of(trace), *(x for backward in trace.passes for x in backward.order[-1:])]
+    order = order_since(roots, trace.start) if trace.replacements else ()
     if trace.replacements - {node.serial for node in order}:
         raise TraceError(
             "The function changes an argument or a weight in place, as `w -= step` does, and makes "

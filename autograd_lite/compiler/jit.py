@@ -10,6 +10,8 @@ from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple, TypeVar
 
+import numpy as np
+
 from autograd_lite.compiler.calls import Arguments, Change, Result, outputs_of, watched_trace
 from autograd_lite.compiler.doubts import doubts
 from autograd_lite.compiler.program import lower
@@ -87,7 +89,10 @@ class Compiled:
         else:
             if call.is_exact and not (code.has_doubts and outputs[-1]):
                 return code.result.package(outputs[:-1] if code.has_doubts else outputs, call)
-        results, layout = flatten(self._f(*args, **kwargs))  # Only `f` itself can be trusted here.
+        # Only `f` itself can be trusted here.
+        copies = [x.copy() if isinstance(x, np.ndarray) else x for x in call.leaves]
+        args, kwargs = unflatten(call.layout, copies)
+        results, layout = flatten(self._f(*args, **kwargs))
         return unflatten(layout, map(_without_graph, results))
 
     def _compile(self, call: Arguments, snapshot: Snapshot) -> _Code:

@@ -15,7 +15,7 @@ class Mentions(NamedTuple):
     variables: list[str]  # These are global, or built in.
     attributes: set[str]  # A string counts too, since `getattr` may be given it.
     modules: list[str]  # The function imports these itself.
-    stores: set[str]  # The function assigns to these attributes and global variables.
+    stores: set[str]  # The function assigns to these attributes.
     logs: set[str]  # The function does nothing with these names but call their `append`.
 
 
@@ -35,9 +35,9 @@ def mentions(code: CodeType) -> Mentions:
             else:
                 used.update(names)
 
-            if this.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+            if this.opname in ("LOAD_GLOBAL", "LOAD_NAME", "STORE_GLOBAL"):
                 found.variables.extend(names)
-            elif this.opname in ("STORE_ATTR", "STORE_GLOBAL"):
+            elif this.opname == "STORE_ATTR":
                 found.stores.update(names)
             elif this.opname == "IMPORT_NAME":
                 found.modules.extend(names)

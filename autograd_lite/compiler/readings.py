@@ -45,7 +45,7 @@ class Readings:
     def items(self, collection: Collection[object]) -> None:
         self.length(collection)
         self._collections.append(collection)
-        self._items += collection
+        self._items.extend(collection)
 
     def content(self, read: Callable[[Any], object], x: object, content: object) -> None:
         """The other places must hold the very same object. Here an equal one will do."""

@@ -46,7 +46,7 @@ _BASIC = {*sys.stdlib_module_names, "numpy", "autograd_lite", "nn"}
 _MANY_MODULES = 30  # A released package with more, such as SciPy, has too much code to follow.
 # Code that names no other library, and none of these words, cannot reach a file or a clock.
 _CALCULATORS = {"builtins", "math", "operator", "functools", "numpy", "autograd_lite", "nn"}
-_WAYS_OUT = {"open", "input", "random", "load", "loadtxt", "genfromtxt", "fromfile", "default_rng"}
+_WAYS_OUT = {"open", "input", "random", "load", "loadtxt", "genfromtxt", "default_rng"}
 # Code that has one of these names may read an attribute without naming it.
 _READS_ANY_ATTRIBUTE = {
     "getattr", "attrgetter", "vars", "globals", "__dict__", "__getattribute__", "eval",
@@ -118,7 +118,10 @@ class Snapshot:
         libraries = {
             name for name, is_large in self._is_large.items() if is_large or name in _BASIC
         }
-        return bool(libraries - _CALCULATORS or _WAYS_OUT & (self._names | self._variables))
+        return bool(libraries - _CALCULATORS or any(map(self.mentions, _WAYS_OUT)))
+
+    def mentions(self, name: str) -> bool:
+        return name in self._names or name in self._variables
 
     # The walk
 
@@ -152,9 +155,11 @@ class Snapshot:
             self._description.append([self._numbers[id(part)]])
 
     def _may_read(self, owner: object, name: str, value: object) -> bool:
+        """Whether the code may read this attribute, by its name or in some other way."""
         if name in self._names or (name in self._logs and type(value) is not list):
             return True
         reads_any = not self._names.isdisjoint(_READS_ANY_ATTRIBUTE)
+        # A setting in a user's class or module may be read by a name that the code computes.
         if isinstance(owner, _CODE) and not (name.startswith("__") or isinstance(value, _CODE)):
             package = _package_of(owner)
             return reads_any and package not in _BASIC and not self._is_a_large_library(package)
@@ -163,6 +168,7 @@ class Snapshot:
             return is_special and not self._is_a_large_library(_package_of(owner))
         if isinstance(owner, types.ModuleType | types.FunctionType):
             return False
+        # We have not read the methods of these objects, which may use any of their attributes.
         if dataclasses.is_dataclass(owner) or self._is_a_large_library(_package_of(type(owner))):
             return name not in self._logs
         is_ours = _package_of(type(owner)) in ("autograd_lite", "nn")
@@ -230,7 +236,7 @@ class Snapshot:
             self._note(os.environ)
         self._variables.update(named.variables)
         self.readings.length(variables)  # A new variable may hide a built-in function.
-        for name in dict.fromkeys([*named.variables, *sorted(named.stores)]):
+        for name in dict.fromkeys(named.variables):
             is_log = name in named.logs and type(variables.get(name)) is list
             if name in variables and not is_log:
                 self._follow_entry(variables, name)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from autograd_lite.engine import Backward, Function, Node, Operand, thread
+from autograd_lite.engine import Function, Node, Operand, thread
 
 if TYPE_CHECKING:
     from autograd_lite.core.overwriting import Memory
@@ -29,7 +29,7 @@ class _Mode(threading.local):
     updating = False  # The user asked for no_grad here, so `+=` changes a leaf in place.
     innermost: switch  # This is the latest no_grad block.
     replaying = False  # Rules are reading a finished graph, in which nothing counts as overwritten.
-    passes: list[Backward] | None = None  # A trace keeps the backward passes that run in it.
+    passes: list[Any] | None = None  # A trace keeps the backward passes that run in it.
     refusals: list[Node] | None = None  # And it keeps the masks that were given to `is_refused`.
     origins: dict[Node, str] | None = None  # Under detect_anomaly, this says who made each node.
     most_entries = 10_000  # np.array takes apart a Tensor of up to this size, into a node an entry.

@@ -9,7 +9,8 @@ import numpy as np
 from autograd_lite.core.floats import Array, filled
 from autograd_lite.core.mode import mode, switch
 from autograd_lite.core.trees import Tree
-from autograd_lite.engine import Backward, Function, Node, Op, Operand, Settings, new_node, serials
+from autograd_lite.engine import Function, Node, Op, Operand, Settings, new_node, serials
+from autograd_lite.transforms.gradients import Differentiable
 
 
 class Trace:
@@ -21,7 +22,7 @@ class Trace:
     def __init__(self, f: Function, *inputs: Node) -> None:
         self.inputs, self.start = inputs, next(serials)
         self.draws: dict[Node, Callable[[], Array]] = {}
-        self.passes: list[Backward] = []
+        self.passes: list[Differentiable] = []
         self.refusals: list[Node] = []
         with switch(tracing=self, recording=True, passes=self.passes, refusals=self.refusals):
             self.result: Tree = f(*inputs)

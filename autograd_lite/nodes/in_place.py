@@ -1,6 +1,6 @@
 """The one rule for `x += y` and the other augmented assignments.
 
-Under `no_grad`, they change a leaf, or any node that takes a gradient, in place. Anywhere else
+Under `no_grad`, they change a leaf, or a Tensor that takes a gradient, in place. Anywhere else
 they make a new node. The old `Value` is then as it was, like a float, and the old `Tensor` counts
 as overwritten, like an array. An update of a weight would be lost that way, so it is refused.
 """
@@ -15,7 +15,7 @@ from typing import NoReturn
 import numpy as np
 
 from autograd_lite.core.floats import nodes_among
-from autograd_lite.core.mode import mode
+from autograd_lite.core.mode import mode, switch
 from autograd_lite.core.overwriting import Write, is_users_leaf, memories, memory_of
 from autograd_lite.engine import METHODS, Function, Node, Operand, Tensor, serials
 from autograd_lite.nodes.methods import method
@@ -31,8 +31,11 @@ def _augmented(sign: str, operation: Function) -> Function:
         result = operation(node, other)
         if not isinstance(result, Node):  # An object that we do not know has answered.
             return result
-        if mode.updating and not mode.recording and _is_changeable(node, sign):
-            return _changed_in_place(node, result, sign)
+        if mode.updating and not mode.recording and _is_changeable(node, sign, other):
+            if node.op is None or not mode.tracing:
+                return _changed_in_place(node, result, sign)
+            with switch(recording=True):  # A traced node cannot change, so we make one like it.
+                result = result + (node - node.detach())
         if node.op is not None and not isinstance(node, Tensor):
             return result
         if result.shape != node.shape:  # NumPy could not do this in place, so nothing is shared.
@@ -48,29 +51,37 @@ def _augmented(sign: str, operation: Function) -> Function:
     return assign
 
 
-def _is_changeable(node: Node, sign: str) -> bool:
+def _is_changeable(node: Node, sign: str, step: Operand) -> bool:
     memory = memories[node.serial][0] if node.serial in memories else None
     if memory and memory.is_leafs and memory.owner != node.serial:
         raise TypeError(
             f"This Tensor is a slice or a view of a leaf, and `{sign}=` cannot reach the leaf "
             f"through it. Change the leaf's numbers instead, as in `w.data[0] {sign}= step`."
         )
-    return node.requires_grad or is_users_leaf(node)
+    if node.op is None or isinstance(node, Tensor):
+        return node.requires_grad or is_users_leaf(node)
+    if node.raw_grad and sign in ("+", "-") and not isinstance(step, Node):
+        raise TypeError(
+            f"This Value is the result of an op and no leaf, so `{sign}=` under no_grad would make "
+            "a constant, which never trains. To make a weight, finish the arithmetic first, as in "
+            f"ag.Value(a * 0.1). For a constant, write `x = x {sign} y`."
+        )
+    return False
 
 
-def _changed_in_place(leaf: Node, result: Node, sign: str) -> Node:
-    if result.shape != leaf.shape:
+def _changed_in_place(node: Node, result: Node, sign: str) -> Node:
+    if result.shape != node.shape:
         raise ValueError(
-            f"`{sign}=` under no_grad changes a leaf in place, but the leaf has shape {leaf.shape} "
+            f"`{sign}=` under no_grad changes a node in place, but it has shape {node.shape} "
             f"and the result {result.shape}. For a new node, write `x = x {sign} y`."
         )
-    if leaf.serial in memories:
-        memory_of(leaf).write(Write(next(serials), survivor=leaf.serial))
-    if isinstance(leaf, Tensor) and leaf.op is None:
-        leaf.data[...] = result.raw
+    if node.serial in memories:
+        memory_of(node).write(Write(next(serials), survivor=node.serial))
+    if isinstance(node, Tensor) and node.op is None:
+        node.data[...] = result.raw
     else:  # An op's rule still needs the array that it gave.
-        leaf.data = result.raw
-    return leaf
+        node.data = result.raw
+    return node
 
 
 def _overwritten(old: Tensor, new: Node) -> Node:

@@ -240,6 +240,7 @@ class ScalarDType:
 
 def _is_in_a_users_function() -> bool:
     """Whether a trace is running a user's function, and none of our layers, rules or rewrites."""
+    # A trace that is only True is the library's own, which rewrites a finished graph.
     is_ours = mode.tracing is True or mode.in_a_model or mode.replaying
     return bool(mode.tracing) and not is_ours
 

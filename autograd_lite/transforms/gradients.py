@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -17,6 +18,7 @@ from autograd_lite.ops.facts import Curve, Meaning
 from autograd_lite.ops.indexing import single_index
 from autograd_lite.ops.record import unlisted
 from autograd_lite.ops.shapes import stack
+from autograd_lite.transforms.kinks import any_moves, count_bends
 
 _LONG_LOOP = 32
 
@@ -72,31 +74,27 @@ class _Stacking(Symbolic):
         return [(node.operands[0], stack([totals.get(at, zeros) for at in range(length)], axis))]
 
 
-class _Differentiable(_Stacking):
-    """Builds a gradient that may be differentiated again, and guards the points where it may not.
+class Differentiable(_Stacking):
+    """Builds a gradient that may be differentiated again, except at the points of `kinks.py`."""
 
-    At x = 0, |x|² has a second derivative, but the chain rule cannot find it, since |x| has no
-    first. We know such a point by a result like |x| that is 0, and whose gradient changes with it.
-    """
-
-    def __init__(self, order: Sequence[Node]) -> None:
+    def __init__(self, order: Sequence[Node], inputs: Sequence[Node]) -> None:
         super().__init__(order)
+        self.inputs = inputs
         if mode.passes is not None:  # Compiled code must look for such points each time it runs.
             mode.passes.append(self)
-        self.points: dict[Node, Operand] = {}
+        self.kinks: dict[Node, Operand] = {}
         for node in () if mode.tracing else order:
             if (find := Curve.of(node.op).pointed) and (where := find(*node.seen)).any():
-                self.points[node] = where
+                self.kinks[node] = filled(node, where)
 
     def contributions(self, node: Node, g: Operand) -> Contributions:
         found = super().contributions(node, g)
-        if node in self.points and isinstance(g, Node) and self._bends_at_a_point(node, g):
-            return [(x, _no_further(part, node)) for x, part in found]
+        if node in self.kinks and isinstance(g, Node):
+            on_numbers = functools.partial(pull_back, symbolic=False)
+            moves = any_moves({node: self.kinks[node]}, self.inputs, on_numbers)
+            if count_bends([(node, g)], self.kinks, moves, raw, on_numbers):
+                return [(x, _no_further(part, node)) for x, part in found]
         return found
-
-    def _bends_at_a_point(self, node: Node, g: Node) -> bool:
-        slopes = pull_back(list(self.points), [g], [filled(g, self.points[node])], symbolic=False)
-        return any(np.any(slope * at) for slope, at in zip(slopes, self.points.values()))
 
 
 def _refuse_second_derivative(g: Operand, y: Operand, x: Operand, kink: Operand) -> NoReturn:
@@ -170,5 +168,5 @@ def pull_back(
         order = between(inputs, list(start))
         if mode.origins is not None:
             anomaly.Watched(order).run({node: raw(seed) for node, seed in start.items()})
-        gradients = (_Differentiable if symbolic else Backward)(order).run(start)
+        gradients = (Differentiable(order, inputs) if symbolic else Backward(order)).run(start)
     return [gradients[x] if x in gradients else filled(x, 0.0) for x in inputs]

@@ -20,7 +20,7 @@ from autograd_lite.core.mode import mode, switch
 from autograd_lite.core.overwriting import is_users_leaf
 from autograd_lite.engine import Node, Operand, raw, serials
 from nn.layers import initializers, statistics
-from nn.layers.context import Call, context, within
+from nn.layers.context import REHEARSAL, Call, context, within
 from nn.layers.inputs import Input, InputShape
 from nn.lookup import mentions, no_attribute, refuse_others
 
@@ -90,7 +90,10 @@ class Module:
         @functools.wraps(build)
         def build_and_note(self: Module, *shapes: InputShape, **named: InputShape) -> None:
             earlier = set() if self.trainable else set(self.modules())
+            before = dict(vars(self))
             build(self, *shapes, **named)
+            if build.__module__.startswith("nn.") and not before.get("built"):
+                self._refuse_overwritten(before)
             if not self.trainable:
                 _freeze_unless_set(set(self.modules()) - earlier)
                 self._follow_trainable()
@@ -100,6 +103,16 @@ class Module:
                 self.example_shape = tuple(input_shape[1:])
 
         cls.build = build_and_note  # type: ignore[method-assign]
+
+    def _refuse_overwritten(self, before: dict[str, object]) -> None:
+        """One of our layers has just been built. It must not lose a weight that was set earlier."""
+        for name, x in before.items():
+            if isinstance(x, Node | np.ndarray) and vars(self)[name] is not x:
+                self.__dict__ = before
+                raise ValueError(
+                    f"{self.name}.{name} was set before the layer was built, and building would "
+                    f"replace it. Call build(input_shape) first, and then set .{name}.data."
+                )
 
     # Computing
 
@@ -129,9 +142,14 @@ class Module:
         made = [] if context.made is None else context.made
         flag = by_place.get("training", training)
         flag = context.training if flag is None else flag
+        if flag is REHEARSAL and context.updates is not None and self._non_trainable:
+            flag = self.trainable or flag  # `gradients` wants the next values of its statistics.
         with within(training=flag, made=made), switch(in_a_model=True):
             if not self.built:
+                earlier = len(made)
                 self._build_for(x, by_place | options)
+                # A build may try a layer out and drop it, since it runs only once.
+                made[earlier:] = [(w, layer) for w, layer in made[earlier:] if layer() is not None]
                 self.built = True
             self._follow_trainable()
             if self._non_trainable:
@@ -189,9 +207,10 @@ class Module:
         """Raise if the data, which this module reads as it is, holds a value it cannot take."""
 
     def _lacks_weights(self) -> bool:
-        return not self.built and any(
-            type(module).build is not Module.build and not module.built for module in self.modules()
-        )
+        return not self.built and any(x._makes_weights() and not x.built for x in self.modules())
+
+    def _makes_weights(self) -> bool:
+        return type(self).build is not Module.build
 
     def require_built(self) -> None:
         """Raise if some of the weights are still to be made."""
@@ -366,7 +385,8 @@ class Module:
     # Attributes
 
     def __setattr__(self, name: str, value: object) -> None:
-        if name in _NEVER_READ and not mentions(type(self), name):
+        is_a_note = name == "learning_rate" and not self.built  # An __init__ may keep its settings.
+        if name in _NEVER_READ and not is_a_note and not mentions(type(self), name):
             raise AttributeError(f"Nothing reads a module's {name}. {_NEVER_READ[name]}.")
         if name in ("penalty", "weights") and not callable(value):
             raise AttributeError(f"Every module has its own {name}. Give yours another name.")

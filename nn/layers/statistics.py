@@ -6,7 +6,7 @@ the statistics' next values waiting, and the optimizer's next step on that model
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
@@ -16,7 +16,6 @@ import numpy as np
 from autograd_lite.core.floats import Array
 from autograd_lite.engine import Node, Operand, raw
 from nn.layers.context import context
-from nn.lookup import mentions
 
 if TYPE_CHECKING:
     from nn.layers.module import Module
@@ -63,15 +62,15 @@ class _Descent:
         return self.steps + 1 if slope < 0 else 0
 
 
-def _refuse_steps_by_hand(model: Module, gradients: Mapping[Node, Array]) -> None:
-    layers = [x for x in model.modules() if keeps_some(x)]
-    statistics = [x for layer in layers for x in layer._non_trainable]
+def _refuse_steps_by_hand(
+    model: Module, statistics: Iterable[Node], gradients: Mapping[Node, Array]
+) -> None:
     last = vars(model).get("_descent")
     updated = [x for x in statistics if _updated_by_the_user.pop(x.serial, None) is not None]
     steps = last.steps_by_now() if last and not updated else 0
     if steps >= _STEPS_OF_A_LOOP:
         raise ValueError(
-            f"The weights are being stepped by hand, so the moving statistics of {layers[0].name} "
+            f"The weights are being stepped by hand, so the moving statistics of {model.name} "
             "would never be learnt. Step with optimizer.apply_gradients, or call "
             "model(x, training=True) on each batch."
         )
@@ -89,7 +88,7 @@ def leave_waiting(
     model: Module, updates: dict[Node, Operand], gradients: Mapping[Node, Array]
 ) -> None:
     """Keep these next values of the statistics until the model takes a step."""
-    _refuse_steps_by_hand(model, gradients)
+    _refuse_steps_by_hand(model, updates, gradients)
     statistics = _statistics_of(model)
     vars(model)["_waiting"] = _Waiting({weight: weight.raw for weight in statistics}, updates)
     _run_since_a_step.update({weight.serial: weight for weight in gradients})
@@ -98,7 +97,8 @@ def leave_waiting(
 
 def keeps_some(layer: Module) -> bool:
     """Whether this layer is of no use unless its statistics follow its training."""
-    is_updated = layer.reads_the_batch or mentions(type(layer), "update_weight")
+    names = getattr(getattr(layer.call, "__code__", None), "co_names", ())
+    is_updated = layer.reads_the_batch or "update_weight" in names
     return bool(layer._non_trainable and layer.trainable and is_updated)
 
 
@@ -115,11 +115,13 @@ def note_layer(layer: Module, has_run: bool = False) -> None:
 def require_known(gradients: Mapping[Node, Array]) -> None:
     """Raise if these gradients were found elsewhere, so that no statistics have seen the batch."""
     layers = {weight: _layers[weight.serial] for weight in gradients if weight.serial in _layers}
-    if any(weight.serial in _run_since_a_step for weight in layers):
-        return
-    for layer in filter(keeps_some, layers.values()):
-        own = [gradients[x] for x in layer._own_weights() if x.requires_grad and x in gradients]
-        if not own or any(map(np.any, own)):  # Otherwise this step has made no use of the layer.
+    have_run = {layer for weight, layer in layers.items() if weight.serial in _run_since_a_step}
+    for layer in set(layers.values()) - have_run:
+        # A step that makes no use of a layer gives its weights no gradient. If it has only
+        # statistics, all that we can ask is whether anything has run.
+        own = set(layer._own_weights()) - set(layer._non_trainable)
+        is_used = any(x.requires_grad and np.any(gradients.get(x, 0)) for x in own)
+        if keeps_some(layer) and (is_used if own else not have_run):
             raise ValueError(
                 f"{layer.name} has seen no batch since its last step, so its moving statistics "
                 "would never be learnt. If the gradients come from a copy of the model, call "

@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import numpy as np
-
 import autograd_lite as ag
 from autograd_lite import Tensor
 from autograd_lite.core.floats import shape_of
 from autograd_lite.core.labels import Counted
-from autograd_lite.engine import Node, Operand, raw
+from autograd_lite.engine import Node, Operand
 from nn.layers import initializers, regularizers
 from nn.layers.module import Module, has_default_name
 
@@ -37,23 +35,6 @@ class Weighted(Module):
             kind = self._other_weights.get(name, name)
             if kind in self._weight_kinds and isinstance(weight, Tensor):
                 yield kind, weight
-
-    def _build_for(self, x: Tensor, others: dict[str, object]) -> None:
-        """A weight that the user assigned before the first call takes the place of a new one."""
-        names = [*self._weight_kinds, *self._other_weights]
-        given = {name: vars(self)[name] for name in names if vars(self).get(name) is not None}
-        super()._build_for(x, others)
-        for name, weight in given.items():
-            made = vars(self)[name]
-            vars(self)[name] = weight
-            if np.shape(raw(weight)) != np.shape(raw(made)):
-                self.built = False
-                raise ValueError(
-                    f"{self.name}.{name} was set to shape {np.shape(raw(weight))}, but this input "
-                    f"needs {made.shape}. A kernel is laid out as (inputs, units)."
-                )
-            if weight is not made and not isinstance(weight, Tensor):
-                made.data, vars(self)[name] = weight, made
 
     def _is_a_weight(self, leaf: Node) -> bool:
         """A constant that a user puts in the place of a kernel or a bias is a weight too."""

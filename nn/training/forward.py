@@ -61,7 +61,9 @@ def forward_from(
     """
     calls: list[Call] = []
     first_serial = next(serials)
-    rehearses = not (training or scoring) and any(part.reads_the_batch for part in model.modules())
+    rehearses = not (training or scoring) and any(
+        part.reads_the_batch or part._non_trainable for part in model.modules()
+    )
     with (
         switch(recording=True, in_a_model=True),
         within(training=REHEARSAL if rehearses else training, calls=calls),
@@ -137,8 +139,9 @@ def _holds_batches(model: Module, items: Sequence[object], stacked: Array) -> bo
         return stacked.ndim > len(known) + 1
     if stacked.ndim < 3:
         return False
-    if len(items) > 1:  # Only a layer such as Dense could take each item for a whole set of rows.
-        return any(layer.takes_any_width for layer in model.modules()[1:2])
+    if len(items) > 1:  # A model would have few inputs, and first a layer such as Dense.
+        takes_rows = any(layer.takes_any_width for layer in model.modules()[1:2])
+        return takes_rows and len(items) < stacked.shape[1]
     # Nested lists are also how one writes a single sequence or image, for a layer that needs one.
     layers = [x for x in model.modules()[1:] if type(x).build is not Module.build]
     return hasattr(items[0], "shape") or any(layer.takes_any_width for layer in layers[:1])

@@ -187,16 +187,20 @@ class Crossentropy(Loss):
         why = "but a cross-entropy's targets are from 0 to 1. Write classes −1 and 1 as 0 and 1."
         refuse_entries(y, lambda block: ~((block >= 0) & (block <= 1)), "y", why)
 
-    def _require_probabilities(self, y_true: Operand, y_pred: Operand) -> None:
+    def _require_probabilities(self, y_pred: Operand) -> None:
         if is_refused((y_pred < -_ROUNDING) | (y_pred > self._largest_output + _ROUNDING)):
             raise ValueError(
                 "The cross-entropy takes probabilities, but the prediction lies outside 0 to 1, "
                 'where it would be clipped and get no gradient. End the model with "sigmoid" or '
                 '"softmax", or pass from_logits=True.'
             )
-        is_constant = not (isinstance(y_pred, Node) and (y_pred.requires_grad or mode.tracing))
-        if is_constant and _activation_of(y_true) and np.isin(raw(y_pred), (0, 1)).all():
+
+    def _terms(self, y_true: Operand, y_pred: Operand) -> Operand:
+        is_computed = isinstance(y_true, Node) and y_true.op and y_true.requires_grad
+        is_constant = not mode.tracing and not getattr(y_pred, "requires_grad", False)
+        if is_computed and is_constant and np.isin(raw(as_operand(y_pred)), (0, 1)).all():
             raise ValueError("A loss takes its targets first: write loss(y_true, y_pred).")
+        return super()._terms(y_true, y_pred)
 
 
 def _activation_of(x: Operand) -> str:
@@ -213,7 +217,7 @@ class BinaryCrossentropy(Crossentropy):
         logits = self._logits(y_pred, "each")
         if logits is not None:
             return sigmoid_cross_entropy(logits, y_true)
-        self._require_probabilities(y_true, y_pred)
+        self._require_probabilities(y_pred)
         p = ag.clip(y_pred, _EPSILON, 1 - _EPSILON)
         return -(y_true * ag.log(p) + (1.0 - y_true) * ag.log(1.0 - p))
 
@@ -236,7 +240,7 @@ class CategoricalCrossentropy(Crossentropy):
         logits = self._logits(y_pred, "row")
         if logits is not None:
             return softmax_cross_entropy(logits, y_true)
-        self._require_probabilities(y_true, y_pred)
+        self._require_probabilities(y_pred)
         p = ag.clip(y_pred / ag.sum(y_pred, -1, keepdims=True), _EPSILON, 1 - _EPSILON)
         return -ag.sum(y_true * ag.log(p), -1, keepdims=True)
 

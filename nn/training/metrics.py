@@ -91,7 +91,9 @@ class Scorer:
 
     @functools.cached_property
     def _is_one_hot_or_like_it(self) -> bool:
-        return len(np.unique(self.y)) <= 2 or np.allclose(self.y.sum(-1), 1, atol=1e-4)
+        is_shared_out = np.abs(self.y.sum(-1) - 1) < 0.01
+        has_one_entry = np.count_nonzero(self.y, -1) <= 1
+        return bool((is_shared_out | has_one_entry).all()) or len(np.unique(self.y)) <= 2
 
     def _holds_only_classes(self, output: tuple[int, ...]) -> bool:
         """A user's own loss may read more from y, such as a column of weights."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from autograd_lite import Tensor
 from autograd_lite.core.floats import Array, filled
-from autograd_lite.core.mode import mode, switch
+from autograd_lite.core.mode import switch
 from autograd_lite.core.order import order_since
 from autograd_lite.engine import Node, Operand, serials
 from autograd_lite.nodes.in_place import awaiting_a_step
@@ -29,7 +29,7 @@ from nn.training import losses, optimizers, pitfalls
 from nn.training import metrics as metrics_module
 from nn.training.callbacks import Callback, History, Logs, check_monitors
 from nn.training.data import in_known_order, note_columns
-from nn.training.forward import as_nodes, chosen_loss, forward_from, prepare, prepare_inputs
+from nn.training.forward import chosen_loss, prepare, prepare_inputs, run_forward
 from nn.training.loop import Examples, logs_text, run_batches, run_epochs, train_safely
 from nn.training.metrics import Metric
 from nn.training.steps import Stepper
@@ -67,10 +67,10 @@ class Model(Module):
     _column_names: Mapping[str, list[str]] = {}  # of "x" and "y", if it was trained on DataFrames
 
     def _as_input(self, x: object) -> Tensor:
-        ordered = in_known_order(x, self, "x")
-        if ordered is x and mode.recording and not self._column_names:  # A user's loop may train.
-            note_columns(self, x=x)
-        return super()._as_input(ordered)
+        return super()._as_input(in_known_order(x, self, "x"))
+
+    def _makes_weights(self) -> bool:
+        return type(self).build is not Model.build
 
     def parameters(self) -> list[Node]:
         self.require_built()  # A loop would train only the weights that there are so far.
@@ -216,7 +216,7 @@ class Model(Module):
     def gradients(self, x: object, y: object) -> list[Array]:
         """Return the loss's gradients in `get_weights` order, with dropout off.
 
-        A model that keeps statistics runs with `training=True`. A weight that does not train gets
+        A layer that keeps statistics runs with `training=True`. A weight that does not train gets
         zeros. This changes nothing: moving statistics take in the batch only when an optimizer's
         `apply_gradients` next trains this model.
 
@@ -229,11 +229,9 @@ class Model(Module):
         examples, earlier = prepare(self, x, y, loss), self.trainable_weights
         if not self._column_names:
             note_columns(self, x=x, y=y)
-        keeps_statistics = any(statistics.keeps_some(part) for part in self.modules())
         updates = statistics.waiting_updates(self)
         with within(updates=updates, drops_out=False):
-            nodes = as_nodes(self, *examples)
-            run = forward_from(self, loss, *nodes, keeps_statistics, examples=len(examples[0]))
+            run = run_forward(self, *examples, loss)
         weights_to_train(run, earlier)  # It refuses a weight that the model does not hold.
         weights = self.parameters()
         gradients = pull_back(weights, [run.loss], [filled(run.loss, 1.0)], symbolic=False)
@@ -241,7 +239,7 @@ class Model(Module):
         for weight in self.non_trainable_weights:
             arrays[weight] = zeros = np.zeros_like(arrays[weight])
             optimizers.frozen_zeros[id(zeros)] = zeros
-        if keeps_statistics:
+        if updates:
             statistics.leave_waiting(self, updates, arrays)
         awaiting_a_step.update({weight.serial: weight for weight in weights})
         return list(arrays.values())

@@ -21,8 +21,10 @@ from autograd_lite.ops.facts import Meaning
 _EVERY_PAIR = (
     "combines shapes (n, 1) and (n,), which broadcast to n × n, so each example meets every other. "
     "Its targets come as a column: write y_true[:, 0] where the other array is flat, and leave "
-    "both as they are otherwise. If you mean every pair, make the column with [:, None]."
+    "both as they are otherwise. If you mean every pair, make the column with [:, None]; in a "
+    "loss, make it from a Tensor."
 )
+_ON_PURPOSE = "x[:, None]"  # This counts as a source, so that results inherit it.
 _OWN_ARRAY = (
     "The loss combines a column, of shape (n, 1), with a flat array that has an entry for each "
     "example. They broadcast to n × n, so each example meets every other. If that array holds "
@@ -34,6 +36,7 @@ _OWN_ARRAY = (
 def _crosses(long: Shape, short: Shape) -> bool:
     """Whether broadcasting turns the first axis of `short` across the first axis of `long`."""
     added = len(long) - len(short)
+    # In the second case, (n, T, 1) and (n, T) fit only because the sequences have n steps.
     return added > 0 and len(short) > 0 and (long[added] == 1 or long == (*short, 1))
 
 
@@ -53,53 +56,73 @@ def refuse_in_loss(
     loss: Callable[[Node, Node], Operand], y: Node, prediction: Node, error: Node, examples: int
 ) -> None:
     """Raise if `error`, the loss of a batch from so many `examples`, pairs every row with each."""
-    rows = len(y.raw)
-    lengths = set(_outside_lengths(y, prediction, error)) - {*prediction.shape[1:], *y.shape[1:]}
-    if rows in lengths and not mode.tracing:
+    found, widths = _Crossings(y, prediction, error), {*prediction.shape[1:], *y.shape[1:]}
+    if found.is_certain:
+        raise ValueError(f"The loss {_EVERY_PAIR}")
+    if found.is_suspect and len(y.raw) not in widths and not mode.tracing:
         more = [Tensor(_one_more_row(x.raw), requires_grad=False) for x in (y, prediction)]
         try:
-            grows = rows + 1 in _outside_lengths(more[0], more[1], loss(*more))
+            is_suspect = _Crossings(more[0], more[1], loss(*more)).is_suspect
         except ValueError:  # Some array of the loss's own fits only the first number of rows.
-            grows = False
-        if grows:
+            is_suspect = False
+        if is_suspect:
             raise ValueError(f"The loss {_EVERY_PAIR}")
-    if examples in lengths:
+    if examples in found.outside_lengths - widths - {1}:
         raise ValueError(_OWN_ARRAY)
 
 
-def _outside_lengths(y: Node, prediction: Node, error: Node) -> Iterator[int]:
-    """The lengths of the arrays that cross the examples, where one is from outside the graph.
+class _Crossings:
+    """The places in a loss's graph where the examples' axis crosses another.
 
-    Within the graph we know which arrays have an entry for each example, and so refuse at once.
+    Of a node we know whether it has an entry for each example. Of a plain array we only suspect it.
     """
-    rows, start = len(y.raw), max(y.serial, prediction.serial) + 1
-    # For each node that still has an entry for each example, which of the two it comes from.
-    sources: dict[Operand, set[Node]] = {y: {y}, prediction: {prediction}}
-    on_purpose: set[Node] = set()  # The user gave these an axis, as x[:, None] does.
 
-    def source_of(x: Operand) -> set[Node]:
-        return sources.get(x, set()) if isinstance(x, Node) else set()
+    def __init__(self, y: Node, prediction: Node, error: Node) -> None:
+        self.is_certain = self._has_a_plain_column = False
+        self.outside_lengths: set[int] = set()  # A column of examples meets such flat arrays.
+        self._rows, start = len(y.raw), max(y.serial, prediction.serial) + 1
+        # For each node that still has an entry for each example, which of the two it comes from.
+        self._sources: dict[Operand, set[Node]] = {y: {y}, prediction: {prediction}}
+        self._on_purpose: set[Node] = set()
+        for node in order_since([error], start):
+            meaning = Meaning.of(node.op)
+            if not node.op or not node.shape or (meaning.reduces and 0 in node.settings["axis"]):
+                continue
+            if node.serial < start:  # A cross-entropy reads the logits in place of the prediction.
+                has_rows = node.shape[0] == self._rows
+                self._sources.setdefault(node, {prediction} if has_rows else set())
+                continue
+            self._sources[node] = set().union(*map(self._sources_of, node.operands))
+            if self._is_on_purpose(node):
+                self._on_purpose.add(node)
+            elif self._sources[node] and (node.op.elementwise or meaning.picks):
+                self._look_at(node.operands[1:] if meaning.picks else node.operands)
 
-    for node in order_since([error], start):
-        meaning = Meaning.of(node.op)
-        if not node.op or not node.shape or (meaning.reduces and 0 in node.settings["axis"]):
-            continue
-        if node.serial < start:  # A cross-entropy reads the logits in place of the prediction.
-            sources.setdefault(node, {prediction} if node.shape[0] == rows else set())
-            continue
-        sources[node] = set().union(*map(source_of, node.operands))
-        inherits = any(x in on_purpose and x.ndim == node.ndim for x in nodes_among(node.operands))
-        has_new_axis = meaning.moves and node.ndim > node.operands[0].ndim
-        if inherits or (has_new_axis and node.shape != (rows, 1, 1)):
-            on_purpose.add(node)
-        if not sources[node] or node in on_purpose or not (node.op.elementwise or meaning.picks):
-            continue
-        for long, short in _crossing(node.operands[1:] if meaning.picks else node.operands, rows):
-            if source_of(long) and source_of(short):
-                if rows > 1 and len(source_of(long) | source_of(short)) == 2:
-                    raise ValueError(f"The loss {_EVERY_PAIR}")
-            elif source_of(long) or shape_of(short)[0] == rows:
-                yield shape_of(short)[0]
+    @property
+    def is_suspect(self) -> bool:
+        # We cannot see how a plain column was made, so we trust a loss that makes one elsewhere.
+        is_doubtful = self._has_a_plain_column and not self._on_purpose
+        return is_doubtful or self._rows in self.outside_lengths
+
+    def _sources_of(self, x: Operand) -> set[Node]:
+        return self._sources.get(x, set()) if isinstance(x, Node) else set()
+
+    def _is_on_purpose(self, node: Node) -> bool:
+        """Whether the user gave this node, or an operand, a new axis, as x[:, None] does."""
+        if Meaning.of(node.op).moves and node.ndim > node.operands[0].ndim:
+            return bool(node.shape != (self._rows, 1, 1))  # That was a column already.
+        operands = nodes_among(node.operands)
+        return any(x in self._on_purpose and x.ndim == node.ndim for x in operands)
+
+    def _look_at(self, operands: Sequence[Operand]) -> None:
+        for long, short in _crossing(operands, self._rows):
+            first, second = self._sources_of(long), self._sources_of(short)
+            if first and second:
+                self.is_certain |= self._rows > 1 and len(first | second) == 2
+            elif first:
+                self.outside_lengths.add(shape_of(short)[0])
+            elif shape_of(short)[0] == self._rows:
+                self._has_a_plain_column = True
 
 
 def checked_metric(metric: Callable[[Array, Array], object], y: Array, prediction: Array) -> Array:
@@ -129,8 +152,12 @@ class _Watch:
         """Which arguments a result comes from. It also notes if these inputs cross."""
         for long, short in _crossing(inputs if broadcasts else (), self.rows):
             first, second = (getattr(x, "sources", _Watched.sources) for x in (long, short))
-            is_within_one = first and first == second and len(first) == 1
-            if len(short) == self.rows and "on purpose" not in first and not is_within_one:
+            is_within_one = first == second and len(first) == 1
+            # NumPy gives the axis of x[:, None] a stride of 0.
+            is_on_purpose = _ON_PURPOSE in first or (
+                not first and 0 in getattr(long, "strides", ())
+            )
+            if len(short) == self.rows and not is_on_purpose and not is_within_one:
                 self.has_crossed = True
         return {source for x in inputs for source in getattr(x, "sources", ())}
 
@@ -155,7 +182,7 @@ class _Watched(np.ndarray[Any, Any]):
         self.watch.sources_of(key if isinstance(key, tuple) else (), broadcasts=True)
         result = super().__getitem__(key)
         is_longer = np.ndim(result) > self.ndim
-        return _Watched.of(result, self.watch, "on purpose") if is_longer else result
+        return _Watched.of(result, self.watch, _ON_PURPOSE) if is_longer else result
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object, **options: Any) -> Any:
         sources = self.watch.sources_of(inputs, method == "__call__" and ufunc.signature is None)

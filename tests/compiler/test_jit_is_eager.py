@@ -347,6 +347,9 @@ def test_a_function_may_change_its_own_copy_of_an_argument(jit):
 
     x = np.zeros(2)
     assert jit(moved)(x).tolist() == [2, 2] and x.tolist() == [0, 0]
+    assert jit(ag.grad(lambda w, y: (w * w + moved(y)).sum()))(x, x).tolist() == [0, 0]
+    pixels = np.uint8([200])
+    assert jit(moved)(pixels) == 146 and pixels == 200
 
 
 def test_a_table_is_refused_since_its_labels_would_be_lost():

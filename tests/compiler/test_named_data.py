@@ -102,6 +102,10 @@ def test_a_change_is_noticed_and_nothing_else_is_traced_again(start, change):
         (CLASS + "c.steps = 0; f = c.times", "c.steps += 1"),
         (CLASS + "k = 0; f = lambda x: c.k * x", "k += 1"),
         ("k = 1.0; f = lambda x: k * x", "k = k + 0.0"),
+        (CLASS + "k = 0\ndef f(x):\n new = type(c)()\n new.k = x\n return new.k", "k += 1"),
+        ("f = lambda x: x * np.random.RandomState(0).randn()", "pass"),
+        ("import random; f = lambda x: x * random.Random(0).random()", "pass"),
+        ("import time; f = lambda x: [time.perf_counter(), x][1]", "pass"),
         ("w = ag.Value(1.0); f = lambda x: w * x", "w.data += 1"),
         ("r = np.random.default_rng(); f = lambda x: x if r else r.normal()", "r.normal()"),
         ("log = logging.getLogger('a'); log.debug(''); f = lambda x: log.debug('') or x", "pass"),
@@ -191,8 +195,10 @@ def test_a_file_is_read_at_every_call(read, tmp_path):
 )
 def test_the_date_or_a_new_generator_is_never_frozen_though_two_runs_agree(value):
     names = script(f"import datetime, time; f = lambda x: x * {value}")
-    for _ in range(5):
-        names["g"](1.0)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        for _ in range(5):
+            names["g"](1.0)
     assert len(names["runs"]) == 6
 
 
@@ -232,6 +238,8 @@ def test_a_table_in_a_closure_is_watched():
     assert f(1.0) == 3
     table.loc[0, "a"] = 5.0
     assert f(1.0) == 7
+    f = ag.jit(lambda w: w[table["a"].astype("category").cat.codes.to_numpy()])
+    assert f(np.arange(2.0)).tolist() == [1, 0]
 
 
 @pytest.mark.parametrize(

@@ -175,8 +175,22 @@ def thawed(x):
     return x
 
 
-@pytest.mark.parametrize("Node", [ag.Value, ag.Tensor])
-@pytest.mark.parametrize("made", [lambda x: x * 0.1, lambda x: thawed(x.detach())])
+def test_under_no_grad_a_computed_value_stays_like_a_float_unless_it_is_stepped():
+    w = ag.Value(5.0) * 0.1
+    (loss := w * w).backward()
+    with ag.no_grad():
+        total = loss
+        total += w
+        total *= 2
+        with pytest.raises(TypeError, match="no leaf"):
+            w -= 0.1 * w.grad
+    assert (loss.data, total.data, w.data) == (0.25, 1.5, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("Node", "made"),
+    [(ag.Tensor, lambda x: x * 0.1), (ag.Value, lambda x: thawed(x.detach()))],
+)
 def test_under_no_grad_a_weight_that_an_op_made_changes_in_place_too(Node, made):
     weights = [made(Node(5.0))]
     for _ in range(60):
@@ -189,12 +203,14 @@ def test_under_no_grad_a_weight_that_an_op_made_changes_in_place_too(Node, made)
 
 
 def test_a_result_that_is_shifted_under_no_grad_stays_in_the_graph():
-    x = ag.Tensor([1.0, 2.0])
-    y = x * 2
-    with ag.no_grad():
-        y -= y.max()
-    y.exp().sum().backward()
-    assert x.grad == pytest.approx(2 * np.exp([-2, 0]))
+    def f(x):
+        y = x * 2
+        with ag.no_grad():
+            y -= y.max()
+        return y.exp().sum()
+
+    for slope in ag.grad(f), ag.jit(ag.grad(f)):
+        assert slope(np.array([1.0, 2.0])) == pytest.approx(2 * np.exp([-2, 0]))
 
 
 def test_a_neuron_may_start_its_sum_from_its_bias_as_in_micrograd():

@@ -131,6 +131,10 @@ def test_a_second_derivative_that_the_chain_rule_cannot_find_is_refused(f):
         lambda k, s, t: (k * s * (k * s.sort_index())).sum(),
         lambda k, s, t: (k * s.where(s > 1)).mean(),
         lambda k, s, t: (k * t).max().mean(),
+        lambda k, s, t: (k * s).cumsum().astype(float)[0],
+        lambda k, s, t: (k * s)[s > 1].std(),
+        lambda k, s, t: (k * s.sort_index()) @ s,
+        lambda k, s, t: (k * s.sort_index())[1:][1],
         lambda k, s, t: (k * np.ones((2, 2)) * np.matrix(t[:2])).sum(),
     ],
 )
@@ -177,9 +181,19 @@ def test_a_node_compares_with_an_approximate_number():
     assert ag.Value(0.1) * 3 == pytest.approx(0.3) and ag.Tensor([1, 2]) != pytest.approx([1, 3])
 
 
-def test_setting_kerass_name_for_a_weight_gives_ours():
-    with pytest.raises(AttributeError, match="requires_grad"):
-        ag.Tensor([1.0]).trainable = False
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda p: ag.exp(-abs(np.arange(3.0) / p[0])).sum(),
+        lambda p: ag.exp(-ag.norm((p[:, None] - p[None])[..., None] * [1, 2], axis=-1)).sum(),
+        lambda p: ag.log1p(abs(ag.relu(p))).sum(),
+    ],
+)
+def test_a_kink_that_no_change_of_the_inputs_can_leave_does_no_harm(f):
+    p, runs = np.array([2.0, -1.0]), []
+    assert ag.gradcheck(ag.grad(f), p).status == "ok"
+    compiled = ag.jit(lambda p: runs.append(1) or ag.hessian(f)(p))
+    assert compiled(p) == pytest.approx(ag.hessian(f)(p)) and len(runs) == 2
 
 
 def test_a_masked_root_keeps_its_second_derivative():

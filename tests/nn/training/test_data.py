@@ -93,10 +93,10 @@ def test_a_new_model_does_not_give_trained_layers_their_columns_in_another_order
     np.testing.assert_allclose(new.predict(X), new.predict(X.to_numpy()))
 
 
-@pytest.mark.parametrize("train", [lambda m: m.gradients(X, Y), lambda m: m(X, training=True)])
-def test_a_loop_by_hand_teaches_the_model_its_columns_too(train):
+def test_gradients_teach_the_model_its_columns_too_but_a_mere_call_does_not():
     model = nn.Sequential([nn.Dense(2)])
-    train(model)
+    model(X[["b", "a"]])
+    model.gradients(X, Y)
     np.testing.assert_allclose(model.predict(X[["b", "a"]]), model.predict(X.to_numpy()))
 
 

@@ -119,6 +119,7 @@ def test_a_metric_that_broadcasts_to_every_pair_is_refused(metric):
         lambda t, p: t - p.mean(0),
         lambda t, p: t[:, 0] == p.argmax(-1),
         lambda t, p: t[:, 0][:, None] > p[:, 0],
+        lambda t, p: np.arange(len(t))[:, None] < p[:, 0],
         lambda t, p: (t > t[:, 0]) & (p[:, :1] > p[:, 0]),
         lambda t, p: np.corrcoef(t[:, 0], p[:, 0] + t[:, 0])[0, 1],
         lambda t, p: ag.mean(ag.abs(t - p)),
@@ -206,6 +207,12 @@ def test_accuracy_does_not_take_a_column_of_weights_for_a_class(units):
         model.evaluate(X, [[0, 1], [1, 2], [0, 1]])
 
 
+def test_accuracy_takes_weighted_and_rounded_one_hot_rows():
+    layer = nn.Dense(2, kernel_initializer=lambda shape: [[0, 1]])
+    model = compiled(layer, loss=lambda t, p: t * p, metrics=["accuracy"])
+    assert model.evaluate(X, [[0, 5], [0.333, 0.666], [2, 0]])[1] == pytest.approx(2 / 3)
+
+
 def test_a_cross_entropy_refuses_logits_wherever_it_meets_them(backend):
     with pytest.raises(ValueError, match="from_logits=True"):
         nn.losses.SparseCategoricalCrossentropy()([1], ag.Tensor([[3.0, -2.0]]))
@@ -220,6 +227,8 @@ def test_a_cross_entropy_refuses_swapped_arguments_and_a_second_sigmoid():
     p = ag.sigmoid(ag.Tensor([[0.5], [1.0]]))
     with pytest.raises(ValueError, match="targets first"):
         nn.losses.BinaryCrossentropy()(p, [[0], [1]])
+    with pytest.raises(ValueError, match="targets first"):
+        nn.losses.BinaryCrossentropy(from_logits=True)(3 * p, [[0], [1]])
     with pytest.raises(ValueError, match="already been through sigmoid"):
         nn.losses.BinaryCrossentropy(from_logits=True)([0, 1], p[:, 0])
 
@@ -250,6 +259,9 @@ def test_a_constant_that_is_as_long_as_a_batch_by_chance_is_silent(backend):
         (lambda t, p: ag.relu((t - t[:, 0]) * (p[:, 0] - p)), 1),
         (lambda t, p: (t[:, 0][:, None] - p[:, 0]) ** 2, 1),
         (lambda t, p: (t - p.T) ** 2, 1),
+        (lambda t, p: (t[:, 0] > 0.5)[:, None] * t[:, 0] * (p[:, 0] - p[:, 0][:, None]), 1),
+        (lambda t, p: ROW_WEIGHTS - p[:, 0], 1),
+        (lambda t, p: ag.Tensor(t.data[:, 0], requires_grad=False)[:, None] - p[:, 0], 1),
         (lambda t, p: ROW_WEIGHTS * (t - p) ** 2, 1),
         (lambda t, p: (t - p.mean(0)) ** 2, 12),
         (lambda t, p: t * np.arange(12.0) * p, 12),
@@ -397,15 +409,28 @@ def test_a_layer_made_within_call_is_refused_in_a_loop_by_hand_too():
     assert Calling(lambda self, x: unit(trainable=False)(x))(X).data == pytest.approx(X)
 
 
-def test_a_weight_that_is_assigned_before_the_first_call_is_kept():
-    for table in np.ones((3, 2)), ag.Tensor(np.ones((3, 2))):
-        layer = nn.Embedding(3, 2)
-        layer.embeddings = table
-        assert layer([[1]]).data.tolist() == [[[1, 1]]] and len(layer.trainable_weights) == 1
-    dense = nn.Dense(2)
-    dense.kernel = np.ones((2, 1))
-    with pytest.raises(ValueError, match=r"needs \(1, 2\)"):
-        dense(X)
+@pytest.mark.parametrize(
+    ("make", "name"),
+    [(lambda: nn.Embedding(4, 1), "embeddings"), (nn.BatchNormalization, "moving_mean")],
+)
+def test_a_weight_that_is_assigned_before_the_layer_is_built_is_not_lost(make, name):
+    layer = make()
+    setattr(layer, name, given := np.ones((4, 1)))
+    for use in lambda: layer(X), lambda: layer.build((None, 1)):
+        with pytest.raises(ValueError, match=f"{name} was set before"):
+            use()
+    assert getattr(layer, name) is given and not layer.built
+
+
+def test_a_build_may_try_a_layer_out():
+    class Measured(nn.Module):
+        def build(self, input_shape):
+            self.width = nn.Dense(2)(X).shape[1]
+
+        def call(self, x):
+            return x * self.width
+
+    assert Measured()(X).data == pytest.approx(2 * X)
 
 
 @pytest.mark.parametrize("new", [lambda w: 0.5, lambda w: w.data, ag.no_grad(lambda w: w * 0.5)])

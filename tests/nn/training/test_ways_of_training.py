@@ -255,6 +255,29 @@ def test_one_weight_of_a_frozen_layer_can_be_thawed_and_frozen_again(way):
     assert not model.trainable_weights
 
 
+def test_a_backbone_whose_weights_are_all_switched_off_need_not_see_a_batch():
+    model = normalizing()
+    for weight in model.layers[0].parameters():
+        weight.requires_grad = False
+    model.optimizer.apply_gradients((np.ones(w.shape), w) for w in model.parameters())
+    assert model.layers[1].bias.data == pytest.approx(-0.01)
+
+
+def test_statistics_do_not_switch_on_the_noise_of_another_layer():
+    class Noise(nn.Module):
+        def call(self, x, training=False):
+            return x * RANDOM.normal() if training else x
+
+    model = nn.Sequential([nn.BatchNormalization(), Noise(), nn.Dense(1)])
+    np.testing.assert_equal(model.gradients(X, Y), model.gradients(X, Y))
+
+
+def test_a_model_whose_parts_are_built_lists_its_weights_before_any_call():
+    model = nn.Model()
+    model.parts_of_mine = [nn.Dense(1, input_dim=2), ag.Tensor([1.0])]
+    assert len(model.parameters()) == 3
+
+
 def normalizing():
     nn.utils.set_random_seed(0)
     model = nn.Sequential([nn.Input(2), nn.BatchNormalization(), nn.Dense(1)])
