@@ -8,7 +8,7 @@ from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
-import numpy as np
+from numpy.random import Generator
 
 VERSION = 2  # of the saved format, and of the attributes in a model's pickle
 
@@ -56,6 +56,6 @@ def upgraded(attributes: dict[str, object]) -> dict[str, object]:
     version = attributes.pop("_version", 1)
     if version == 1 and attributes.get("backend") == "numpy":
         attributes["backend"] = "auto"  # The default of that time becomes today's default.
-    if version == 1 and isinstance(attributes.get("generator"), np.random.Generator):
+    if "_generator" not in attributes and isinstance(attributes.get("generator"), Generator):
         attributes["_generator"] = attributes["generator"]  # Users need the plain name for a layer.
     return attributes

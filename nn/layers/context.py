@@ -14,6 +14,8 @@ from autograd_lite.engine import Node, Operand
 if TYPE_CHECKING:
     from nn.layers.module import Module
 
+    Made = list[tuple[Node, ReferenceType[Module]]]
+
 
 @dataclass(eq=False)
 class Call:
@@ -46,7 +48,7 @@ class _Context(threading.local):
     generator: np.random.Generator | None = None  # Dropout draws from this.
     calls: list[Call] | None = None  # If it is a list, every call is added to it as it starts.
     # These are the weights that the outermost call has made so far, each with its layer.
-    made: list[tuple[Node, ReferenceType[Module]]] | None = None
+    made: Made | None = None
     updates: dict[Node, Operand] | None = None  # If it is a dict, `update_weight` writes there.
 
 

@@ -9,7 +9,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
-from weakref import ReferenceType, WeakValueDictionary, ref
+from weakref import WeakValueDictionary, ref
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -17,12 +17,11 @@ from numpy.typing import ArrayLike, DTypeLike
 from autograd_lite import Tensor
 from autograd_lite.core.floats import FLOAT32, FLOAT64, Array, Shape, as_floats, holds_nodes
 from autograd_lite.core.mode import mode, switch
-from autograd_lite.core.overwriting import is_users_leaf
 from autograd_lite.engine import Node, Operand, raw, serials
-from nn.layers import initializers, statistics
+from nn.layers import guards, initializers, statistics
 from nn.layers.context import REHEARSAL, Call, context, within
 from nn.layers.inputs import Input, InputShape
-from nn.lookup import mentions, no_attribute, refuse_others
+from nn.lookup import no_attribute, refuse_others
 
 _name_counts: dict[str, Iterator[int]] = defaultdict(itertools.count)
 # By serial, the leaves that a module has held while they required a gradient. Such a leaf stays a
@@ -93,7 +92,7 @@ class Module:
             before = dict(vars(self))
             build(self, *shapes, **named)
             if build.__module__.startswith("nn.") and not before.get("built"):
-                self._refuse_overwritten(before)
+                guards.check_build(self, before)
             if not self.trainable:
                 _freeze_unless_set(set(self.modules()) - earlier)
                 self._follow_trainable()
@@ -103,16 +102,6 @@ class Module:
                 self.example_shape = tuple(input_shape[1:])
 
         cls.build = build_and_note  # type: ignore[method-assign]
-
-    def _refuse_overwritten(self, before: dict[str, object]) -> None:
-        """One of our layers has just been built. It must not lose a weight that was set earlier."""
-        for name, x in before.items():
-            if isinstance(x, Node | np.ndarray) and vars(self)[name] is not x:
-                self.__dict__ = before
-                raise ValueError(
-                    f"{self.name}.{name} was set before the layer was built, and building would "
-                    f"replace it. Call build(input_shape) first, and then set .{name}.data."
-                )
 
     # Computing
 
@@ -163,7 +152,7 @@ class Module:
             call.output = self.call(x, *more, **options)
         call.end = next(serials)
         if made and context.made is None and mode.recording:
-            self._refuse_passing_layers(made)
+            guards.check_layers_were_kept(self, made)
         if "training" in names and not self.call.__module__.startswith("nn."):
             call.left_out = "not training"
         if not isinstance(call.output, Tensor):
@@ -174,12 +163,6 @@ class Module:
         if self.example_shape is None:
             self.example_shape = x.shape[1:] if x.ndim > 1 else x.shape
         return call.output
-
-    def _refuse_passing_layers(self, made: list[tuple[Node, ReferenceType[Module]]]) -> None:
-        """No loop can train a layer that is gone as soon as `call` returns."""
-        for weight, layer in made:
-            if layer() is None and weight.requires_grad and weight not in set(self.weights):
-                raise made_anew(weight.label, self.name)
 
     def _as_input(self, x: object) -> Tensor:
         if isinstance(x, Tensor):
@@ -295,6 +278,11 @@ class Module:
 
     def parameters(self) -> list[Node]:
         """All the weights, frozen or not, in Keras's order: a module's own before its layers'."""
+        if not self.built and self.modules()[1:]:
+            self.require_built()  # A loop would train only the weights that there are so far.
+        return self._weights_so_far()
+
+    def _weights_so_far(self) -> list[Node]:
         weights: dict[Node, None] = {}
         for module in self.modules():
             module._follow_trainable()
@@ -319,7 +307,7 @@ class Module:
     @property
     def weights(self) -> list[Node]:
         """As `parameters()`, but a model that is not built gives those that it has so far."""
-        return Module.parameters(self) if self._lacks_weights() else self.parameters()
+        return self._weights_so_far() if self._lacks_weights() else self.parameters()
 
     @property
     def trainable_weights(self) -> list[Node]:
@@ -385,17 +373,17 @@ class Module:
     # Attributes
 
     def __setattr__(self, name: str, value: object) -> None:
-        is_a_note = name == "learning_rate" and not self.built  # An __init__ may keep its settings.
-        if name in _NEVER_READ and not is_a_note and not mentions(type(self), name):
-            raise AttributeError(f"Nothing reads a module's {name}. {_NEVER_READ[name]}.")
-        if name in ("penalty", "weights") and not callable(value):
-            raise AttributeError(f"Every module has its own {name}. Give yours another name.")
+        guards.check_name(self, name)
+        if name == "weights" and type(self).weights is Module.weights:
+            raise AttributeError("A module's .weights lists all of them. Give yours another name.")
         old = vars(self).get(name)
-        if isinstance(old, Node) and self.built and not mode.in_a_model and _loses(old, value):
-            raise TypeError(
-                f"{name} is a weight, and a constant in its place would never train. Write "
-                f".{name}.data = array, or .{name} = ag.Tensor(array, requires_grad=False)."
-            )
+        if (
+            isinstance(old, Node)
+            and self.built
+            and not mode.in_a_model
+            and _is_or_was_trainable(old)
+        ):
+            guards.check_replacement(name, old, value)
         if isinstance(value, (Node, list, tuple, dict)) and name not in _MERE_NOTES:
             _note_weights(_parts_in([value], opens=lambda module: False))
         super().__setattr__(name, value)
@@ -424,13 +412,6 @@ class Module:
 
 # What only these attributes name is no longer a part of the module.
 _MERE_NOTES = {"_non_trainable", "_switched_off", "_end", "example_shape"}
-_NEVER_READ = {
-    "requires_grad": "To freeze it, set its .trainable",
-    "training": "Call it as model(x, training=True)",
-    "learning_rate": "Set model.optimizer.learning_rate",
-    "kernel_constraint": "Change .kernel.data in a callback",
-    "activity_regularizer": "Return the term from its `penalty` method",
-}
 _SEARCHED = (Node, Module, list, tuple, dict)
 
 
@@ -456,14 +437,6 @@ def _parts_in(roots: list[object], opens: Callable[[Module], bool]) -> list[Modu
     return found
 
 
-def made_anew(weight: str | None, model: str) -> ValueError:
-    return ValueError(
-        f"The weight {weight or 'of a layer'} is made anew each time that {model} is called, so it "
-        "would never be trained. Make it, or its layer, in __init__ or build, and keep it as an "
-        "attribute. If it is meant to stay fixed, give it requires_grad=False."
-    )
-
-
 def _is_wide(node: Node) -> bool:
     """A `Value` does not count, since it takes the dtype of the array that it meets."""
     return isinstance(node, Tensor) and node.raw.dtype == FLOAT64
@@ -471,19 +444,6 @@ def _is_wide(node: Node) -> bool:
 
 def _is_or_was_trainable(node: Node) -> bool:
     return node.op is None and (node.requires_grad or node.serial in _known_weights)
-
-
-def _loses(old: Node, new: object) -> bool:
-    """Whether this is a weight, and `new` is a plain number or a result of `no_grad`."""
-    if isinstance(new, Node):
-        is_a_result = new.op is None and not is_users_leaf(new) and not new.requires_grad
-        return (
-            not old.op
-            and old.requires_grad
-            and is_a_result
-            and not np.array_equal(old.raw, new.raw)
-        )
-    return _is_or_was_trainable(old) and isinstance(new, np.ndarray | float | int)
 
 
 def _note_weights(parts: Iterable[Module | Node]) -> None:

@@ -76,7 +76,11 @@ def forward_from(
             raise ValueError('A model needs one number as its loss. Leave out reduction="none".')
         if not losses.is_built_in(loss) or type(loss).__call__ is not Loss.__call__:
             pairs.refuse_in_loss(loss, y, prediction, error, examples)
-        terms = (part.penalty() for part in model.modules())
+        # A user's module may keep a coefficient under the method's name.
+        terms = (
+            part.penalty() if callable(part.penalty) else type(part).penalty(part)
+            for part in model.modules()
+        )
         penalties = [total(term) for term in terms if term is not None]
         whole: Operand = functools.reduce(operator.add, penalties, error)
         with switch(recording=False):  # only to report

@@ -14,7 +14,7 @@ from autograd_lite import Tensor
 from autograd_lite.core.floats import Array, filled
 from autograd_lite.core.mode import switch
 from autograd_lite.core.order import order_since
-from autograd_lite.engine import Node, Operand, serials
+from autograd_lite.engine import Operand, serials
 from autograd_lite.nodes.in_place import awaiting_a_step
 from autograd_lite.transforms.gradients import pull_back
 from nn import migration
@@ -71,10 +71,6 @@ class Model(Module):
 
     def _makes_weights(self) -> bool:
         return type(self).build is not Model.build
-
-    def parameters(self) -> list[Node]:
-        self.require_built()  # A loop would train only the weights that there are so far.
-        return super().parameters()
 
     def compile(
         self,
@@ -307,7 +303,7 @@ class Model(Module):
     def __getstate__(self) -> dict[str, object]:
         passing = ("_stepper", "_end", "_waiting", "_descent", "history")
         state = {name: x for name, x in super().__getstate__().items() if name not in passing}
-        return {**state, "_version": migration.VERSION}
+        return {**state, "_generator": self._generator, "_version": migration.VERSION}
 
     def __setstate__(self, state: dict[str, object]) -> None:
         super().__setstate__(migration.upgraded(state))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from autograd_lite.core.floats import abridged
 from autograd_lite.engine import Node
-from nn.layers.module import made_anew
+from nn.layers.guards import made_anew
 from nn.training.forward import Pass
 
 

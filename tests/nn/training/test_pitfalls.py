@@ -433,21 +433,21 @@ def test_a_build_may_try_a_layer_out():
     assert Measured()(X).data == pytest.approx(2 * X)
 
 
-@pytest.mark.parametrize("new", [lambda w: 0.5, lambda w: w.data, ag.no_grad(lambda w: w * 0.5)])
+@pytest.mark.parametrize("new", [lambda w: 0.5, lambda w: w.data, lambda w: w * 0.5])
 def test_a_constant_does_not_take_the_place_of_a_weight_in_silence(new):
     layer = unit(input_dim=1)
-    with pytest.raises(TypeError, match=r"kernel\.data = "):
+    with ag.no_grad(), pytest.raises(TypeError, match=r"kernel\.data = "):
         layer.kernel = new(layer.kernel)
 
 
-def test_a_layer_may_be_called_generator():
-    model = Calling(lambda self, x: self.generator(x), generator=unit())
+def test_a_layer_may_be_called_generator_and_a_number_penalty():
+    model = Calling(lambda self, x: self.generator(x), generator=unit(), penalty=0.1)
     model.compile("sgd", "mse")
     fit(model)
     assert model.generator.get_weights()[0] < 1
 
 
-@pytest.mark.parametrize("name", ["training", "learning_rate", "kernel_constraint", "penalty"])
+@pytest.mark.parametrize("name", ["training", "learning_rate", "kernel_constraint", "weights"])
 def test_an_attribute_that_would_be_ignored_or_hide_a_method_is_refused(name):
     with pytest.raises(AttributeError, match=name):
         setattr(compiled(unit()), name, 0.1)

@@ -342,6 +342,8 @@ def test_a_weight_that_comes_twice_takes_one_step_or_is_refused():
 def test_weights_that_were_listed_before_the_model_was_built_are_refused():
     with pytest.raises(ValueError, match="not built"):
         nn.Sequential([nn.Dense(2), nn.Dense(1, input_dim=2)]).parameters()
+    with pytest.raises(ValueError, match="not built"):
+        nn.Residual(nn.Dense(2)).parameters()
     model = nn.Dense(1)
     weights = model.parameters()
     nn.losses.MeanSquaredError()(Y, model(X), sample_weight=None).backward()
