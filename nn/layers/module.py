@@ -18,7 +18,7 @@ from autograd_lite import Tensor
 from autograd_lite.core.floats import FLOAT32, FLOAT64, Array, Shape, as_floats, holds_nodes
 from autograd_lite.core.mode import mode, switch
 from autograd_lite.engine import Node, Operand, raw, serials
-from nn.layers import guards, initializers, statistics
+from nn.layers import arrivals, guards, initializers, statistics
 from nn.layers.context import REHEARSAL, Call, context, within
 from nn.layers.inputs import Input, InputShape
 from nn.lookup import no_attribute, refuse_others
@@ -57,6 +57,7 @@ class Module:
     _dtype = "float32"
     _non_trainable: Sequence[Node] = ()  # The weights that `add_weight` made with trainable=False.
     _switched_off: Sequence[Node] = ()  # The weights that thawing this module lets train again.
+    _arrivals: arrivals.Arrivals = {}  # noqa: RUF012  (A module that needs one gets its own.)
     _is_born_frozen = False  # It was made with trainable=False, before it had its layers.
 
     def __init__(
@@ -386,7 +387,24 @@ class Module:
             guards.check_replacement(name, old, value)
         if isinstance(value, (Node, list, tuple, dict)) and name not in _MERE_NOTES:
             _note_weights(_parts_in([value], opens=lambda module: False))
+        is_new_part = isinstance(value, _SEARCHED) and old is None and name not in _MERE_NOTES
+        if is_new_part:
+            vars(self).pop(name, None)  # A None that held its place does not count as its arrival.
         super().__setattr__(name, value)
+        vars(self).setdefault("_serial", next(serials))
+        if is_new_part and arrivals.may_differ(holders := self._holders()):
+            arrivals.note(vars(self).setdefault("_arrivals", {}), holders)
+
+    def _holders(self) -> dict[str, object]:
+        """The attributes that may hold layers or weights."""
+        every = vars(self).items()
+        return {k: x for k, x in every if isinstance(x, _SEARCHED) and k not in _MERE_NOTES}
+
+    def _parts_by_arrival(self) -> Sequence[Module | Node]:
+        """What those attributes hold, in the order of its arrival."""
+        parts = {k: _parts_in([x], opens=lambda module: False) for k, x in self._holders().items()}
+        dated = {name: list(map(_dated, found)) for name, found in parts.items()}
+        return arrivals.in_order(self._arrivals, dated)
 
     if not TYPE_CHECKING:  # A checker would take every name for an attribute.
         __getattr__ = no_attribute
@@ -394,8 +412,11 @@ class Module:
     def __getstate__(self) -> dict[str, object]:
         """The attributes that are saved, pickled and copied."""
         self._follow_trainable()
-        state = {name: x for name, x in vars(self).items() if name != "_is_born_frozen"}
+        passing = ("_is_born_frozen", "_serial", "_arrivals")
+        state = {name: x for name, x in vars(self).items() if name not in passing}
         held = self._weights_held()
+        if self._arrivals:
+            state["_arrivals"] = arrivals.to_store(self._arrivals)
         frozen = [x for x in held if not x.requires_grad and x.serial in _known_weights]
         if frozen:
             state["_frozen_weights"] = frozen  # Nothing else would tell them from constants.
@@ -411,7 +432,9 @@ class Module:
 
 
 # What only these attributes name is no longer a part of the module.
-_MERE_NOTES = {"_non_trainable", "_switched_off", "_end", "example_shape"}
+_MERE_NOTES = {
+    "_non_trainable", "_switched_off", "_end", "example_shape", "_column_names", "_arrivals",
+}  # fmt: skip
 _SEARCHED = (Node, Module, list, tuple, dict)
 
 
@@ -428,13 +451,19 @@ def _parts_in(roots: list[object], opens: Callable[[Module], bool]) -> list[Modu
             found.append(item)
         elif isinstance(item, Module):
             found.append(item)
-            for name, x in reversed(vars(item).items()) if opens(item) else ():
-                if isinstance(x, _SEARCHED) and name not in _MERE_NOTES:
-                    roots.append(x)
+            if opens(item) and item._arrivals:
+                roots += reversed(item._parts_by_arrival())
+            elif opens(item):
+                roots += reversed(item._holders().values())
         elif isinstance(item, (list, tuple, dict)):
             inside = item.values() if isinstance(item, dict) else item
             roots += [x for x in reversed(inside) if isinstance(x, _SEARCHED)]
     return found
+
+
+def _dated(part: Module | Node) -> tuple[int, Module | Node]:
+    """The serial at which a part was made, and the part. That of a loaded module is not known."""
+    return part.serial if isinstance(part, Node) else vars(part).get("_serial", 0), part
 
 
 def _is_wide(node: Node) -> bool:

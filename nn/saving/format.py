@@ -14,7 +14,7 @@ FORMAT = "autograd-lite model"
 
 # A field that ends in ? may be absent, and its class then supplies the value.
 _MODULE = """name built? example_shape? trainable? _dtype? _non_trainable? _switched_off?
-    _frozen_weights? _column_names?"""
+    _frozen_weights? _column_names? _arrivals?"""
 _MODEL = f"""{_MODULE} optimizer? loss? metrics? backend? generator? _generator? stop_training?
     _version?"""
 _AFFINE = "use_bias kernel_initializer bias_initializer kernel_regularizer bias_regularizer"

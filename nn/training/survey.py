@@ -24,7 +24,7 @@ _PLAIN = (type(None), str, int, float, np.generic)
 # These attributes reach the compiled loop as data, or do not reach it at all.
 _NOT_IN_A_STEP = {
     "learning_rate", "iterations", "slots", "history", "stop_training", "_stepper", "_end",
-    "_column_names", "_waiting", "_descent",
+    "_column_names", "_waiting", "_descent", "_serial", "_arrivals",
 }  # fmt: skip
 
 

@@ -297,3 +297,50 @@ def test_an_array_may_not_take_the_place_of_a_weight():
     with pytest.raises(TypeError, match=r"kernel\.data = array"):
         layer.kernel = np.ones((2, 1))
     assert list(map(id, layer.weights)) == list(map(id, weights))
+
+
+def two_lists(library):
+    class Net(library.Model):
+        def __init__(self):
+            super().__init__()
+            self.last, self.odd, self.even, self.gains = None, [], [], []
+            self.first = library.layers.Dense(1)
+            for units in 2, 4:
+                self.even.append(library.layers.Dense(units))
+                self.odd.append(library.layers.Dense(units + 1))
+                self.gains.append(self.add_weight((units,), "ones"))
+                setattr(self, f"shift{units}", self.add_weight((units + 1,), "ones"))
+            self.last = library.layers.Dense(6)
+
+        def call(self, x):
+            for layer in self.first, self.even[0], self.odd[0], self.even[1], self.odd[1]:
+                x = layer(x)
+            return self.last(x)
+
+    model = Net()
+    model(np.ones((1, 1), "float32"))
+    return model
+
+
+def test_parts_are_listed_in_the_order_of_their_arrival_and_keep_it(tmp_path):
+    model = two_lists(nn)
+    model.save(tmp_path / "model.npz")
+    loaded = nn.load_model(tmp_path / "model.npz", {"Net": type(model)})
+    for twin in model, loaded, copy.deepcopy(model):
+        assert [len(w) for w in twin.get_weights() if w.ndim == 1] == [2, 3, 4, 5, *range(1, 7)]
+        twin.even[0] = nn.Dense(2, input_dim=1)
+        twin.odd.append(nn.Dense(7, input_dim=1))
+        assert [layer.units for layer in twin.layers] == [*range(1, 8)]
+
+
+def test_that_order_is_keras_s():
+    ours, theirs = two_lists(nn), two_lists(pytest.importorskip("keras"))
+    assert [w.shape for w in ours.get_weights()] == [w.shape for w in theirs.get_weights()]
+
+
+def test_parts_that_are_added_to_a_loaded_model_come_last():
+    model = copy.deepcopy(nn.Sequential([nn.Input(1), nn.Dense(1)]))
+    model.heads = [nn.Dense(2, input_dim=1)]
+    model.last = nn.Dense(3, input_dim=1)
+    for twin in model, copy.deepcopy(model):
+        assert [len(w) for w in twin.get_weights()[1::2]] == [1, 2, 3]
