@@ -83,7 +83,7 @@ def with_labels(operands: Sequence[Operand], result: Operand) -> Operand:
 
 
 def _tables_among(operands: Sequence[Operand]) -> list[Operand]:
-    return [x for x in operands if isinstance(x, LabelledTensor) or hasattr(type(x), "reindex")]
+    return [x for x in operands if isinstance(x, LabelledTensor) or hasattr(type(x), "iloc")]
 
 
 def _require_lined_up(first: Operand, tables: Sequence[Operand]) -> None:
