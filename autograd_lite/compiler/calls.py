@@ -113,7 +113,7 @@ def _joined(nodes: Operand) -> Operand:
     """An array of nodes as one node. One of positions or of truth values keeps that type."""
     if isinstance(nodes, Node):
         return as_operand(nodes)
-    kinds = {numpy_type(x) if isinstance(x, Node) else type_in(x) for x in nodes.flat}
+    kinds = set(map(type_in, nodes.flat))
     return standing_for(kinds.pop() if len(kinds) == 1 else None, as_operand(nodes))
 
 
@@ -198,9 +198,10 @@ def watched_trace(
 
 
 def _refuse_lost_updates(trace: Trace) -> None:
+    if not trace.replacements:
+        return
     roots = [*outputs_of(trace), *(x for backward in trace.passes for x in backward.order[-1:])]
-    order = order_since(roots, trace.start) if trace.replacements else ()
-    if trace.replacements - {node.serial for node in order}:
+    if trace.replacements - {node.serial for node in order_since(roots, trace.start)}:
         raise TraceError(
             "The function changes an argument or a weight in place, as `w -= step` does, and makes "
             "no use of the new value. Compiled code works on copies, so the change would be lost. "

@@ -116,6 +116,11 @@ def form(value: Operand) -> Hashable:
     return None if type(value) is float else (value.shape, value.dtype)
 
 
+def is_same(a: Operand, b: Operand) -> bool:
+    """Whether these hold the same numbers. Here NaN equals NaN."""
+    return a is b or np.array_equal(a, b, equal_nan=True)
+
+
 def shape_of(x: Operand) -> tuple[int, ...]:
     return getattr(x, "shape", ())
 

@@ -6,13 +6,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from autograd_lite.core.floats import is_same
 from autograd_lite.engine import Node, Op, Operand, new_node, topological_order
+from autograd_lite.ops.arithmetic import identity
 from autograd_lite.ops.facts import Meaning
 from autograd_lite.ops.indexing import numpy_key
 from autograd_lite.ops.record import unlisted
 
 # This stands where a result's `.data` was replaced before an op read it. The gradient passes on.
-_assigned = unlisted("assigned", lambda x: x, lambda y, x: 1.0, elementwise=True)
+_assigned = unlisted("assigned", lambda x: x, *identity.rules, elementwise=True)
 
 
 class AsComputed:
@@ -33,7 +35,7 @@ class AsComputed:
                 ]
                 copy = self._copies[node] = _copy_of(node, node.seen[0], node.op)
                 copy.operand_tuple, copy.seen_tuple = operands, (copy.raw, *seen)
-            self.has_changed |= not _is_same(node.raw, self._copies[node].raw)
+            self.has_changed |= not is_same(node.raw, self._copies[node].raw)
         self.root = self._copies[root]
 
     def _operands(self, node: Node) -> Iterator[Operand]:
@@ -44,7 +46,7 @@ class AsComputed:
             before = self._copies[x]
             if at == 0 and Meaning.of(node.op).picks:
                 seen = _with_entries_read(node, before.raw)
-            if not _is_same(seen, before.raw):
+            if not is_same(seen, before.raw):
                 self.has_changed = True
                 after = self._copies[x] = _copy_of(x, seen, x.op and _assigned)
                 if x.op:
@@ -82,7 +84,7 @@ def _with_entries_read(pick: Node, array: Operand) -> Operand:
     result, source, *indices = pick.seen
     array = array if np.shape(array) == np.shape(source) else source
     key = numpy_key(pick.settings["key"], indices)
-    if _is_same(np.asarray(array)[key], result):
+    if is_same(np.asarray(array)[key], result):
         return array
     restored = np.array(array)
     restored[key] = result
@@ -95,7 +97,3 @@ def _copy_of(node: Node, value: Operand, op: Op | None = None) -> Node:
     if op is node.op:
         copy.settings, copy.raw_grad = node.settings, node.raw_grad
     return copy
-
-
-def _is_same(a: Operand, b: Operand) -> bool:
-    return a is b or np.array_equal(a, b, equal_nan=True)

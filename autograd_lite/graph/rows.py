@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from autograd_lite.core.floats import shape_of
+from autograd_lite.core.floats import is_same, shape_of
 from autograd_lite.engine import Function, Node, Op, Operand, raw, topological_order
 from autograd_lite.graph.axes import Axes, Axis, changes_with_rows, early_leaf, fates_at
 from autograd_lite.graph.tracing import Trace
@@ -155,7 +155,7 @@ class AnyRows:
             if isinstance(ours, Node) and ours in self.laws:
                 if not np.allclose(raw(theirs), self.laws[ours].for_rows(rows), 1e-6, 0):
                     return False
-            elif not np.array_equal(raw(ours), raw(theirs), equal_nan=True):
+            elif not is_same(raw(ours), raw(theirs)):
                 return False
         return True
 
@@ -186,7 +186,7 @@ class AnyRows:
 
     def _constant(self, twins: Sequence[Operand], op: Op) -> Operand:
         values = [raw(x) for x in twins]
-        if all(np.array_equal(values[0], x, equal_nan=True) for x in values):
+        if all(is_same(values[0], x) for x in values):
             return twins[0]
         entries = [np.unique(x) for x in values]
         if any(len(x) != 1 for x in entries):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from autograd_lite.core import anomaly
-from autograd_lite.core.floats import Array, as_floats, as_operand, holds_nodes
+from autograd_lite.core.floats import Array, as_floats, as_operand, holds_nodes, is_same
 from autograd_lite.core.hints import refuse_hinted
 from autograd_lite.core.mode import mode, refuse_while_tracing
 from autograd_lite.core.overwriting import is_overwritten, memories, refuse_if_overwritten
@@ -144,7 +144,7 @@ def _refuse_if_outdated(passed: Sequence[Node]) -> None:
             else:
                 now, then = x.raw, seen
                 compared.add(id(seen))
-            if now is not then and not np.array_equal(now, then, equal_nan=True):
+            if not is_same(now, then):
                 raise RuntimeError(
                     f"backward() has already run through this graph, and {x.label or 'a leaf'} has "
                     "changed since the graph was computed. It would give the old gradient again. "

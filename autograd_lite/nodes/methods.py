@@ -159,7 +159,7 @@ def _equality(sign: str) -> Function:
 @method("__floordiv__")
 def floor_divide(a: Operand, b: Operand) -> Operand:
     """Only a traced position or count is an integer, and so can be divided in this way."""
-    kinds = [numpy_type(x) if isinstance(x, Node) else type_in(x) for x in (a, b)]
+    kinds = type_in(a), type_in(b)
     if None in kinds or bool in kinds:
         raise (TraceError if mode.tracing else TypeError)(
             "// has no derivative, so a node does not take it. Write (a - a % b) / b, or use .data "

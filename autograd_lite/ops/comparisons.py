@@ -71,9 +71,11 @@ def numpy_type(x: Operand) -> type | None:
     return x.settings.get("kind", int) if Meaning.of(x.op).whole else None
 
 
-def type_in(array: Operand) -> type | None:
-    """The `numpy_type` of a node that stands for these plain numbers."""
-    dtype = np.asarray(array).dtype
+def type_in(x: Operand) -> type | None:
+    """The `numpy_type` of this node, or of one that stands for these plain numbers."""
+    if isinstance(x, Node):
+        return numpy_type(x)
+    dtype = np.asarray(x).dtype
     if dtype.kind not in "biu":
         return None
     return {np.dtype(bool): bool, np.dtype(int): int}.get(dtype, dtype.type)

@@ -16,6 +16,7 @@ from autograd_lite.core.floats import (
     as_operand,
     filled,
     holds_nodes,
+    is_same,
 )
 from autograd_lite.core.mode import switch
 from autograd_lite.core.order import order_since
@@ -199,7 +200,7 @@ class _Problem:
             return joined([raw(y) for y in self._outputs(self._inputs(self.x.values))])
 
         first = value()
-        if not all(np.array_equal(value(), first, equal_nan=True) for _ in range(_REPEATS)):
+        if not all(is_same(value(), first) for _ in range(_REPEATS)):
             raise ValueError(
                 "The function is not repeatable: it draws random numbers, or changes from call to "
                 "call, so finite differences cannot check it. Turn dropout off with "

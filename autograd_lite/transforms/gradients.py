@@ -9,7 +9,7 @@ from typing import NoReturn
 import numpy as np
 
 from autograd_lite.core import anomaly
-from autograd_lite.core.floats import filled, nodes_among
+from autograd_lite.core.floats import filled, is_same, nodes_among
 from autograd_lite.core.mode import mode, switch
 from autograd_lite.core.order import order_since
 from autograd_lite.engine import Backward, Contributions, Node, Operand, raw, topological_order
@@ -29,8 +29,7 @@ class Symbolic(Backward):
     def values(self, node: Node) -> Sequence[Operand]:
         values = [node, *node.operands]
         for at, (value, seen) in enumerate(zip(values, node.seen)):
-            may_differ = isinstance(value, Node) and value.raw is not seen
-            if may_differ and not np.array_equal(value.raw, seen, equal_nan=True):
+            if isinstance(value, Node) and not is_same(value.raw, seen):
                 values[at] = stand_in = identity(value)  # Its `.data` has changed since.
                 stand_in.raw, stand_in.seen_tuple, stand_in.requires_grad = seen, (seen, seen), True
         return values

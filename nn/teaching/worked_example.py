@@ -23,7 +23,7 @@ from nn.teaching.subjects import as_model
 from nn.teaching.updates import update_by
 from nn.training.forward import chosen_loss, prepare_exercise
 from nn.training.losses import Choice
-from nn.training.optimizers import SGD, Optimizer
+from nn.training.optimizers import CLIPPING, SGD, Optimizer
 from nn.utils import to_categorical
 
 
@@ -71,7 +71,7 @@ def work_out(
 
 def _described(optimizer: Optimizer) -> Words:
     """Its class, with those of its settings that plain gradient descent does not have."""
-    extras = ("momentum", "nesterov", "clipnorm", "clipvalue", "global_clipnorm")
+    extras = ("momentum", "nesterov", *CLIPPING)
     settings = ", ".join(f"{x}={value}" for x in extras if (value := vars(optimizer).get(x)))
     return AsTyped(type(optimizer).__name__ + (f"({settings})" if settings else ""))
 

@@ -29,7 +29,7 @@ __all__ = ["SGD", "RMSprop", "Adam", "schedules", "get"]
 
 Rate = float | Callable[[int], float]
 
-_CLIPPING = ("clipnorm", "clipvalue", "global_clipnorm")
+CLIPPING = ("clipnorm", "clipvalue", "global_clipnorm")
 # What optimizers' settings are called, here and in other libraries.
 _SETTINGS = """learning_rate lr rate alpha momentum nesterov rho beta_1 beta_2 betas epsilon eps
     decay weight_decay amsgrad centered clipnorm clipvalue global_clipnorm"""
@@ -47,7 +47,7 @@ class Optimizer:
     global_clipnorm: float | None = None
 
     def __init__(self, learning_rate: Rate, *, name: str | None = None, **options: object) -> None:
-        limits = {key: x for key in _CLIPPING if (x := options.pop(key, None)) is not None}
+        limits = {key: x for key in CLIPPING if (x := options.pop(key, None)) is not None}
         refuse_others(self, options)
         if len(limits) > 1:
             raise ValueError(f"Give only one of {' and '.join(limits)}.")
