@@ -48,6 +48,7 @@ class Node:
     __slots__ = (
         "raw", "raw_grad", "label", "requires_grad", "op", "settings", "serial", "was_passed",
         "operand_tuple", "seen_tuple", "a", "b", "seen_y", "seen_a", "seen_b", "__weakref__",
+        "grad_read_at", "assignments", "examined_at",  # With these the package catches mistakes.
     )  # fmt: skip
 
     def __init__(self, raw: Operand, label: str | None = None, requires_grad: bool = True) -> None:
@@ -90,8 +91,8 @@ class Node:
                 gradient = gradients.pop(node, None)
                 if node.op is not None:  # A result keeps only the gradient of the latest pass.
                     node.was_passed = True
-                else:  # A leaf keeps a total, to sum over batches, and notes the value it is for.
-                    node.seen_y = node.raw
+                else:  # A leaf keeps a total, to sum over batches.
+                    node.grad_read_at = None
                     if node.raw_grad is not None:
                         gradient = node.raw_grad if gradient is None else node.raw_grad + gradient
                 if type(gradient) is not float and gradient is not None:
@@ -115,6 +116,7 @@ class Node:
     def grad(self) -> Operand:
         if self.raw_grad is None:
             self.raw_grad = filled(self, 0.0)
+        self.grad_read_at = self.raw
         return self.raw_grad if thread.is_ordinary else HOOKS["read"](self, "raw_grad")
 
     @grad.setter

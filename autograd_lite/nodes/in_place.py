@@ -8,6 +8,7 @@ as overwritten, like an array. An update of a weight would be lost that way, so 
 from __future__ import annotations
 
 import itertools
+import numbers
 import operator
 import weakref
 from typing import NoReturn
@@ -46,7 +47,10 @@ def _augmented(sign: str, operation: Function) -> Function:
                 f"p as it is. To update it, write `p.data {sign}= step`, or use `with no_grad():`. "
                 f"To start a running total from it, write `total = p {sign} x`."
             )
-        return _overwritten(node, result) if isinstance(node, Tensor) else result
+        if isinstance(node, Tensor):
+            return _overwritten(node, result)
+        node.assignments = {**getattr(node, "assignments", {}), sign: _number_in(other)}
+        return result
 
     return assign
 
@@ -97,31 +101,38 @@ def _overwritten(old: Tensor, new: Node) -> Node:
 
 
 def _is_lost_update(node: Node, sign: str, step: Operand) -> bool:
-    """Whether this looks like `p -= step` on a weight, and not like `total += term`."""
+    """Whether this is `p -= step` on a weight that holds a gradient, and not `total += term`."""
     if not node.requires_grad or not is_users_leaf(node) or mode.in_a_model or mode.nested:
         return False
     if not np.any(node.raw_grad) and node.serial not in awaiting_a_step:
         return False
-    if isinstance(node, Tensor):
-        return True
-    # Programs for micrograd reset gradients only after the forward pass. So a Value may still hold
-    # one that a step has used up, when it starts a sum: `a = b`, and then `a += w * x`.
-    has_moved = getattr(node, "seen_y", node.raw) is not node.raw
-    is_used_up = has_moved and node.serial not in awaiting_a_step
-    return not is_used_up and not _is_a_term(step, sign, node)
+    return isinstance(node, Tensor) or not _belongs_to_a_forward_pass(node, sign, step)
 
 
-def _is_a_term(step: Operand, sign: str, weight: Node) -> bool:
-    """A term depends on other trainable leaves, and is not made from the weight's gradient."""
+def _belongs_to_a_forward_pass(weight: Node, sign: str, step: Operand) -> bool:
+    """Programs for micrograd reset gradients only after the forward pass.
+
+    So a Value may hold one when it starts a sum, as in `a = b` and then `a += w * x`. We know such
+    a sum by its term, which uses other weights, or because an earlier pass has made it too.
+    """
     nodes = nodes_among([step])
     for node in itertools.islice(nodes, _LONGEST_STEP):
         if any(x is weight.raw_grad for x in node.operands):
             return False
         nodes += nodes_among(node.operands)
     others = [x for x in nodes if x.op is None and x.requires_grad and x is not weight]
-    if sign == "-":  # A leaf that has never had a gradient is then a number, such as a rate.
-        others = [x for x in others if x.raw_grad is not None]
-    return bool(others) or len(nodes) > _LONGEST_STEP
+    earlier = getattr(weight, "assignments", {})
+    is_repeated = sign in earlier
+    # If the gradient has been read and no step has followed, this may be that step.
+    if getattr(weight, "grad_read_at", None) is weight.raw or weight.serial in awaiting_a_step:
+        is_repeated = is_repeated and earlier[sign] == _number_in(step)
+        if sign == "-":  # A leaf that has never had a gradient is then a number, such as a rate.
+            others = [x for x in others if x.raw_grad is not None]
+    return is_repeated or bool(others) or len(nodes) > _LONGEST_STEP
+
+
+def _number_in(step: Operand) -> float | None:
+    return float(step) if isinstance(step, numbers.Real) else None
 
 
 @method("__setitem__")

@@ -241,6 +241,57 @@ def test_a_value_whose_gradient_a_step_has_used_may_start_a_new_sum():
     assert start.data == pytest.approx(2, abs=1e-4)
 
 
+@pytest.mark.parametrize("update", UPDATES)
+@pytest.mark.parametrize("looks", [False, True])
+def test_a_forward_pass_may_repeat_its_assignment_while_gradients_add_up(update, looks):
+    x, totals = ag.Value(3.0), []
+    for _ in range(3):
+        (update(x, 2) ** 2).backward()
+        totals += [x.grad] if looks else []
+    assert x.grad == pytest.approx(3 * ag.grad(lambda x: update(x, 2) ** 2)(3.0))
+    assert x.data == 3
+
+
+def test_a_sum_may_start_from_a_weight_with_another_number_for_each_example():
+    bias = ag.Value(0.0)
+    for _ in range(40):
+        bias.grad = 0
+        for x in 1.0, 2.0, 6.0:
+            residual = bias
+            residual -= x
+            (residual**2).backward()
+        bias.data -= 0.1 * bias.grad
+    assert bias.data == pytest.approx(3)
+
+
+def test_a_term_of_new_values_is_no_step_while_the_gradient_is_unread():
+    b = ag.Value(1.0)
+    (b * b).backward()
+    total = b
+    total -= ag.Value(2.0) * ag.Value(3.0)
+    assert (total.data, b.data) == (-5, 1)
+
+
+@pytest.mark.parametrize(
+    "lost",
+    [lambda p: operator.isub(p, 0.1 * p.grad), lambda p: operator.imul(p, 0.99)],
+    ids=["step", "decay"],
+)
+def test_an_update_is_refused_after_another_one_has_moved_the_weight(lost):
+    w = ag.Value(3.0)
+    (w * w).backward()
+    w.data -= 0.1 * w.grad
+    with pytest.raises(TypeError, match="holds a gradient"):
+        lost(w)
+
+
+def test_a_step_is_refused_though_the_forward_pass_has_the_same_sign():
+    w = ag.Value(3.0)
+    (operator.isub(w, 1.0) ** 2).backward()
+    with pytest.raises(TypeError, match="holds a gradient"):
+        w -= 0.1 * w.grad
+
+
 def test_a_layer_that_adds_to_its_weight_never_changes_it():
     class Shifted(nn.Model):
         def __init__(self):
