@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from autograd_lite.engine import Function, Node, Operand, thread
+from autograd_lite.engine import Function, Node, Operand, raw, thread
 
 if TYPE_CHECKING:
     from autograd_lite.core.overwriting import Memory
@@ -135,8 +135,9 @@ def detect_anomaly() -> Iterator[None]:
         yield
 
 
-def is_refused(mask: Operand) -> bool:
-    """Whether any entry is true. A trace cannot know, so it has its compiled code look later."""
+def is_refused(test: Function, x: Operand) -> bool:
+    """Whether any entry passes. A trace cannot know, so it has its compiled code look later."""
+    mask = test(x if mode.tracing else raw(x))
     if not isinstance(mask, Node):
         return bool(np.any(mask))
     if mode.refusals is not None:

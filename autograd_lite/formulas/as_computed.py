@@ -24,6 +24,7 @@ class AsComputed:
         order = topological_order([root])
         first = _first_values(order)
         self._copies: dict[Node, Node] = {}
+        self.originals: dict[Node, Node] = {}  # This has each copy, with the node that it is of.
         self.has_changed = False  # Some `.data` is not what an op read.
         for node in order:
             if node.op is None:
@@ -35,6 +36,7 @@ class AsComputed:
                 ]
                 copy = self._copies[node] = _copy_of(node, node.seen[0], node.op)
                 copy.operand_tuple, copy.seen_tuple = operands, (copy.raw, *seen)
+            self.originals[self._copies[node]] = node
             self.has_changed |= not is_same(node.raw, self._copies[node].raw)
         self.root = self._copies[root]
 
@@ -49,6 +51,7 @@ class AsComputed:
             if not is_same(seen, before.raw):
                 self.has_changed = True
                 after = self._copies[x] = _copy_of(x, seen, x.op and _assigned)
+                self.originals[after] = x
                 if x.op:
                     after.operand_tuple, after.seen_tuple = (before,), (seen, before.raw)
             yield self._copies[x]

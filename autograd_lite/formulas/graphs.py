@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import copy
 
+import numpy as np
+
+from autograd_lite.core.examining import pinned_leaves
 from autograd_lite.core.floats import as_operand, holds_nodes
 from autograd_lite.engine import Node, topological_order
 from autograd_lite.formulas import expressions as e
@@ -21,14 +24,14 @@ from autograd_lite.formulas.rules import with_gradients
 from autograd_lite.formulas.steps import Steps
 from autograd_lite.formulas.words import say
 
-_RECORDED = [
-    '"""The value, and its gradient for each leaf, by label.',
-    "",
-    "This is the graph as it was recorded, with its constants. What Python or NumPy worked out",
-    "from the leaves at that time is fixed here: a mask such as x > 0, a position from argmax,",
-    "a detached value, or the branch of an `if`. Where one would differ, derive again.",
-    '"""',
-]
+_DOCSTRING = (
+    '"""The value of the graph as it was recorded, and its gradient for each leaf, by label."""'
+)
+_PINNED = (
+    "These rules hold only for the {key} that was recorded, since a comparison, a position or a "
+    "detached value may have been worked out from it. Derive again for other numbers, or write the "
+    "function with ops that follow their operands, such as ag.relu, ag.maximum and x.max()."
+)
 
 
 def derive(root: Node, *, steps: bool = False, language: str = "en") -> GraphDerivation:
@@ -48,11 +51,14 @@ def derive(root: Node, *, steps: bool = False, language: str = "en") -> GraphDer
         raise TypeError(
             f"derive takes a node, not a {type(root).__name__}. For a model, use nn.derive."
         )
-    return GraphDerivation(AsComputed(root).root, steps, language)
+    return GraphDerivation(root, steps, language)
 
 
 class GraphDerivation(Derivation):
-    def __init__(self, root: Node, steps: bool, language: str) -> None:
+    def __init__(self, original: Node, steps: bool, language: str) -> None:
+        computed, pinned = AsComputed(original), pinned_leaves(original)
+        root = computed.root
+        self._pinned = {x for x, source in computed.originals.items() if source in pinned}
         self._names = names = Names()
         order = topological_order([root])
         named = {node: [names.new(node.label)] for node in order if node.label is not None}
@@ -83,8 +89,8 @@ class GraphDerivation(Derivation):
     def python(self) -> str:
         """A NumPy-only module whose `backprop(**leaves)` returns `(value, gradients)`.
 
-        Leaves and their gradients go by label. An array's gradients are those of its sum. It is
-        the recorded graph, so masks, positions and branches are fixed. It refuses other shapes.
+        Leaves and their gradients go by label. An array's gradients are those of its sum. It
+        refuses other shapes, and other numbers for a leaf that a mask or a branch may depend on.
         """
         equations = Equations(self._source, copy.deepcopy(self._names), textbook=False)
         python, root = Python(equations), self._source.root
@@ -93,7 +99,7 @@ class GraphDerivation(Derivation):
         known = {line.name for line in equations.backward}
         expected = f"[{', '.join(keys.values())}]"
         body = [
-            *_RECORDED,
+            _DOCSTRING,
             *refusal(f"set(leaves) - set({expected})", f"The leaves are {expected}."),
         ]
         for x, name in leaves.items():
@@ -105,6 +111,10 @@ class GraphDerivation(Derivation):
             body.append(f"{name.code} = np.asarray({given}, float)")
             advice = f"These rules are for {keys[x]} of shape {x.shape}. For another, derive again."
             body += refusal(f"{name.code}.shape != {x.shape}", advice)
+            if x in self._pinned:
+                rounded = f"np.{np.result_type(x.raw)}({name.code})"
+                is_same = f"np.array_equal({rounded}, {literal(x.raw)}, equal_nan=True)"
+                body += refusal(f"not {is_same}", _PINNED.format(key=keys[x]))
         gradients = [
             f"{keys[x]}: "
             + (signal.code if signal in known else f"np.zeros_like({leaves[x].code})")

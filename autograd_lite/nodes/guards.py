@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from autograd_lite.core import anomaly
+from autograd_lite.core.examining import examined
 from autograd_lite.core.floats import Array, as_floats, as_operand, holds_nodes, is_same
 from autograd_lite.core.hints import refuse_hinted
 from autograd_lite.core.mode import mode, refuse_while_tracing
@@ -163,6 +164,7 @@ def _item(node: Node) -> float:
 @method("__bool__")
 def _truth(node: Node) -> bool:
     refuse_while_tracing("Branching on a node's value")
+    examined(node)
     return bool(node.data)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from autograd_lite.core.examining import examined
 from autograd_lite.core.floats import Array, Shape, as_operands
 from autograd_lite.core.mode import mode
 from autograd_lite.engine import Function, Op, Operand
@@ -149,7 +150,7 @@ def solve(a: Operand, b: Operand) -> Operand:
 @twin(np.linalg.slogdet)
 def slogdet(a: Operand) -> Any:
     logarithm = log_abs_det(a)
-    return _SignAndLog(det_sign(a if mode.tracing else a.raw), logarithm)
+    return _SignAndLog(det_sign(a if mode.tracing else examined(a)), logarithm)
 
 
 @twin(np.linalg.cholesky)

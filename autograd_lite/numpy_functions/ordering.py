@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from autograd_lite.core.examining import examined
 from autograd_lite.core.floats import AxisArgument, Shape, as_operand
 from autograd_lite.core.mode import mode
-from autograd_lite.engine import Function, Op, Operand, raw
+from autograd_lite.engine import Function, Op, Operand
 from autograd_lite.numpy_functions.rearranging import one_axis
 from autograd_lite.numpy_functions.twins import twin, twins
 from autograd_lite.ops.comparisons import equal, greater, less, less_equal, not_equal
@@ -72,7 +73,7 @@ def median(x: Operand, axis: AxisArgument = None, keepdims: bool = False) -> Ope
 @twin(np.argsort)
 def argsort(x: Operand, axis: int | None = -1, kind: object = None, stable: object = None) -> Any:
     x, axis = one_axis("argsort", x, axis)
-    return argsort_op(x, axis=axis) if mode.tracing else _argsort(x.raw, axis)
+    return argsort_op(x, axis=axis) if mode.tracing else _argsort(examined(x), axis)
 
 
 @twins(np.argmax, np.argmin)
@@ -81,6 +82,7 @@ def _extreme(
 ) -> Any:
     answer = function(x.raw, axis, keepdims=keepdims)
     if not mode.tracing:
+        examined(x)
         return answer
     x, axis = one_axis(function.__name__, x, axis)
     found = _EXTREMES[function](x, axis=axis, keepdims=bool(keepdims))
@@ -116,4 +118,4 @@ def _test(function: Function, *args: Any, **options: Any) -> Any:
     operands, others = list(map(as_operand, args[:count])), args[count:]
     if mode.tracing:
         return _IN_A_TRACE[function](*operands, *others, **options)
-    return function(*map(raw, operands), *others, **options)
+    return function(*map(examined, operands), *others, **options)

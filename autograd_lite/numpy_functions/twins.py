@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from autograd_lite.core.cuts import heeding
+from autograd_lite.core.examining import examined
 from autograd_lite.core.mode import refuse_while_tracing
 from autograd_lite.engine import Function, Node, Operand, raised, raw
 from autograd_lite.ops import linalg
@@ -78,7 +79,7 @@ def _where(condition: Operand, *choices: Operand) -> Operand:
     if choices:
         return FUNCTIONS["where"](condition, *choices)
     refuse_while_tracing("np.where(mask), which lets values decide a shape,")
-    return np.nonzero(raw(condition))
+    return np.nonzero(examined(condition))
 
 
 @twin(np.full_like)

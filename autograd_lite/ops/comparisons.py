@@ -6,9 +6,10 @@ import operator
 
 import numpy as np
 
+from autograd_lite.core.examining import examined
 from autograd_lite.core.floats import as_operand, common_dtype
 from autograd_lite.core.mode import mode
-from autograd_lite.engine import OPS, Function, Node, Op, Operand, raw
+from autograd_lite.engine import OPS, Function, Node, Op, Operand
 from autograd_lite.ops.facts import Meaning, describe
 from autograd_lite.ops.record import FUNCTIONS, elementwise, structural
 
@@ -34,7 +35,9 @@ def _comparison(sign: str, symbol: str, test: Function, ufunc: np.ufunc) -> Op:
     )
 
     def compare(a: Operand, b: Operand) -> Operand:
-        return op(a, b) if mode.tracing else test(raw(as_operand(a)), raw(as_operand(b)))
+        if mode.tracing:
+            return op(a, b)
+        return test(examined(as_operand(a)), examined(as_operand(b)))
 
     FUNCTIONS[sign] = compare
     return op

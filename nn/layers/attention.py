@@ -11,7 +11,8 @@ import numpy as np
 import autograd_lite as ag
 from autograd_lite import Tensor
 from autograd_lite.core.floats import Shape, as_operand
-from autograd_lite.engine import Operand, raw
+from autograd_lite.core.mode import is_refused
+from autograd_lite.engine import Operand
 from nn.layers import initializers
 from nn.layers.basic import Dropout
 from nn.layers.inputs import InputShape, require_axes
@@ -132,7 +133,7 @@ def _attention(scores: Operand, mask: Operand, is_causal: bool) -> Operand:
             scores = scores + Tensor(later, "mask", requires_grad=False, dtype=scores.dtype)
         return ag.softmax(scores)
     seen = as_operand(mask)
-    if np.any(raw(seen) < 0):
+    if is_refused(lambda entries: entries < 0, seen):
         raise ValueError(
             "attention_mask is true where a step may be seen, and is not added to the scores. For "
             "a mask of zeros and -inf, pass mask == 0."

@@ -188,7 +188,7 @@ class Crossentropy(Loss):
         refuse_entries(y, lambda block: ~((block >= 0) & (block <= 1)), "y", why)
 
     def _require_probabilities(self, y_pred: Operand) -> None:
-        if is_refused((y_pred < -_ROUNDING) | (y_pred > self._largest_output + _ROUNDING)):
+        if is_refused(lambda p: (p < -_ROUNDING) | (p > self._largest_output + _ROUNDING), y_pred):
             raise ValueError(
                 "The cross-entropy takes probabilities, but the prediction lies outside 0 to 1, "
                 'where it would be clipped and get no gradient. End the model with "sigmoid" or '

@@ -1,7 +1,10 @@
+import copy
+
 import numpy as np
 import pytest
 
 import autograd_lite as ag
+import nn
 from tests.formulas.reader import Reader
 
 
@@ -105,17 +108,64 @@ def test_a_leaf_that_was_read_with_two_values_has_two_symbols():
     assert "L = sin(x) x_2" in str(ag.derive(h * x))
 
 
-def test_the_code_of_a_graph_refuses_other_shapes_and_leaves_and_says_what_is_fixed():
+def test_the_code_of_a_graph_refuses_other_shapes_and_leaves():
     backprop = backprop_of((ag.Tensor([1.0, -2.0], "x") ** 2).mean())
-    assert backprop(x=[1, 1])[0] == 1 and "as it was recorded" in backprop.__doc__
+    assert backprop(x=[1, 1])[0] == 1
     with pytest.raises(ValueError, match=r"'x' of shape \(2,\)"):
         backprop(x=np.ones(4))
     with pytest.raises(ValueError, match=r"The leaves are \['x'\]"):
         backprop(x=[1, 1], y=2)
 
 
+def halved_until_small(x):
+    while ag.norm(x) > 1:
+        x = x / 2
+    return x.sum()
+
+
+def with_a_shift_from_no_grad(x):
+    with ag.no_grad():
+        shift = x.max()
+    return ((x - shift) ** 2).sum()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("copied", [lambda root: root, copy.deepcopy])
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda x: ag.where(x > 0, x, 0).sum(),
+        lambda x: x[x * 2 > 0].sum(),
+        lambda x: x[np.argmax(x)],
+        lambda x: x[np.argsort(x)][0],
+        lambda x: x[np.where(ag.relu(x))].sum(),
+        lambda x: x[0] if ag.relu(x[0]) else x[1],
+        lambda x: max(x),
+        lambda x: (x * np.isclose(x, 0.1)).sum(),
+        lambda x: x[0] * np.linalg.slogdet(x[:1, None])[0],
+        lambda x: (x * x.detach()).sum(),
+        lambda x: ag.where(x.detach() * 2 > 0, x, 0).sum(),
+        halved_until_small,
+        with_a_shift_from_no_grad,
+    ],
+)
+def test_code_refuses_new_numbers_for_a_leaf_that_has_shaped_the_graph(f, copied, dtype):
+    root = f(ag.Tensor([0.1, -2.0], "x", dtype=dtype))
+    backprop = backprop_of(copied(root) * ag.Value(1.0, "k"))
+    assert backprop(x=[0.1, -2.0], k=3)[0] == pytest.approx(3 * root.item())
+    with pytest.raises(ValueError, match="only for the 'x' that was recorded"):
+        backprop(x=[-7.0, 3.0], k=1)
+
+
+def test_a_look_at_the_finished_graph_or_a_check_of_a_loss_pins_no_leaf():
+    p = ag.Tensor([[0.25]], "p")
+    root = nn.losses.BinaryCrossentropy()([[1.0]], p)
+    assert root > 0
+    assert backprop_of(root)(p=[[0.5]])[0] == pytest.approx(np.log(2))
+
+
 def test_a_labelled_mask_can_be_given_anew():
     x = ag.Tensor([1.0, -2.0], "x")
-    backprop = backprop_of(ag.where(ag.Tensor(x > 0, "mask", requires_grad=False), x, 0).sum())
+    backprop = backprop_of(ag.where(ag.Tensor(x.data > 0, "mask", requires_grad=False), x, 0).sum())
     value, gradients = backprop(x=[-1, 2], mask=[False, True])
     assert value == 2 and gradients["x"].tolist() == [0, 1]
