@@ -158,7 +158,7 @@ class Change(enum.Enum):
     DATA = "It changed data that it reads."
     DRAW = "It drew from a random generator."
     UNSEEN = "A second run differed. It may read a clock, or make a generator of its own."
-    OUTSIDE = "It read a file, the date or the like."
+    OUTSIDE = "It read a file or the date, or it uses an extension that may."
 
 
 def watched_trace(

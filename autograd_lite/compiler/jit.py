@@ -106,6 +106,8 @@ class Compiled:
         if witness and not change:
             memory.learn(witness.ran)
             snapshot = memory.snapshot(self._f, call.objects)
+        if not change and snapshot.is_blind():
+            change = memory.unsteady = Change.OUTSIDE
 
         # One change is no fault, since a first call may well make its weights.
         memory.changes = memory.changes + 1 if change else 0

@@ -36,6 +36,7 @@ from typing import Any
 
 import numpy as np
 
+from autograd_lite.compiler.foreign import is_foreign
 from autograd_lite.compiler.mentions import mentions
 from autograd_lite.compiler.readings import Readings
 from autograd_lite.engine import Node, Op, Tensor
@@ -46,7 +47,19 @@ _BASIC = {*sys.stdlib_module_names, "numpy", "autograd_lite", "nn"}
 _MANY_MODULES = 30  # A released package with more, such as SciPy, has too much code to follow.
 # Code that names no other library, and none of these words, cannot reach a file or a clock.
 _CALCULATORS = {"builtins", "math", "operator", "functools", "numpy", "autograd_lite", "nn"}
-_WAYS_OUT = {"open", "input", "random", "load", "loadtxt", "genfromtxt", "default_rng"}
+_WAYS_OUT = {
+    "open",
+    "input",
+    "random",
+    "load",
+    "loadtxt",
+    "genfromtxt",
+    "fromfile",
+    "memmap",
+    "default_rng",
+}
+# Given the word "now" or "today", these read the clock from C, where a witness cannot see it.
+_DATES = ("datetime64", "Timestamp", "Period", "to_datetime")
 # Code that has one of these names may read an attribute without naming it.
 _READS_ANY_ATTRIBUTE = {
     "getattr", "attrgetter", "vars", "globals", "__dict__", "__getattribute__", "eval",
@@ -119,6 +132,13 @@ class Snapshot:
             name for name, is_large in self._is_large.items() if is_large or name in _BASIC
         }
         return bool(libraries - _CALCULATORS or any(map(self.mentions, _WAYS_OUT)))
+
+    def is_blind(self) -> bool:
+        """Whether `f` may read something that neither the walk nor a witness can reach."""
+        names_the_present = self.mentions("now") or self.mentions("today")
+        if names_the_present and any(map(self.mentions, _DATES)):
+            return True
+        return any(map(is_foreign, self.found))
 
     def mentions(self, name: str) -> bool:
         return name in self._names or name in self._variables

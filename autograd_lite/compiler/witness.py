@@ -7,15 +7,15 @@ Python tells a profiler of each call, so for one run we act as the profiler.
 from __future__ import annotations
 
 import sys
-from types import CodeType, FrameType
+from types import BuiltinFunctionType, CodeType, FrameType
 
-# These functions of C read a file, a socket, a database, or the time of day.
-_NAMES = """
-    open input stat listdir scandir TextIOWrapper.read TextIOWrapper.readline BufferedReader.read
-    socket.recv socket.recv_into Connection.execute Cursor.execute
-    time time_ns localtime gmtime strftime date.today datetime.today datetime.now datetime.utcnow
-"""
-_READERS = set(_NAMES.split())
+# The C functions of these modules reach files, sockets, databases, clocks or other processes.
+_OUTSIDE = {
+    "posix", "nt", "time", "io", "_io", "_socket", "_ssl", "select", "sqlite3", "_queue",
+    "resource", "_multiprocessing",
+}  # fmt: skip
+_HARMLESS = {"write", "flush", "fspath", "getpid", "sleep"}  # `print` needs some of these.
+_READERS = {"input", "fromfile", "date.today", "datetime.today", "datetime.now", "datetime.utcnow"}
 _ONLY_WRITE = ("logging", "importlib", "warnings")  # Nothing that these read reaches a result.
 
 
@@ -35,13 +35,21 @@ class Witness:
         if self.can_see:
             sys.setprofile(None)
 
-    def _see(self, frame: FrameType, event: str, called: object) -> None:
+    def _see(self, frame: FrameType, event: str, called: BuiltinFunctionType) -> None:
         if event == "call":
             self.ran[frame.f_code] = frame.f_globals
         elif event == "c_call":
             name = getattr(called, "__qualname__", "")
-            if name in _READERS:
+            if name == "urandom" or (name == "Random.seed" and frame.f_locals.get("a") is None):
+                self.drew_a_seed = True
+            elif name in _READERS or _reaches_outside(called):
                 package = str(frame.f_globals.get("__name__")).partition(".")[0]
                 self.read_outside |= package not in _ONLY_WRITE
-            elif name == "urandom" or (name == "Random.seed" and frame.f_locals.get("a") is None):
-                self.drew_a_seed = True
+
+
+def _reaches_outside(function: BuiltinFunctionType) -> bool:
+    if function.__name__ in _HARMLESS:
+        return False
+    if function.__module__ is not None:
+        return function.__module__ in _OUTSIDE
+    return any(kind.__module__ in _OUTSIDE for kind in type(function.__self__).__mro__)

@@ -2,6 +2,7 @@
 
 import argparse
 import collections
+import ctypes
 import dataclasses
 import functools
 import itertools
@@ -105,7 +106,6 @@ def test_a_change_is_noticed_and_nothing_else_is_traced_again(start, change):
         (CLASS + "k = 0\ndef f(x):\n new = type(c)()\n new.k = x\n return new.k", "k += 1"),
         ("f = lambda x: x * np.random.RandomState(0).randn()", "pass"),
         ("import random; f = lambda x: x * random.Random(0).random()", "pass"),
-        ("import time; f = lambda x: [time.perf_counter(), x][1]", "pass"),
         ("w = ag.Value(1.0); f = lambda x: w * x", "w.data += 1"),
         ("r = np.random.default_rng(); f = lambda x: x if r else r.normal()", "r.normal()"),
         ("log = logging.getLogger('a'); log.debug(''); f = lambda x: log.debug('') or x", "pass"),
@@ -179,7 +179,13 @@ def test_a_large_librarys_settings_are_watched_where_they_are_read(use, monkeypa
 
 
 @pytest.mark.parametrize(
-    "read", ["float(path.read_text())", "np.loadtxt(str(path))", "path.stat().st_size"]
+    "read",
+    [
+        "float(path.read_text())",
+        "np.loadtxt(str(path))",
+        "path.stat().st_size",
+        "np.fromfile(str(path), np.uint8).size",
+    ],
 )
 def test_a_file_is_read_at_every_call(read, tmp_path):
     names = script(f"f = lambda x: x * {read}")
@@ -191,7 +197,13 @@ def test_a_file_is_read_at_every_call(read, tmp_path):
 
 @pytest.mark.parametrize(
     "value",
-    ["datetime.date.today().year", "int(time.time() / 1e9)", "np.random.default_rng().integers(1)"],
+    [
+        "datetime.date.today().year",
+        "int(time.time() / 1e9)",
+        "(time.monotonic() > 0)",
+        "np.datetime64('today').astype(int)",
+        "np.random.default_rng().integers(1)",
+    ],
 )
 def test_the_date_or_a_new_generator_is_never_frozen_though_two_runs_agree(value):
     names = script(f"import datetime, time; f = lambda x: x * {value}")
@@ -210,6 +222,29 @@ def test_a_name_that_is_computed_is_watched(read):
     for k in 1, 2:
         names["B"].w2 = names["w2"] = k
         assert names["g"](3.0) == 3 * k
+
+
+def test_a_value_that_c_keeps_is_read_at_every_call():
+    gain = ctypes.c_double(1.0)
+    pointer = ctypes.pointer(gain)
+    f = ag.jit(lambda x: x * pointer[0])
+    for gain.value in 1.0, 1.0, 2.0:
+        assert f(3.0) == 3 * gain.value
+
+
+def test_a_table_that_an_extension_keeps_is_read_at_every_call(tmp_path):
+    with pytest.importorskip("h5py").File(tmp_path / "gains.h5", "w") as file:
+        gains = file.create_dataset("gains", data=[1.0])
+        f = ag.jit(lambda x: x * gains[0])
+        for gains[0] in 1.0, 1.0, 2.0:
+            assert f(3.0) == 3 * gains[0]
+
+
+def test_scipys_c_code_does_not_make_a_function_slow():
+    pytest.importorskip("scipy")
+    names = script("import scipy.special; f = lambda x: x * scipy.special.gamma(3.0)")
+    assert [names["g"](1.0) for _ in range(5)] == [2] * 5
+    assert len(names["runs"]) == 2
 
 
 def test_what_a_function_stores_is_that_of_its_latest_call():
