@@ -147,7 +147,7 @@ def _holds_batches(model: Module, items: Sequence[object], stacked: Array) -> bo
         takes_rows = any(layer.takes_any_width for layer in model.modules()[1:2])
         return takes_rows and len(items) < stacked.shape[1]
     # Nested lists are also how one writes a single sequence or image, for a layer that needs one.
-    layers = [x for x in model.modules()[1:] if type(x).build is not Module.build]
+    layers = [x for x in model.modules()[1:] if x._makes_weights()]
     return hasattr(items[0], "shape") or any(layer.takes_any_width for layer in layers[:1])
 
 

@@ -233,8 +233,8 @@ class Model(Module):
         gradients = pull_back(weights, [run.loss], [filled(run.loss, 1.0)], symbolic=False)
         arrays = {w: np.array(g) for w, g in zip(weights, gradients)}
         for weight in self.non_trainable_weights:
-            arrays[weight] = zeros = np.zeros_like(arrays[weight])
-            optimizers.frozen_zeros[id(zeros)] = zeros
+            arrays[weight] = np.zeros_like(arrays[weight])
+        optimizers.pairing.note(arrays)
         if updates:
             statistics.leave_waiting(self, updates, arrays)
         awaiting_a_step.update({weight.serial: weight for weight in weights})

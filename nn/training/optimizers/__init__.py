@@ -11,7 +11,6 @@ import functools
 import inspect
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
-from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,7 +22,7 @@ from autograd_lite.core.mode import mode
 from autograd_lite.engine import Node, Operand, raw
 from nn.layers import statistics
 from nn.lookup import by_name, is_ours, mentions, no_attribute, number, refuse_others
-from nn.training.optimizers import schedules
+from nn.training.optimizers import pairing, schedules
 
 __all__ = ["SGD", "RMSprop", "Adam", "schedules", "get"]
 
@@ -33,8 +32,6 @@ CLIPPING = ("clipnorm", "clipvalue", "global_clipnorm")
 # What optimizers' settings are called, here and in other libraries.
 _SETTINGS = """learning_rate lr rate alpha momentum nesterov rho beta_1 beta_2 betas epsilon eps
     decay weight_decay amsgrad centered clipnorm clipvalue global_clipnorm"""
-# By their ids, the zeros that `model.gradients` has given for weights that do not train.
-frozen_zeros: WeakValueDictionary[int, Array] = WeakValueDictionary()
 
 
 class Optimizer:
@@ -178,15 +175,10 @@ class Optimizer:
             if not weight.requires_grad:
                 gradients.setdefault(weight, gradient)
                 continue
-            if id(given) in frozen_zeros:
-                raise ValueError(
-                    "A weight that trains is paired with the zeros that model.gradients gave for "
-                    "one that does not. Pair the gradients with model.parameters(), not with "
-                    "trainable_weights: frozen weights are skipped."
-                )
             if weight in gradients and not np.array_equal(gradients[weight], gradient):
                 raise ValueError("A weight came twice, with two gradients. Give it their sum.")
             gradients[weight] = gradient
+        pairing.refuse_if_shifted(pairs)
         statistics.require_known(gradients)
         weights = [weight for weight in gradients if weight.requires_grad]
         changes: list[tuple[Node, Operand]] = []

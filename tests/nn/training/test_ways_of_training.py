@@ -324,11 +324,17 @@ def test_differences_of_gradients_are_no_steps():
     assert not model.layers[0].moving_mean.data.any()
 
 
-def test_gradients_that_are_paired_with_the_wrong_weights_are_refused():
+@pytest.mark.parametrize("change", [lambda g: g, lambda g: np.clip(g, -1, 1), lambda g: g / 2])
+def test_gradients_that_are_paired_with_the_wrong_weights_are_refused(change):
     model = nn.Sequential([nn.Input(2), nn.Dense(2, trainable=False), nn.Dense(2)])
     model.compile("sgd", "mse")
+    gradients = [change(g) for g in model.gradients(X, X)]
     with pytest.raises(ValueError, match="not with trainable_weights"):
-        model.optimizer.apply_gradients(zip(model.gradients(X, X), model.trainable_weights))
+        model.optimizer.apply_gradients(zip(gradients, model.trainable_weights))
+    assert model.optimizer.iterations == 0
+    model.optimizer.apply_gradients(zip(gradients[2:], model.trainable_weights))
+    model.optimizer.apply_gradients((0 * g, w) for g, w in zip(gradients, model.parameters()))
+    assert model.optimizer.iterations == 2
 
 
 def test_a_weight_that_comes_twice_takes_one_step_or_is_refused():
