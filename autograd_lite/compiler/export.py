@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import math
 import re
+import sys
 
 import numpy as np
 
 from autograd_lite.compiler.c_source import C_WORDS, CSource
 from autograd_lite.compiler.c_text import c_type
-from autograd_lite.compiler.calls import Arguments, outputs_of, watched_trace
+from autograd_lite.compiler.calls import Arguments, Change, outputs_of, watched_trace
 from autograd_lite.compiler.doubts import doubts
 from autograd_lite.compiler.nests import Place
 from autograd_lite.compiler.program import Program, lower
 from autograd_lite.compiler.snapshot import Snapshot
+from autograd_lite.compiler.witness import Witness
 from autograd_lite.core.floats import as_operand, holds_nodes
 from autograd_lite.core.mode import TraceError, switch
 from autograd_lite.core.trees import Tree, flatten, unflatten
@@ -51,10 +53,13 @@ def _type_of(leaf: object) -> type:
 
 def _steady_program(f: Function, call: Arguments) -> Program:
     """The program of `f`, which must do the same at every call."""
-    trace, change = watched_trace(f, call, Snapshot(f, call.objects))
-    if change:  # A first call may well make its weights.
-        trace, change = watched_trace(f, call, Snapshot(f, call.objects))
-    if change:
+    for _ in range(2):  # A first call may well make its weights.
+        snapshot = Snapshot(f, call.objects)
+        witness = Witness() if snapshot.needs_a_witness() and sys.getprofile() is None else None
+        trace, change = watched_trace(f, call, snapshot, witness=witness)
+        if change in (None, Change.OUTSIDE):  # What it reads from a file is kept, as weights are.
+            break
+    else:
         raise TraceError(
             "The function draws random numbers, or changes data that it reads, and exported C "
             "would repeat one call's numbers for ever. Pass those numbers as arguments."

@@ -2,22 +2,48 @@
 
 from __future__ import annotations
 
+import builtins
 import sys
 import types
 from importlib.machinery import EXTENSION_SUFFIXES
+from typing import cast
 
-# The C code of these packages only calculates, or is known to the witness. ctypes can call any.
-_KNOWN = {*sys.stdlib_module_names, "numpy", "scipy", "pandas"} - {"ctypes", "_ctypes"}
+from autograd_lite.compiler.witness import OUTSIDE
+
+# The C code of these packages only calculates, or keeps what a snapshot or a witness can read.
+_PACKAGES = """
+    numpy scipy uarray pandas decimal builtins types sys math cmath operator functools itertools
+    collections abc typing re sre string struct json heapq bisect array mmap random datetime
+    zoneinfo statistics weakref thread contextvars warnings hashlib pickle codecs unicodedata stat
+    gc imp ast
+"""
+_KNOWN = {*_PACKAGES.split(), *(name.lstrip("_") for name in OUTSIDE)}
+_PYTHONS_TYPES = {id(x) for module in (builtins, types) for x in vars(module).values()}
+_IS_IMMUTABLE = 1 << 8  # Only a class that is written in C has this flag.
 
 
 def is_foreign(x: object) -> bool:
-    """Whether this is a module, class or function of an extension that we know nothing about."""
-    if isinstance(x, types.ModuleType):
-        name: object = x.__name__
-    else:
-        name = getattr(x, "__module__", None) if callable(x) else None
-    if not isinstance(name, str) or name.partition(".")[0] in _KNOWN:
+    """Whether this module, class, function or object is C code that we know nothing about."""
+    kind = type(x)
+    if issubclass(kind, types.ModuleType):
+        return _is_unknown(vars(x).get("__name__"), is_c=False)
+    if kind is types.BuiltinFunctionType or "cython_function" in kind.__name__:
+        return _is_unknown(x.__module__, is_c=True)
+    if issubclass(kind, type):
+        kind = cast(type, x)
+    elif kind.__module__ == "builtins":  # A class of C that names no module also says this.
+        is_pythons = id(kind) in _PYTHONS_TYPES or callable(x) or hasattr(kind, "__iter__")
+        return not is_pythons and any(
+            name[0] != "_" or name == "__getitem__" for name in vars(kind)
+        )
+    return any(_is_unknown(k.__module__, bool(k.__flags__ & _IS_IMMUTABLE)) for k in kind.__mro__)
+
+
+def _is_unknown(name: object, is_c: bool) -> bool:
+    if not isinstance(name, str):
         return False
-    file = str(getattr(sys.modules.get(name), "__file__", ""))
-    is_compiled = file.endswith(tuple(EXTENSION_SUFFIXES)) or name in sys.builtin_module_names
-    return is_compiled or isinstance(x, types.BuiltinFunctionType)
+    spec = getattr(sys.modules.get(name), "__spec__", None)
+    origin = str(getattr(spec, "origin", ""))
+    package = getattr(spec, "name", name).partition(".")[0].lstrip("_")
+    is_compiled = is_c or origin == "built-in" or origin.endswith(tuple(EXTENSION_SUFFIXES))
+    return is_compiled and package not in _KNOWN and not package.startswith("cython_")

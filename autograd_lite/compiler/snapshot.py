@@ -11,6 +11,7 @@ import array
 import collections
 import contextvars
 import dataclasses
+import decimal
 import functools
 import hashlib
 import mmap
@@ -39,6 +40,7 @@ import numpy as np
 from autograd_lite.compiler.foreign import is_foreign
 from autograd_lite.compiler.mentions import mentions
 from autograd_lite.compiler.readings import Readings
+from autograd_lite.compiler.witness import reaches_outside
 from autograd_lite.engine import Node, Op, Tensor
 from autograd_lite.ops.record import is_built_in
 
@@ -48,18 +50,12 @@ _MANY_MODULES = 30  # A released package with more, such as SciPy, has too much 
 # Code that names no other library, and none of these words, cannot reach a file or a clock.
 _CALCULATORS = {"builtins", "math", "operator", "functools", "numpy", "autograd_lite", "nn"}
 _WAYS_OUT = {
-    "open",
-    "input",
-    "random",
-    "load",
-    "loadtxt",
-    "genfromtxt",
-    "fromfile",
-    "memmap",
-    "default_rng",
-}
-# Given the word "now" or "today", these read the clock from C, where a witness cannot see it.
-_DATES = ("datetime64", "Timestamp", "Period", "to_datetime")
+    "open", "input", "random", "default_rng",
+    "load", "loadtxt", "genfromtxt", "fromfile", "fromregex", "memmap", "open_memmap",
+}  # fmt: skip
+# Given a word for the present, these read the clock from C, where a witness cannot see it.
+_DATES = re.compile(r"(datetime64|M8)(\[\w+\])?|Timestamp|Period|to_datetime")
+_THE_PRESENT = re.compile("now|today|utcnow", re.IGNORECASE)
 # Code that has one of these names may read an attribute without naming it.
 _READS_ANY_ATTRIBUTE = {
     "getattr", "attrgetter", "vars", "globals", "__dict__", "__getattribute__", "eval",
@@ -107,6 +103,7 @@ class Snapshot:
         self.found: list[object] = []  # The key has their ids, so it holds only while they live.
         self.readings = Readings()
 
+        self._has_foreign_code = self._has_a_cache = False
         self._generators: list[object] = []
         self._numbers: dict[int, int] = {}
         self._description: list[object] = []
@@ -135,10 +132,11 @@ class Snapshot:
 
     def is_blind(self) -> bool:
         """Whether `f` may read something that neither the walk nor a witness can reach."""
-        names_the_present = self.mentions("now") or self.mentions("today")
-        if names_the_present and any(map(self.mentions, _DATES)):
+        has_dates = any(map(_DATES.fullmatch, self._names | self._variables))
+        if has_dates and any(map(_THE_PRESENT.fullmatch, self._names)):
             return True
-        return any(map(is_foreign, self.found))
+        # A cache hides from the witness what was read to fill it.
+        return self._has_foreign_code or (self._has_a_cache and self.needs_a_witness())
 
     def mentions(self, name: str) -> bool:
         return name in self._names or name in self._variables
@@ -201,8 +199,15 @@ class Snapshot:
         return self._is_large[package]
 
     def _visit(self, x: object) -> None:
-        is_only_itself = type(x).__hash__ is object.__hash__
+        # We run none of the object's own code here, since a proxy or a mock would answer.
+        hashes = (vars(kind)["__hash__"] for kind in type(x).__mro__ if "__hash__" in vars(kind))
+        is_only_itself = next(hashes) is object.__hash__
         self._description.append(id(x) if is_only_itself else id(type(x)))
+        self._has_foreign_code |= is_foreign(x)
+        if _attribute(x, "__class__") is _ABSENT:
+            return
+        if callable(x):
+            self._look_for_ways_out(x)
         is_large = self._is_a_large_library(_package_of(x if isinstance(x, _CODE) else type(x)))
         if isinstance(x, types.FunctionType):
             if not is_large:
@@ -227,6 +232,18 @@ class Snapshot:
             self._description.append(x.tobytes())
         else:
             self._visit_data(x)
+
+    def _look_for_ways_out(self, f: object) -> None:
+        """Note a way to a file, a clock or a setting that the names in the code do not show."""
+        package = _package_of(f)
+        if package == "numpy" or isinstance(f, types.BuiltinFunctionType):
+            self._variables.add(getattr(f, "__name__", ""))  # The code may use another name for it.
+        elif isinstance(f, functools.partial) and isinstance(f.func, types.BuiltinFunctionType):
+            self._has_foreign_code |= reaches_outside(f.func)  # C calls it, unseen by a witness.
+        elif isinstance(f, functools._lru_cache_wrapper):
+            self._has_a_cache |= package not in _BASIC and not self._is_a_large_library(package)
+        elif f is decimal.Decimal:
+            self._compare(lambda now: (now().prec, now().rounding), decimal.getcontext)
 
     def _visit_function(self, f: types.FunctionType) -> None:
         named = mentions(f.__code__)
@@ -371,7 +388,7 @@ def _count_modules(package: str) -> int:
 def _attribute(owner: object, name: str) -> object:
     try:
         return getattr(owner, name)
-    except (AttributeError, ValueError):  # The slot or the cell is empty.
+    except (AttributeError, ValueError, ReferenceError):  # A slot, a cell or a proxy is empty.
         return _ABSENT
 
 

@@ -10,12 +10,15 @@ import sys
 from types import BuiltinFunctionType, CodeType, FrameType
 
 # The C functions of these modules reach files, sockets, databases, clocks or other processes.
-_OUTSIDE = {
+OUTSIDE = {
     "posix", "nt", "time", "io", "_io", "_socket", "_ssl", "select", "sqlite3", "_queue",
     "resource", "_multiprocessing",
 }  # fmt: skip
 _HARMLESS = {"write", "flush", "fspath", "getpid", "sleep"}  # `print` needs some of these.
-_READERS = {"input", "fromfile", "date.today", "datetime.today", "datetime.now", "datetime.utcnow"}
+_READERS = {
+    "input", "fromfile", "date.today", "datetime.today", "datetime.now", "datetime.utcnow",
+    "lock.locked",
+}  # fmt: skip
 _ONLY_WRITE = ("logging", "importlib", "warnings")  # Nothing that these read reaches a result.
 
 
@@ -39,17 +42,20 @@ class Witness:
         if event == "call":
             self.ran[frame.f_code] = frame.f_globals
         elif event == "c_call":
-            name = getattr(called, "__qualname__", "")
+            name = called.__qualname__
             if name == "urandom" or (name == "Random.seed" and frame.f_locals.get("a") is None):
                 self.drew_a_seed = True
-            elif name in _READERS or _reaches_outside(called):
+            elif reaches_outside(called):
                 package = str(frame.f_globals.get("__name__")).partition(".")[0]
                 self.read_outside |= package not in _ONLY_WRITE
 
 
-def _reaches_outside(function: BuiltinFunctionType) -> bool:
+def reaches_outside(function: BuiltinFunctionType) -> bool:
+    """Whether this function of C reads what is no variable of the program."""
+    if function.__qualname__ in _READERS:
+        return True
     if function.__name__ in _HARMLESS:
         return False
     if function.__module__ is not None:
-        return function.__module__ in _OUTSIDE
-    return any(kind.__module__ in _OUTSIDE for kind in type(function.__self__).__mro__)
+        return function.__module__ in OUTSIDE
+    return any(kind.__module__ in OUTSIDE for kind in type(function.__self__).__mro__)

@@ -4,6 +4,7 @@ import argparse
 import collections
 import ctypes
 import dataclasses
+import decimal
 import functools
 import itertools
 import logging
@@ -11,6 +12,8 @@ import os
 import sys
 import types
 import warnings
+import weakref
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -185,9 +188,12 @@ def test_a_large_librarys_settings_are_watched_where_they_are_read(use, monkeypa
         "np.loadtxt(str(path))",
         "path.stat().st_size",
         "np.fromfile(str(path), np.uint8).size",
+        "read(str(path)); from numpy import loadtxt as read",
+        "read(); read = functools.partial(np.loadtxt, 'gain.txt')",
     ],
 )
-def test_a_file_is_read_at_every_call(read, tmp_path):
+def test_a_file_is_read_at_every_call(read, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     names = script(f"f = lambda x: x * {read}")
     names["path"] = path = tmp_path / "gain.txt"
     for text in "1", "02", "003":
@@ -202,6 +208,8 @@ def test_a_file_is_read_at_every_call(read, tmp_path):
         "int(time.time() / 1e9)",
         "(time.monotonic() > 0)",
         "np.datetime64('today').astype(int)",
+        "np.array('NOW', 'datetime64[s]').astype('datetime64[Y]').astype(int)",
+        "now().year; now = functools.partial(datetime.datetime.now)",
         "np.random.default_rng().integers(1)",
     ],
 )
@@ -230,6 +238,43 @@ def test_a_value_that_c_keeps_is_read_at_every_call():
     f = ag.jit(lambda x: x * pointer[0])
     for gain.value in 1.0, 1.0, 2.0:
         assert f(3.0) == 3 * gain.value
+
+
+@pytest.mark.parametrize(
+    ("start", "change"),
+    [
+        (
+            "from xml.etree.ElementTree import Element\n"
+            "e = Element('e', k='1'); f = lambda x: x * float(e.get('k'))",
+            "e.set('k', '5')",
+        ),
+        (
+            "import decimal; f = lambda x: x * float(decimal.Decimal(1) / 3)",
+            "decimal.getcontext().prec = 1",
+        ),
+        (
+            "path.write_text('1'); k = functools.cache(lambda: float(path.read_text()))\n"
+            "f = lambda x: x * k()",
+            "path.write_text('5'); k.cache_clear(); k()",
+        ),
+    ],
+)
+def test_what_pythons_own_c_code_keeps_is_never_frozen(start, change, tmp_path):
+    with decimal.localcontext():
+        names = script(f"import pathlib; path = pathlib.Path({str(tmp_path)!r}) / 'k'\n{start}")
+        before = [names["g"](2.0) for _ in range(3)][-1]
+        exec(change, names)
+        assert names["g"](2.0) == names["f"](2.0) != before
+
+
+def test_a_mock_or_a_dead_proxy_does_not_stop_the_walk():
+    settings = {"mock": mock.MagicMock(k=2.0), "gone": weakref.proxy(argparse.Namespace())}
+    assert ag.jit(lambda x: x * settings["mock"].k)(2.0) == 4
+
+
+def test_to_c_refuses_a_new_generator_though_two_runs_agree():
+    with pytest.raises(ag.TraceError, match="draws random numbers"):
+        ag.to_c(lambda x: x * (np.random.default_rng().random() < 2), 1.0)
 
 
 def test_a_table_that_an_extension_keeps_is_read_at_every_call(tmp_path):
