@@ -48,7 +48,7 @@ class Node:
     __slots__ = (
         "raw", "raw_grad", "label", "requires_grad", "op", "settings", "serial", "was_passed",
         "operand_tuple", "seen_tuple", "a", "b", "seen_y", "seen_a", "seen_b", "__weakref__",
-        "grad_read_at", "assignments", "examined_at",  # With these the package catches mistakes.
+        "was_examined", "grad_read_at", "assignments",
     )  # fmt: skip
 
     def __init__(self, raw: Operand, label: str | None = None, requires_grad: bool = True) -> None:
@@ -59,7 +59,9 @@ class Node:
         self.operand_tuple: tuple[Operand, ...] | None = ()
         self.seen_tuple: tuple[Operand, ...] | None = ()
         self.serial = next(serials)  # It counts up as nodes are made.
-        self.was_passed = False  # The package refuses a second pass here if a leaf has changed.
+        # With these notes the package catches mistakes, such as a lost update of a weight.
+        self.was_passed = self.was_examined = False
+        self.grad_read_at: Operand = None  # This is a leaf's value when its new gradient was read.
 
     # In a scalar program, Python's garbage collector would spend longer on two tuples a node than
     # we do on the graph. So `Op.on_scalars` leaves them None, and fills a, b and the seen_ slots.
@@ -116,7 +118,8 @@ class Node:
     def grad(self) -> Operand:
         if self.raw_grad is None:
             self.raw_grad = filled(self, 0.0)
-        self.grad_read_at = self.raw
+        if self.op is None and self.grad_read_at is None:
+            self.grad_read_at = self.raw
         return self.raw_grad if thread.is_ordinary else HOOKS["read"](self, "raw_grad")
 
     @grad.setter
@@ -265,7 +268,7 @@ class Op:
             node.raw = node.seen_y = self.forward((node.seen_a, node.seen_b), NO_SETTINGS)
         node.op, node.settings, node.serial = self, NO_SETTINGS, next(serials)
         node.raw_grad = node.label = node.operand_tuple = node.seen_tuple = None
-        node.was_passed = False
+        node.was_passed = node.was_examined = False
         return node
 
     def forward(self, values: Sequence[Operand], settings: Settings) -> Operand:

@@ -9,6 +9,7 @@ import numpy as np
 
 from autograd_lite.core import anomaly
 from autograd_lite.core.cuts import heeded
+from autograd_lite.core.examining import examined
 from autograd_lite.core.floats import FLOATS, Array, as_operands, nodes_among
 from autograd_lite.core.mode import mode
 from autograd_lite.core.overwriting import memories, refuse_if_overwritten
@@ -123,7 +124,7 @@ def _constant(op: Op, operands: Sequence[Operand], settings: Settings) -> Node:
     for x in operands:
         if isinstance(x, Node):
             refuse_if_overwritten(x)
-    result = op.forward([*map(raw, operands)], settings)
+    result = op.forward([*map(examined, operands)], settings)
     node = new_node(result if type(result) is float else np.array(result))
     if type(result) is not float:
         node.raw.setflags(write=True)

@@ -25,6 +25,7 @@ class _Mode(threading.local):
     recording = True  # Ops add to the graph.
     tracing: Any = False  # The graph will be reused on other numbers, so none may be seen.
     nested = False  # A transform is running, and may differentiate what an inner one returns.
+    on_numpy_scalars = False  # The Values of that transform stand for NumPy's floats, not Python's.
     in_a_model = False  # A transform returns nodes if its function uses any from outside.
     updating = False  # The user asked for no_grad here, so `+=` changes a leaf in place.
     innermost: switch  # This is the latest no_grad block.

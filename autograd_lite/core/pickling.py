@@ -10,12 +10,12 @@ from collections.abc import Sequence
 from weakref import WeakValueDictionary
 
 from autograd_lite import engine
-from autograd_lite.core.examining import was_examined
 from autograd_lite.core.mode import mode
 from autograd_lite.core.overwriting import refuse_if_overwritten
 from autograd_lite.engine import METHODS, Function, Node, Operand, topological_order
 
 _FIELDS = ("raw", "label", "requires_grad", "op", "settings", "raw_grad")
+_NOTES = ("was_examined", "assignments")
 Recipe = tuple[Function, tuple[object, ...]]
 
 
@@ -49,8 +49,8 @@ def _attributes(node: Node) -> tuple[dict[str, object] | None, dict[str, object]
     """What few nodes have, in the form that pickle takes: a `__dict__`, and slots."""
     names = set(copyreg._slotnames(type(node))) - set(Node.__slots__)  # type: ignore[attr-defined]
     slots = {name: getattr(node, name) for name in names if hasattr(node, name)}
-    if node.op is None and was_examined(node):
-        slots["examined_at"] = -1  # The copy has other serials, and this comes before them all.
+    if node.op is None:
+        slots |= {name: getattr(node, name) for name in _NOTES if getattr(node, name, None)}
     own = getattr(node, "__dict__", None)
     return (own or None, slots) if own or slots else None
 

@@ -24,7 +24,6 @@ class AsComputed:
         order = topological_order([root])
         first = _first_values(order)
         self._copies: dict[Node, Node] = {}
-        self.originals: dict[Node, Node] = {}  # This has each copy, with the node that it is of.
         self.has_changed = False  # Some `.data` is not what an op read.
         for node in order:
             if node.op is None:
@@ -36,7 +35,6 @@ class AsComputed:
                 ]
                 copy = self._copies[node] = _copy_of(node, node.seen[0], node.op)
                 copy.operand_tuple, copy.seen_tuple = operands, (copy.raw, *seen)
-            self.originals[self._copies[node]] = node
             self.has_changed |= not is_same(node.raw, self._copies[node].raw)
         self.root = self._copies[root]
 
@@ -51,7 +49,6 @@ class AsComputed:
             if not is_same(seen, before.raw):
                 self.has_changed = True
                 after = self._copies[x] = _copy_of(x, seen, x.op and _assigned)
-                self.originals[after] = x
                 if x.op:
                     after.operand_tuple, after.seen_tuple = (before,), (seen, before.raw)
             yield self._copies[x]
@@ -97,6 +94,7 @@ def _with_entries_read(pick: Node, array: Operand) -> Operand:
 def _copy_of(node: Node, value: Operand, op: Op | None = None) -> Node:
     copy = new_node(0.0 if type(value) is float else np.empty(0))
     copy.raw, copy.label, copy.requires_grad, copy.op = value, node.label, node.requires_grad, op
+    copy.was_examined = node.was_examined
     if op is node.op:
         copy.settings, copy.raw_grad = node.settings, node.raw_grad
     return copy

@@ -6,7 +6,6 @@ import copy
 
 import numpy as np
 
-from autograd_lite.core.examining import pinned_leaves
 from autograd_lite.core.floats import as_operand, holds_nodes
 from autograd_lite.engine import Node, topological_order
 from autograd_lite.formulas import expressions as e
@@ -23,6 +22,7 @@ from autograd_lite.formulas.respelling import in_matrix_form
 from autograd_lite.formulas.rules import with_gradients
 from autograd_lite.formulas.steps import Steps
 from autograd_lite.formulas.words import say
+from autograd_lite.ops.facts import Rewriting
 
 _DOCSTRING = (
     '"""The value of the graph as it was recorded, and its gradient for each leaf, by label."""'
@@ -51,14 +51,12 @@ def derive(root: Node, *, steps: bool = False, language: str = "en") -> GraphDer
         raise TypeError(
             f"derive takes a node, not a {type(root).__name__}. For a model, use nn.derive."
         )
-    return GraphDerivation(root, steps, language)
+    return GraphDerivation(AsComputed(root).root, steps, language)
 
 
 class GraphDerivation(Derivation):
-    def __init__(self, original: Node, steps: bool, language: str) -> None:
-        computed, pinned = AsComputed(original), pinned_leaves(original)
-        root = computed.root
-        self._pinned = {x for x, source in computed.originals.items() if source in pinned}
+    def __init__(self, root: Node, steps: bool, language: str) -> None:
+        self._pinned = {x for x in topological_order([root]) if x.op is None and x.was_examined}
         self._names = names = Names()
         order = topological_order([root])
         named = {node: [names.new(node.label)] for node in order if node.label is not None}
@@ -123,6 +121,9 @@ class GraphDerivation(Derivation):
         ]
         result = self._source.names[root][0].code
         seed = [f"{python(self._seed)} = np.ones_like({result})"] if root.shape else []
+        # The graph of a gradient has the chain rule's products in its forward lines too.
+        has_chain = any(Rewriting.of(x.op).unguarded for x in topological_order([root]))
+        python.is_careful = has_chain and python.may_be_infinite
         body += python.passes("Backward", seed)
         return python.module(
             "backprop(**leaves)", [*body, f"return {result}, {{{', '.join(gradients)}}}"]

@@ -8,7 +8,6 @@ as overwritten, like an array. An update of a weight would be lost that way, so 
 from __future__ import annotations
 
 import itertools
-import numbers
 import operator
 import weakref
 from typing import NoReturn
@@ -18,21 +17,24 @@ import numpy as np
 from autograd_lite.core.floats import nodes_among
 from autograd_lite.core.mode import mode, switch
 from autograd_lite.core.overwriting import Write, is_users_leaf, memories, memory_of
-from autograd_lite.engine import METHODS, Function, Node, Operand, Tensor, serials
+from autograd_lite.engine import METHODS, Function, Node, Operand, Tensor, raw, serials
 from autograd_lite.nodes.methods import method
 from autograd_lite.ops.shapes import cast
 
 # These are the weights whose gradients the user has been given, though not in `.grad`, by serial.
 awaiting_a_step: weakref.WeakValueDictionary[int, Node] = weakref.WeakValueDictionary()
-_LONGEST_STEP = 32  # An update rule is a short formula, so we look at no more nodes than this.
+_LONGEST_STEP = 48  # An update rule is a short formula, so we look at no more parts than this.
+_SHORT_TERM = 3  # Every neuron starts a sum, so we note the numbers of only this many parts.
 
 
 def _augmented(sign: str, operation: Function) -> Function:
     def assign(node: Node, other: Operand) -> Operand:
-        result = operation(node, other)
+        was_examined, result = node.was_examined, operation(node, other)
         if not isinstance(result, Node):  # An object that we do not know has answered.
             return result
         if mode.updating and not mode.recording and _is_changeable(node, sign, other):
+            if node.op is None:  # Its new value is its own, and no constant of some graph.
+                node.was_examined = was_examined
             if node.op is None or not mode.tracing:
                 return _changed_in_place(node, result, sign)
             with switch(recording=True):  # A traced node cannot change, so we make one like it.
@@ -49,7 +51,9 @@ def _augmented(sign: str, operation: Function) -> Function:
             )
         if isinstance(node, Tensor):
             return _overwritten(node, result)
-        node.assignments = {**getattr(node, "assignments", {}), sign: _number_in(other)}
+        if node.requires_grad and not mode.tracing:
+            numbers = _numbers_among(_parts_of(other, _SHORT_TERM), node)
+            node.assignments = {**getattr(node, "assignments", {}), sign: numbers}
         return result
 
     return assign
@@ -113,26 +117,37 @@ def _belongs_to_a_forward_pass(weight: Node, sign: str, step: Operand) -> bool:
     """Programs for micrograd reset gradients only after the forward pass.
 
     So a Value may hold one when it starts a sum, as in `a = b` and then `a += w * x`. We know such
-    a sum by its term, which uses other weights, or because an earlier pass has made it too.
+    a sum because a step has used that gradient, the term has other weights, or it was made before.
     """
-    nodes = nodes_among([step])
-    for node in itertools.islice(nodes, _LONGEST_STEP):
-        if any(x is weight.raw_grad for x in node.operands):
-            return False
-        nodes += nodes_among(node.operands)
-    others = [x for x in nodes if x.op is None and x.requires_grad and x is not weight]
-    earlier = getattr(weight, "assignments", {})
+    is_awaited = weight.serial in awaiting_a_step
+    is_pending = is_awaited or weight.grad_read_at is weight.raw  # It was read, but is not used.
+    if weight.grad_read_at is not None and not is_pending:
+        return True
+    parts = _parts_of(step, _LONGEST_STEP)
+    if any(x is weight.raw_grad for x in parts):
+        return False
+    others = [x for x in nodes_among(parts) if x.op is None and x.requires_grad and x is not weight]
+    earlier, numbers = getattr(weight, "assignments", {}), _numbers_among(parts, weight)
     is_repeated = sign in earlier
-    # If the gradient has been read and no step has followed, this may be that step.
-    if getattr(weight, "grad_read_at", None) is weight.raw or weight.serial in awaiting_a_step:
-        is_repeated = is_repeated and earlier[sign] == _number_in(step)
-        if sign == "-":  # A leaf that has never had a gradient is then a number, such as a rate.
+    if is_pending:  # Any new number in the step may have been worked out from the gradient.
+        is_repeated = is_repeated and earlier[sign] == numbers
+        if sign == "-":  # A leaf that has never had a gradient is such a number, or a rate.
             others = [x for x in others if x.raw_grad is not None]
-    return is_repeated or bool(others) or len(nodes) > _LONGEST_STEP
+    return is_repeated or bool(others) or not numbers or len(parts) > _LONGEST_STEP
 
 
-def _number_in(step: Operand) -> float | None:
-    return float(step) if isinstance(step, numbers.Real) else None
+def _parts_of(step: Operand, most: int) -> list[Operand]:
+    """The step, and the nearest nodes and numbers that it was computed from."""
+    parts = [step]
+    for x in itertools.islice(parts, most):  # The list grows as the loop finds more.
+        parts += x.operands if isinstance(x, Node) else ()
+    return parts
+
+
+def _numbers_among(parts: list[Operand], weight: Node) -> list[float]:
+    """The plain numbers and the leaves' numbers, except the weight's. An array is NaN here."""
+    ends = [x for x in parts if x is not weight and not (isinstance(x, Node) and x.op)]
+    return [x if isinstance(x, int | float) else float("nan") for x in map(raw, ends)]
 
 
 @method("__setitem__")

@@ -37,7 +37,9 @@ def _comparison(sign: str, symbol: str, test: Function, ufunc: np.ufunc) -> Op:
     def compare(a: Operand, b: Operand) -> Operand:
         if mode.tracing:
             return op(a, b)
-        return test(examined(as_operand(a)), examined(as_operand(b)))
+        answer = test(examined(as_operand(a)), examined(as_operand(b)))
+        # On NumPy's bool, ~ means "not". On Python's, it gives −1 or −2.
+        return np.bool_(answer) if mode.on_numpy_scalars and type(answer) is bool else answer
 
     FUNCTIONS[sign] = compare
     return op

@@ -145,7 +145,11 @@ class _Call:
         leaves, layout = flatten(chosen)
         self.input_layout = flatten(chosen[0])[1] if isinstance(argnums, int) else layout
         arguments, start = list(args), next(serials)
-        with switch(recording=True, nested=True), numpy_errors_explained():
+        is_numpys = mode.on_numpy_scalars or np.float64 in map(type, leaves)
+        with (
+            switch(recording=True, nested=True, on_numpy_scalars=is_numpys),
+            numpy_errors_explained(),
+        ):
             self.inputs = [_variable(leaf) for leaf in leaves]
             for position, argument in zip(positions, unflatten(layout, self.inputs)):
                 arguments[position] = argument

@@ -12,7 +12,7 @@ import autograd_lite as ag
 from autograd_lite import Tensor
 from autograd_lite.core.floats import Array
 from autograd_lite.core.mode import mode
-from autograd_lite.engine import Operand
+from autograd_lite.engine import Operand, greater
 from nn.layers import activations
 from nn.layers.context import context
 from nn.layers.module import Module
@@ -50,7 +50,7 @@ class ReLU(Module):
 
     def call(self, x: Tensor) -> Operand:
         slope, start = self.negative_slope, self.threshold
-        z = ag.where(x > start, x, slope * (x - start)) if slope or start else ag.relu(x)
+        z = ag.where(greater(x, start), x, slope * (x - start)) if slope or start else ag.relu(x)
         return ag.clip(z, None, self.max_value)
 
 

@@ -8,8 +8,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import DTypeLike
 
+from autograd_lite.core.examining import examined
 from autograd_lite.core.floats import Array, as_floats
-from autograd_lite.engine import raw
 from nn.layers.module import Module
 from nn.lookup import is_no_index, refuse_entries
 
@@ -19,7 +19,7 @@ def as_examples(data: object, name: str, dtype: DTypeLike) -> Array:
 
     A numeric array is not copied: batches are converted to `dtype` as they are used.
     """
-    array: Array = raw(data)
+    array: Array = examined(data)
     if type(array) is not np.ndarray or array.dtype.kind not in "biuf":
         array = as_floats(array, what=name)
     if array.ndim == 0 or array.size == 0:

@@ -14,7 +14,7 @@ import autograd_lite as ag
 from autograd_lite.core.floats import Array, Shape, as_operand, shape_of
 from autograd_lite.core.mode import is_refused, mode
 from autograd_lite.engine import Node, Operand, raw
-from autograd_lite.ops.comparisons import equal
+from autograd_lite.ops.comparisons import equal, less_equal
 from autograd_lite.ops.facts import Curve, Meaning
 from autograd_lite.ops.probabilities import sigmoid_cross_entropy, softmax_cross_entropy
 from nn.lookup import by_name, is_ours, number, refuse_entries, refuse_others
@@ -148,7 +148,8 @@ class Huber(Loss):
     def call(self, y_true: Operand, y_pred: Operand) -> Operand:
         error, delta = y_true - y_pred, self.delta
         size = ag.abs(error)
-        return ag.where(size <= delta, 0.5 * ag.square(error), delta * (size - delta / 2))
+        is_near = less_equal(size, delta)
+        return ag.where(is_near, 0.5 * ag.square(error), delta * (size - delta / 2))
 
 
 class Crossentropy(Loss):

@@ -272,24 +272,33 @@ def test_a_term_of_new_values_is_no_step_while_the_gradient_is_unread():
     assert (total.data, b.data) == (-5, 1)
 
 
-@pytest.mark.parametrize(
-    "lost",
-    [lambda p: operator.isub(p, 0.1 * p.grad), lambda p: operator.imul(p, 0.99)],
-    ids=["step", "decay"],
-)
-def test_an_update_is_refused_after_another_one_has_moved_the_weight(lost):
+def test_a_step_is_refused_after_a_decay_has_moved_the_weight():
     w = ag.Value(3.0)
     (w * w).backward()
-    w.data -= 0.1 * w.grad
-    with pytest.raises(TypeError, match="holds a gradient"):
-        lost(w)
-
-
-def test_a_step_is_refused_though_the_forward_pass_has_the_same_sign():
-    w = ag.Value(3.0)
-    (operator.isub(w, 1.0) ** 2).backward()
+    w.data *= 0.99
     with pytest.raises(TypeError, match="holds a gradient"):
         w -= 0.1 * w.grad
+
+
+@pytest.mark.parametrize("term", [lambda w: 1.0, lambda w: 0.1 * w])
+@pytest.mark.parametrize("step", [lambda w: 0.1 * w.grad, lambda w: 0.1 * w.grad + 0.001 * w])
+def test_a_step_is_refused_though_the_forward_pass_has_the_same_sign(term, step):
+    w = ag.Value(3.0)
+    (operator.isub(w, term(w)) ** 2).backward()
+    with pytest.raises(TypeError, match="holds a gradient"):
+        w -= step(w)
+
+
+def test_a_trained_value_and_its_copy_may_start_new_sums():
+    w, log = ag.Value(0.5), []
+    for x in 1.0, 2.0, 3.0:
+        loss = (operator.imul(w, x) - 2 * x) ** 2
+        w.grad = 0
+        loss.backward()
+        w.data -= 0.01 * w.grad
+        log.append(w.grad)
+    assert operator.imul(copy.deepcopy(w), 2.0).data == pytest.approx(2 * 0.891032)
+    assert operator.isub(w, 0.5).data == pytest.approx(0.391032)
 
 
 def test_a_layer_that_adds_to_its_weight_never_changes_it():

@@ -151,3 +151,14 @@ def test_the_slopes_of_an_angle_and_a_length_are_zero_at_the_origin(f):
     slopes = ag.grad(lambda a, b: ag.sum(f(a, b)), (0, 1))
     for zero in 0.0, np.zeros(1):
         assert slopes(zero, zero) == ag.jit(slopes)(zero, zero) == (0, 0)
+
+
+def test_a_comparison_in_a_transform_is_of_the_kind_that_its_argument_would_give():
+    def masked(x):
+        return x * ~(x > 0)
+
+    def counted(x):
+        return x * ((x > 0) + (x > 1))
+
+    for f, x in (masked, np.float64(2)), (masked, np.float64(-2)), (counted, 2.0):
+        assert ag.value_and_grad(f)(x) == (f(x), f(x) / x)

@@ -145,6 +145,7 @@ def with_a_shift_from_no_grad(x):
         lambda x: x[0] * np.linalg.slogdet(x[:1, None])[0],
         lambda x: (x * x.detach()).sum(),
         lambda x: ag.where(x.detach() * 2 > 0, x, 0).sum(),
+        lambda x: (x * nn.Sequential([nn.Dense(1)]).predict(x[None])).sum(),
         halved_until_small,
         with_a_shift_from_no_grad,
     ],
@@ -157,11 +158,31 @@ def test_code_refuses_new_numbers_for_a_leaf_that_has_shaped_the_graph(f, copied
         backprop(x=[-7.0, 3.0], k=1)
 
 
-def test_a_look_at_the_finished_graph_or_a_check_of_a_loss_pins_no_leaf():
-    p = ag.Tensor([[0.25]], "p")
-    root = nn.losses.BinaryCrossentropy()([[1.0]], p)
-    assert root > 0
-    assert backprop_of(root)(p=[[0.5]])[0] == pytest.approx(np.log(2))
+@pytest.mark.parametrize("f", [lambda x: x if x > 0 else -x, lambda x: max(x * 2, x * x)])
+def test_a_comparison_may_have_chosen_the_root_itself(f):
+    with pytest.raises(ValueError, match="only for the 'x' that was recorded"):
+        backprop_of(f(ag.Value(1.0, "x")))(x=-3.0)
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda p: nn.losses.BinaryCrossentropy()([[1.0]], p),
+        lambda p: nn.losses.Huber(0.6)([[1.0]], p),
+        lambda p: nn.ReLU(negative_slope=0.1, threshold=0.3)(p).sum(),
+    ],
+)
+def test_an_update_or_a_test_of_the_librarys_own_pins_no_leaf(f):
+    p = ag.Tensor([[0.5]], "p")
+    with ag.no_grad():
+        p -= 0.25
+        np.argmax(ag.softmax(ag.Tensor([1.0, 2.0])))
+    assert backprop_of(f(p))(p=[[0.5]])[0] == pytest.approx(f(ag.Tensor([[0.5]])).item())
+
+
+def test_the_code_of_a_gradients_graph_keeps_zero_times_infinity_at_zero():
+    slope = ag.grad(lambda t: ag.sqrt(ag.relu(t)).sum())(ag.Tensor([-1.0, 4.0], "x"))
+    assert backprop_of(slope.sum())(x=[-2.0, 1.0])[0] == 0.5
 
 
 def test_a_labelled_mask_can_be_given_anew():
