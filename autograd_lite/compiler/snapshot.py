@@ -199,12 +199,12 @@ class Snapshot:
         return self._is_large[package]
 
     def _visit(self, x: object) -> None:
-        # We run none of the object's own code here, since a proxy or a mock would answer.
+        # A mock makes a new mock when its class is asked for `__hash__`, so we only look.
         hashes = (vars(kind)["__hash__"] for kind in type(x).__mro__ if "__hash__" in vars(kind))
         is_only_itself = next(hashes) is object.__hash__
         self._description.append(id(x) if is_only_itself else id(type(x)))
         self._has_foreign_code |= is_foreign(x)
-        if _attribute(x, "__class__") is _ABSENT:
+        if _attribute(x, "__class__") is _ABSENT:  # It is a proxy whose object has gone.
             return
         if callable(x):
             self._look_for_ways_out(x)

@@ -131,8 +131,7 @@ def _belongs_to_a_forward_pass(weight: Node, sign: str, step: Operand) -> bool:
     is_repeated = sign in earlier
     if is_pending:  # Any new number in the step may have been worked out from the gradient.
         is_repeated = is_repeated and earlier[sign] == numbers
-        if sign == "-":  # A leaf that has never had a gradient is such a number, or a rate.
-            others = [x for x in others if x.raw_grad is not None]
+        others = [x for x in others if x.raw_grad is not None]  # So may a leaf with no gradient.
     return is_repeated or bool(others) or not numbers or len(parts) > _LONGEST_STEP
 
 

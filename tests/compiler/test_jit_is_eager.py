@@ -366,3 +366,12 @@ def test_a_table_is_refused_since_its_labels_would_be_lost():
             with pytest.raises(TypeError, match=r"\.to_numpy\(\)"):
                 use(labelled)
     assert ag.jit(model)(table.to_numpy()) == pytest.approx(model.predict(table))
+
+
+def test_a_mask_with_negative_entries_is_refused_at_a_later_call_too():
+    layer, x = nn.MultiHeadAttention(1, 2), np.ones((1, 2, 2))
+    attend = ag.jit(lambda mask: layer(x, x, attention_mask=mask))
+    for _ in range(3):
+        attend(np.ones((1, 2, 2)))
+    with pytest.raises(ValueError, match="pass mask == 0"):
+        attend(-np.ones((1, 2, 2)))

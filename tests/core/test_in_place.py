@@ -167,6 +167,8 @@ def test_an_update_that_would_be_lost_is_refused(Node, step):
     (w * w).backward()
     with pytest.raises(TypeError, match=r"p\.data -= step"):
         w -= step(w)
+    with pytest.raises(TypeError, match=r"p\.data \+= step"):
+        w += -step(w)
     assert (w.item(), w.grad) == (3, 6)
 
 
