@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import re
-import sys
 
 import numpy as np
 
@@ -54,9 +53,9 @@ def _type_of(leaf: object) -> type:
 def _steady_program(f: Function, call: Arguments) -> Program:
     """The program of `f`, which must do the same at every call."""
     for _ in range(2):  # A first call may well make its weights.
-        snapshot = Snapshot(f, call.objects)
-        witness = Witness() if snapshot.needs_a_witness() and sys.getprofile() is None else None
-        trace, change = watched_trace(f, call, snapshot, witness=witness)
+        snapshot, witness = Snapshot(f, call.objects), Witness()
+        is_watched = snapshot.needs_a_witness() and witness.can_see
+        trace, change = watched_trace(f, call, snapshot, witness=witness if is_watched else None)
         if change in (None, Change.OUTSIDE):  # What it reads from a file is kept, as weights are.
             break
     else:
